@@ -1,0 +1,58 @@
+"""Item response theory, from a file of answers to a checked result.
+
+Names load on first use, so that `import ogive` and `ogive --help` stay quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ogive.errors import ConvergenceWarning, DataError, DataWarning, ModelError, OgiveError, OgiveWarning
+
+if TYPE_CHECKING:
+    from ogive.data.examples import example as example
+    from ogive.data.reading import read as read
+    from ogive.data.responses import Responses as Responses
+    from ogive.estimation.comparison import compare as compare
+    from ogive.estimation.fitting import fit as fit
+    from ogive.estimation.result import Fit as Fit
+    from ogive.families.priors import Beta as Beta
+    from ogive.families.priors import LogNormal as LogNormal
+    from ogive.families.priors import Normal as Normal
+    from ogive.model.model import Model as Model
+    from ogive.model.simulation import simulate as simulate
+    from ogive.model.storage import load as load
+    from ogive.scoring.scores import empirical_reliability as empirical_reliability
+    from ogive.scoring.scores import score as score
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "example": "data.examples",
+    "read": "data.reading",
+    "Responses": "data.responses",
+    "compare": "estimation.comparison",
+    "fit": "estimation.fitting",
+    "Fit": "estimation.result",
+    "Beta": "families.priors",
+    "LogNormal": "families.priors",
+    "Normal": "families.priors",
+    "Model": "model.model",
+    "simulate": "model.simulation",
+    "load": "model.storage",
+    "empirical_reliability": "scoring.scores",
+    "score": "scoring.scores",
+}
+
+__all__ = ["ConvergenceWarning", "DataError", "DataWarning", "ModelError", "OgiveError", "OgiveWarning"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"ogive.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

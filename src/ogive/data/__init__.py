@@ -1,0 +1,1 @@
+"""Responses: reading them, coding them and screening them."""

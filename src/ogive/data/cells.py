@@ -1,0 +1,153 @@
+"""The persons x items table of scores, stored dense or sparse behind one interface.
+
+A score is a small whole number from 0 up. `MISSING` stands where there is no answer.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+
+MISSING = -1
+SPARSE_BELOW = 0.06
+"""The share of answered cells under which sparse products beat dense ones."""
+
+Rows: TypeAlias = slice | Ints
+
+
+@dataclass(frozen=True, eq=False)
+class DenseCells:
+    """Every cell, as a C-ordered (persons, items) int8 array."""
+
+    scores: Ints
+
+    def __post_init__(self) -> None:
+        self.scores.flags.writeable = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scores.shape[0], self.scores.shape[1]
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.scores.min(initial=0) >= 0)
+
+    @cached_property
+    def answered(self) -> Ints:
+        """(persons,) how many items each person answered."""
+        if self.complete:
+            return np.full(self.shape[0], self.shape[1])
+        return np.count_nonzero(self.scores >= 0, axis=1)
+
+    def dense(self, rows: Rows = slice(None)) -> Ints:
+        """(rows, items) scores, with `MISSING` for no answer."""
+        return self.scores[rows]
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        """Person, item and score of each answer, in order of person, then item."""
+        persons, items = np.nonzero(self.scores >= 0)
+        return persons, items, self.scores[persons, items]
+
+    def take_persons(self, rows: Rows) -> DenseCells:
+        return DenseCells(np.ascontiguousarray(self.scores[rows]))
+
+    def take_items(self, items: Ints) -> DenseCells:
+        return DenseCells(self.scores.take(items, axis=1))
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        """(items, highest score + 1) how many persons, or how much weight, gave each score."""
+        tally = np.zeros((self.shape[1], int(self.scores.max(initial=0)) + 1))
+        for score in range(tally.shape[1]):
+            chosen = self.scores == score
+            tally[:, score] = (
+                _column_counts(chosen.view(np.uint8))
+                if weights is None
+                else (np.einsum("n,nj->j", weights, chosen))
+            )
+        return tally
+
+
+@dataclass(frozen=True, eq=False)
+class SparseCells:
+    """Only the answers, as compressed rows: person i owns `starts[i]:starts[i + 1]`, sorted by item."""
+
+    starts: Ints
+    items: Ints
+    scores: Ints
+    n_items: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, self.n_items
+
+    @property
+    def complete(self) -> bool:
+        return len(self.scores) == self.shape[0] * self.shape[1]
+
+    @cached_property
+    def answered(self) -> Ints:
+        return np.diff(self.starts)
+
+    def dense(self, rows: Rows = slice(None)) -> Ints:
+        chosen = self.take_persons(rows)
+        return _scattered(*chosen.entries(), chosen.shape)
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.answered), self.items, self.scores
+
+    def take_persons(self, rows: Rows) -> SparseCells:
+        lengths = self.answered[rows]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        picked = np.repeat(self.starts[:-1][rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return SparseCells(starts, self.items[picked], self.scores[picked], self.n_items)
+
+    def take_items(self, items: Ints) -> Cells:
+        place = np.full(self.n_items, -1, dtype=np.int32)
+        place[items] = np.arange(len(items))
+        persons, old, scores = self.entries()
+        kept = place[old] >= 0
+        return from_entries(persons[kept], place[old[kept]], scores[kept], (self.shape[0], len(items)))
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        width = int(self.scores.max(initial=0)) + 1
+        each = None if weights is None else np.repeat(weights, self.answered)
+        flat = np.bincount(self.items.astype(np.intp) * width + self.scores, each, self.n_items * width)
+        return flat.reshape(-1, width).astype(float)
+
+
+Cells: TypeAlias = DenseCells | SparseCells
+
+
+def from_array(scores: Ints) -> Cells:
+    """Cells that own `scores` (persons, items), in whichever storage suits how full the table is."""
+    cells = DenseCells(np.ascontiguousarray(scores, dtype=np.int8))
+    if cells.complete or cells.answered.sum() >= SPARSE_BELOW * scores.size:
+        return cells
+    return from_entries(*cells.entries(), cells.shape)
+
+
+def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Cells:
+    """Cells from answers in any order, with no person-item pair twice, in whichever storage suits."""
+    if len(scores) >= SPARSE_BELOW * shape[0] * shape[1]:
+        return DenseCells(_scattered(persons, items, scores, shape))
+    order = np.argsort(persons.astype(np.int64) * shape[1] + items, kind="stable")
+    starts = np.concatenate([[0], np.cumsum(np.bincount(persons, minlength=shape[0]))])
+    return SparseCells(starts, items[order].astype(np.int32), scores[order].astype(np.int8), shape[1])
+
+
+def _scattered(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Ints:
+    table = np.full(shape, MISSING, dtype=np.int8)
+    table[persons, items] = scores
+    return table
+
+
+def _column_counts(ones: Ints) -> Ints:
+    """Column sums of a 0/1 byte table. Adding 255 rows at a time in bytes is ten times as fast."""
+    whole = len(ones) // 255 * 255
+    partial = ones[:whole].reshape(255, ones[:whole].size // 255).sum(axis=0, dtype=np.uint8)
+    return partial.reshape(whole // 255, ones.shape[1]).sum(axis=0) + ones[whole:].sum(axis=0)

@@ -1,0 +1,94 @@
+"""`Responses`: scored answers with their labels and everything known about the persons."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Label: TypeAlias = int | float | str
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one item's answers become scores: `labels[i]`, as the source has it, scores `scores[i]`.
+
+    It covers the item's whole scale, whether or not anyone chose each category: ratings 1 to 5 score 0 to 4,
+    or 4 to 0 when reversed. Several labels may share a score, as the wrong options of a keyed item do.
+    """
+
+    labels: tuple[Label, ...]
+    scores: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A label for each person: person i has `labels[codes[i]]`. Labels are sorted."""
+
+    name: str
+    labels: tuple[Label, ...]
+    codes: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Answers ready for analysis, one row per input person, in input order. Make one with `ogive.read`."""
+
+    cells: Cells
+    items: tuple[str, ...]
+    codings: tuple[Coding, ...]
+    ids: pd.Index[Any] | None = None
+    """None where the source has none: persons are then numbered from 0."""
+    counts: Floats | None = None
+    """How many persons each row stands for."""
+    weights: Floats | None = None
+    """Sampling weights, with mean 1 over the persons who answered something."""
+    group: Factor | None = None
+    cluster: Factor | None = None
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
+    missing: tuple[Label, ...] = ()
+    """The codes that were declared to mean no answer."""
+    wording: Mapping[str, str] = field(default_factory=dict)
+    n_options: Mapping[str, int] = field(default_factory=dict)
+    """For multiple-choice items scored by a key, how many options each has."""
+    notes: tuple[str, ...] = ()
+    """Each decision that was taken in reading, as a sentence."""
+
+    @property
+    def index(self) -> pd.Index[Any]:
+        """The index of every per-person table."""
+        import pandas as pd
+
+        return pd.RangeIndex(self.cells.shape[0], name="id") if self.ids is None else self.ids
+
+    @cached_property
+    def row_weights(self) -> Floats | None:
+        """What each row counts for in the likelihood, or None if each counts once."""
+        if self.counts is None or self.weights is None:
+            return self.weights if self.counts is None else self.counts
+        return self.counts * self.weights
+
+    @cached_property
+    def n_persons(self) -> int:
+        """How many persons answered at least one item."""
+        present = self.cells.answered > 0
+        return int(np.count_nonzero(present) if self.counts is None else round(self.counts[present].sum()))
+
+    @cached_property
+    def tally(self) -> Floats:
+        """(items, highest score + 1) how many persons gave each score, without sampling weights."""
+        return self.cells.tally(self.counts)
+
+    @cached_property
+    def weighted_tally(self) -> Floats:
+        """`tally` with sampling weights applied."""
+        return self.tally if self.weights is None else self.cells.tally(self.row_weights)

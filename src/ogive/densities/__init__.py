@@ -1,0 +1,1 @@
+"""Distributions of the trait, and the grids that integrate over them."""

@@ -1,0 +1,25 @@
+"""The errors and warnings that ogive raises."""
+
+
+class OgiveError(Exception):
+    """Base of every error that ogive raises on purpose. The message names the cause and the remedy."""
+
+
+class DataError(OgiveError, ValueError):
+    """The input cannot be read as it stands."""
+
+
+class ModelError(OgiveError, ValueError):
+    """The model cannot be fitted or used as asked."""
+
+
+class OgiveWarning(UserWarning):
+    """Base of every warning that ogive gives."""
+
+
+class ConvergenceWarning(OgiveWarning):
+    """Estimation ended somewhere other than at a finite maximum."""
+
+
+class DataWarning(OgiveWarning):
+    """The data limit what the results can mean."""

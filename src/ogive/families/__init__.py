@@ -1,0 +1,1 @@
+"""Item families: log probabilities and their derivatives. A family never sees data."""

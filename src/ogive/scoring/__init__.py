@@ -1,0 +1,1 @@
+"""Trait estimates for persons."""
