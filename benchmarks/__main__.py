@@ -1,0 +1,103 @@
+"""Times ogive beside its peers on simulated data, and prints the results as Markdown."""
+
+import argparse
+import os
+import platform
+import sys
+
+from benchmarks.timing import Timing, installed, measure
+from benchmarks.workloads import WORKLOADS, Workload
+
+Results = dict[Workload, dict[str, Timing]]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def time_cell(timing: Timing | None) -> str:
+    if timing is None:
+        return "-"
+    return timing.trouble or duration(timing.seconds) + (" (first call)" if len(timing.calls) == 1 else "")
+
+
+def ratio_cells(workload: Workload, timings: dict[str, Timing]) -> list[str]:
+    peers = [timing.seconds for name, timing in timings.items() if name != "ogive" and timing.calls]
+    if not peers or not timings["ogive"].calls:
+        return ["-", f"{workload.target:g}x"]
+    ratio = min(peers) / timings["ogive"].seconds
+    return [f"{ratio:.1f}x", f"{workload.target:g}x, {'met' if ratio >= workload.target else 'missed'}"]
+
+
+def loglik_cell(timing: Timing | None) -> str:
+    return "-" if timing is None or timing.loglik is None else f"{timing.loglik:,.2f}"
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    if rows:
+        print(f"\n{title}\n")
+        for row in (["Workload", *header], ["---", *["--:"] * len(header)], *rows):
+            print(f"| {' | '.join(row)} |")
+
+
+def print_results(results: Results, names: list[str]) -> None:
+    versions = {name: t.version for timings in results.values() for name, t in timings.items() if t.version}
+    print(
+        f"Simulated data. {os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
+        f"Python {platform.python_version()}; {', '.join(f'{n} {v}' for n, v in versions.items())}."
+    )
+    print_table(
+        "Median time of a warm call. The ratio is the fastest peer's time over ogive's.",
+        [*names, "Ratio", "Target"],
+        [
+            [
+                workload.name,
+                *(time_cell(timings.get(name)) for name in names),
+                *ratio_cells(workload, timings),
+            ]
+            for workload, timings in results.items()
+        ],
+    )
+    print_table(
+        "Log-likelihood of each one's estimates on one common fine grid. Higher is closer to the maximum; "
+        "priors on asymptotes lower it by design.",
+        names,
+        [
+            [workload.name, *(loglik_cell(timings.get(name)) for name in names)]
+            for workload, timings in results.items()
+            if workload.task == "fit"
+        ],
+    )
+    print_table(
+        "ogive's first call in a new process, imports aside, and peak memory above the input and imports.",
+        ["First call", "Warm call", "Peak memory"],
+        [
+            [workload.name, duration(own.calls[0]), time_cell(own), f"{own.memory_mb:.0f} MB"]
+            for workload, timings in results.items()
+            if (own := timings["ogive"]).calls
+        ],
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only workloads whose name contains one of these")
+    parser.add_argument("--alone", action="store_true", help="time ogive without its peers")
+    parser.add_argument("--limit", type=float, default=15, help="seconds for each process (default: 15)")
+    options = parser.parse_args()
+    wanted = [w for w in WORKLOADS if any(part.lower() in w.name.lower() for part in options.names or [""])]
+    if not wanted:
+        parser.error(f"no workload has such a name. They are: {'; '.join(w.name for w in WORKLOADS)}")
+
+    commands = installed(peers=not options.alone)
+    results = {}
+    for workload in wanted:
+        results[workload] = timings = measure(workload, commands, options.limit)
+        times = ", ".join(f"{name} {time_cell(timing)}" for name, timing in timings.items())
+        print(f"{workload.name}: {times}", file=sys.stderr)
+    print_results(results, list(commands))
+    return int(any(not timings["ogive"].calls for timings in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,93 @@
+"""Runs each contender on a workload, one process at a time."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.truth import Parameters, log_likelihood, simulate
+from benchmarks.workloads import Workload
+
+HERE = Path(__file__).parent
+WARM_SECONDS = 1.5
+MOST_CALLS = 16
+# These hold OpenBLAS to kernels other than the best for the processor.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+@dataclass(frozen=True)
+class Timing:
+    calls: tuple[float, ...] = ()
+    """Seconds for each finished call, the first one first."""
+    trouble: str | None = None
+    """Why there are none."""
+    loglik: float | None = None
+    memory_mb: float | None = None
+    version: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        """The median warm call, or the first call where there was no time for another."""
+        return statistics.median(self.calls[1:] or self.calls)
+
+
+def installed(peers: bool) -> dict[str, list[str]]:
+    """The command that starts each contender that this machine has."""
+    worker = [sys.executable, "-m", "benchmarks.worker"]
+    commands = {"ogive": [*worker, "ogive"]}
+    if not peers:
+        return commands
+    for name, module in {"theta-irt": "theta", "PyPI mirt": "mirt"}.items():
+        if find_spec(module):
+            commands[name] = [*worker, name]
+    for name, package in {"R mirt": "mirt", "TAM": "TAM"}.items():
+        probe = ["Rscript", "-e", f"find.package('{package}'); library(jsonlite)"]
+        if shutil.which("Rscript") and subprocess.run(probe, capture_output=True).returncode == 0:
+            commands[name] = ["Rscript", str(HERE / "peers.R"), package]
+    return commands
+
+
+def measure(workload: Workload, commands: dict[str, list[str]], limit: float) -> dict[str, Timing]:
+    """A timing for each contender that has the workload's model and task."""
+    responses = simulate(workload)
+    timings = {}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "responses")
+        responses.tofile(file)
+        arguments = [workload.task, workload.model, file, workload.items, WARM_SECONDS, MOST_CALLS]
+        for name, command in commands.items():
+            lines, trouble = run([*command, *map(str, arguments)], limit)
+            if lines:
+                first = lines[0]
+                estimates = first.get("estimates")
+                timings[name] = Timing(
+                    calls=tuple(line["seconds"] for line in lines),
+                    loglik=log_likelihood(responses, Parameters(**estimates)) if estimates else None,
+                    memory_mb=first.get("memory_mb"),
+                    version=first["version"],
+                )
+            elif trouble:
+                timings[name] = Timing(trouble=trouble)
+    return timings
+
+
+def run(command: list[str], limit: float) -> tuple[list[dict], str | None]:
+    """The lines of JSON that a worker printed, and why it stopped early if it did."""
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=limit, env=environment, cwd=HERE.parent)
+    except subprocess.TimeoutExpired as stopped:
+        output, trouble = stopped.stdout or b"", f"over {limit:g} s"
+    else:
+        if done.returncode:
+            print(done.stderr.decode(errors="replace"), file=sys.stderr)
+            return [], "failed"
+        output, trouble = done.stdout, None
+    lines = output.splitlines(keepends=True)
+    return [json.loads(line) for line in lines if line.startswith(b"{") and line.endswith(b"\n")], trouble

@@ -1,0 +1,35 @@
+"""What is timed: one row of WORKLOADS is one row of the results."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    model: str
+    persons: int
+    items: int
+    target: float
+    """How many times faster than the fastest peer ogive should be."""
+    task: str = "fit"
+    """A method of the contenders. Any but "fit" is given a fresh fit, whose making is not timed."""
+    categories: int = 2
+
+    @property
+    def name(self) -> str:
+        return f"{self.title}, {self.persons:,} x {self.items:,}"
+
+
+WORKLOADS = [
+    Workload("2PL", "2pl", 5_000, 36, target=10),
+    Workload("3PL", "3pl", 5_000, 36, target=8),
+    Workload("4PL", "4pl", 5_000, 36, target=5),
+    Workload("Graded (5 categories)", "graded", 5_000, 20, target=15, categories=5),
+    Workload("2PL", "2pl", 1_000, 400, target=20),
+    Workload("Rasch", "rasch", 100_000, 60, target=100),
+    Workload("2PL", "2pl", 100_000, 60, target=50),
+    Workload("3PL", "3pl", 100_000, 60, target=15),
+    Workload("Standard errors, 2PL", "2pl", 5_000, 36, target=3, task="standard_errors"),
+    Workload("ML scores, 2PL", "2pl", 5_000, 36, target=3, task="ml_scores"),
+    Workload("WLE scores, 2PL", "2pl", 5_000, 36, target=3, task="wle_scores"),
+]
