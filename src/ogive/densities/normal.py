@@ -1,0 +1,49 @@
+"""The normal distribution of the trait."""
+
+import math
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.base import Density
+
+SMALLEST_SD = 1e-3
+"""Stands in for an SD of zero, which no grid can hold."""
+
+
+class NormalDensity(Density):
+    """N(mean, sd) in each group."""
+
+    key = "normal"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("mean", "sd")
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        return {"sd": (SMALLEST_SD, math.inf)}
+
+    def start(self, n_groups: int) -> Floats:
+        return np.tile([0.0, 1.0], (n_groups, 1))
+
+    def log_table(self, values: Floats, nodes: Floats) -> Floats:
+        z = _standardised(values, nodes)
+        return (-0.5 * z**2 - np.log(values[:, 1:] * math.sqrt(2 * math.pi)))[None]
+
+    def gradients(self, values: Floats, nodes: Floats) -> Floats:
+        z = _standardised(values, nodes)
+        return (np.array([z, z**2 - 1]) / values[:, 1:])[:, None]
+
+    def scoring(self, values: Floats, nodes: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        gradient = np.einsum("pkjq,kjq->jp", self.gradients(values, nodes), counts)
+        return gradient, (counts[0].sum(axis=1) / values[:, 1] ** 2)[:, None, None] * np.diag([1.0, 2.0])
+
+    def curvature(self, values: Floats, nodes: Floats, counts: Floats) -> Floats:
+        z = _standardised(values, nodes)
+        second = np.array([[np.ones_like(z), 2 * z], [2 * z, 3 * z**2 - 1]])
+        return np.einsum("prjq,jq->jpr", second, counts[0] / values[:, 1:] ** 2)
+
+
+def _standardised(values: Floats, nodes: Floats) -> Floats:
+    return (nodes[:, 0] - values[:, :1]) / values[:, 1:]

@@ -1,0 +1,160 @@
+"""Responses as blocks of one-hot rows, so that a person's log-likelihood is a row times a table.
+
+The columns are: for each item set, categories 1 and up, then category 0 of the items that someone left
+unanswered; and last, the person's group. An item that everyone answered needs no column for category 0,
+as its share can ride on the group's column. That halves the work on complete binary data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells, DenseCells
+from ogive.model.parts import ItemSet
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Matrix: TypeAlias = "np.ndarray[Any, Any] | csr_array[Any]"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some consecutive persons."""
+
+    rows: slice
+    ones: Matrix
+    """(persons, columns), dense or sparse."""
+    weights: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Where one item set's columns are."""
+
+    upper: slice
+    """Categories 1 and up, category by category."""
+    lowest: slice
+    gappy: Ints
+    """The set's items that have a column for category 0."""
+    full: Floats
+    """(J,) 1 for its other items, 0 for those."""
+
+
+class Indicators:
+    """The one-hot form of `cells` for the items in `sets`. Each answer must be among its item's `scores`."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        sets: Sequence[ItemSet],
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+        n_groups: int = 1,
+    ) -> None:
+        self.cells, self.sets, self.weights, self.groups, self.n_groups = (
+            cells,
+            sets,
+            weights,
+            groups,
+            n_groups,
+        )
+        if cells.complete or not isinstance(cells, DenseCells):
+            has_gaps = np.full(cells.shape[1], not isinstance(cells, DenseCells))
+        else:
+            has_gaps = cells.scores.min(axis=0) < 0
+        self.columns: list[Columns] = []
+        start = 0
+        for each in sets:
+            gaps = has_gaps[each.items]
+            middle = start + each.scores[:, 1:].size
+            end = middle + int(gaps.sum())
+            self.columns.append(
+                Columns(slice(start, middle), slice(middle, end), gaps.nonzero()[0], 1.0 - gaps)
+            )
+            start = end
+        self.group_columns = slice(start, start + n_groups)
+        self.n_columns = start + n_groups
+        self.n_rows = cells.shape[0]
+
+    def fold(self, tables: Sequence[Floats], by_group: Floats | float = 0.0) -> Floats:
+        """(columns, Q) from a (K, J, Q) table for each item set and a (groups, Q) one.
+
+        A block's `ones` times this is, for each person, the sum of the tables' entries for their answers.
+        """
+        folded = np.empty((self.n_columns, tables[0].shape[2]))
+        folded[self.group_columns] = by_group
+        for table, columns in zip(tables, self.columns, strict=True):
+            upper = folded[columns.upper].reshape(table[1:].shape)
+            np.subtract(table[1:], table[0], out=upper)
+            if len(columns.gappy):
+                upper[:, columns.gappy] = table[1:, columns.gappy]
+                folded[columns.lowest] = table[0, columns.gappy]
+            folded[self.group_columns] += columns.full @ table[0]
+        return folded
+
+    def unfold(self, sums: Floats) -> list[Floats]:
+        """From (columns, Q) sums over persons: (K, J, Q) for each item set, and last (1, groups, Q)."""
+        by_group = sums[self.group_columns]
+        everyone = by_group.sum(axis=0)
+        unfolded = []
+        for each, columns in zip(self.sets, self.columns, strict=True):
+            table = np.empty((*each.scores.T.shape, sums.shape[1]))
+            table[1:] = sums[columns.upper].reshape(table[1:].shape)
+            np.subtract(everyone, table[1:].sum(axis=0), out=table[0])
+            table[0, columns.gappy] = sums[columns.lowest]
+            unfolded.append(table)
+        return [*unfolded, by_group[None]]
+
+    def blocks(self, size: int) -> list[Block]:
+        """The persons in order, in equal blocks of at most `size`."""
+        n_blocks = max(1, -(-self.n_rows // size))
+        edges = [self.n_rows * block // n_blocks for block in range(n_blocks + 1)]
+        cuts = map(slice, edges, edges[1:])
+        return [
+            Block(rows, self.ones[rows], None if self.weights is None else self.weights[rows])
+            for rows in cuts
+        ]
+
+    @cached_property
+    def ones(self) -> Matrix:
+        """(persons, columns)."""
+        groups = np.zeros(self.n_rows, np.int8) if self.groups is None else self.groups
+        return (
+            self._dense(self.cells.scores, groups)
+            if isinstance(self.cells, DenseCells)
+            else self._sparse(groups)
+        )
+
+    def _dense(self, scores: Ints, groups: Ints) -> Matrix:
+        ones = np.empty((self.n_rows, self.n_columns), dtype=bool)
+        for each, columns in zip(self.sets, self.columns, strict=True):
+            answers = scores if len(each.items) == scores.shape[1] else scores.take(each.items, axis=1)
+            wanted = np.ascontiguousarray(each.scores.T, dtype=np.int8)
+            for category, target in enumerate(np.hsplit(ones[:, columns.upper], len(wanted) - 1), start=1):
+                np.equal(answers, wanted[category], out=target)
+            np.equal(
+                answers.take(columns.gappy, axis=1), wanted[0, columns.gappy], out=ones[:, columns.lowest]
+            )
+        ones[:, self.group_columns] = groups[:, None] == np.arange(self.n_groups)
+        return ones.view(np.uint8)
+
+    def _sparse(self, groups: Ints) -> Matrix:
+        from scipy.sparse import csr_array
+
+        persons, items, scores = self.cells.entries()
+        width = 1 + max(int(scores.max(initial=0)), *(int(each.scores.max()) for each in self.sets))
+        column_of = np.full((self.cells.shape[1], width), -1, dtype=np.int32)
+        for each, columns in zip(self.sets, self.columns, strict=True):
+            places = np.r_[columns.lowest, columns.upper].reshape(each.scores.T.shape)
+            column_of[each.items, each.scores.T] = places
+        found = column_of[items, scores]
+        rows = np.concatenate([persons[found >= 0], np.arange(self.n_rows, dtype=np.int32)])
+        found = np.concatenate([found[found >= 0], groups.astype(np.int32) + self.group_columns.start])
+        return csr_array((np.ones(len(rows), np.uint8), (rows, found)), shape=(self.n_rows, self.n_columns))

@@ -1,0 +1,105 @@
+"""The one pass over the data: an integrator makes each block's posteriors, and a reducer condenses them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.grid import Grid
+from ogive.estimation.indicators import Block, Indicators, Matrix
+from ogive.estimation.threads import mapped
+from ogive.model.parts import ItemSet, Trait
+
+Reduced = TypeVar("Reduced")
+_BLOCK_CELLS = 200_000
+"""A block's responses and posteriors together hold about this many numbers, to stay in cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Posteriors:
+    """The trait's distribution for each person of a block, given their answers."""
+
+    block: Block
+    ones: Matrix
+    """The block's indicators as floats."""
+    chances: Floats
+    """(Q, persons), each column summing to 1."""
+    log_marginal: Floats
+    """(persons,) the log probability of the answers."""
+
+    def weighted(self, by_person: Floats) -> Floats:
+        """(..., persons) times each person's weight."""
+        weights = self.block.weights
+        return by_person if weights is None else by_person * weights.astype(by_person.dtype, copy=False)
+
+
+Integrator: TypeAlias = Callable[[Block], Posteriors]
+
+
+@dataclass(frozen=True, eq=False)
+class SharedGrid:
+    """The integrator for nodes that everyone shares."""
+
+    table: Floats
+    """(columns, Q) log probabilities and log weights, as `Indicators.fold` gives them."""
+
+    @classmethod
+    def of(cls, indicators: Indicators, sets: Sequence[ItemSet], trait: Trait, grid: Grid) -> SharedGrid:
+        tables = [each.family.log_table(each.values, grid.nodes) for each in sets]
+        log_weights = trait.density.log_table(trait.values, grid.nodes)[0] + grid.log_volume
+        return cls(indicators.fold(tables, log_weights))
+
+    def __call__(self, block: Block) -> Posteriors:
+        ones = block.ones.astype(self.table.dtype, copy=False)
+        joint = self.table.T @ ones.T
+        return Posteriors(block, ones, joint, normalise(joint))
+
+
+def normalise(joint: Floats) -> Floats:
+    """Turn (Q, n) log probabilities into posteriors in place, and give the (n,) log of each one's total."""
+    peak = joint.max(axis=0)
+    joint -= peak
+    # The floor keeps denormal numbers, which are very slow, out of everything that follows.
+    np.maximum(joint, -50.0, out=joint)
+    np.exp(joint, out=joint)
+    total = joint.sum(axis=0)
+    joint *= 1 / total
+    return peak + np.log(total)
+
+
+def block_size(indicators: Indicators, n_nodes: int) -> int:
+    """How many persons a block should hold."""
+    dense = isinstance(indicators.ones, np.ndarray)
+    # Each block reads the whole table, so it should be at least as large.
+    least = 256 if dense else indicators.n_columns
+    return max(least, _BLOCK_CELLS // (n_nodes + indicators.n_columns * dense))
+
+
+def run_pass(
+    blocks: Sequence[Block], integrator: Integrator, reducer: Callable[[Posteriors], Reduced]
+) -> Iterator[Reduced]:
+    """What `reducer` makes of each block, in order. Combine the results with `summed` or `joined`."""
+    return mapped(lambda block: reducer(integrator(block)), blocks)
+
+
+def summed(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Add up tuples of sums over persons."""
+    return reduce(lambda total, more: tuple(x + y for x, y in zip(total, more, strict=True)), results)
+
+
+def joined(results: Iterable[tuple[Floats, ...]]) -> tuple[Floats, ...]:
+    """Concatenate tuples of arrays whose first axis is persons."""
+    return tuple(np.concatenate(arrays) for arrays in zip(*results, strict=True))
+
+
+def expected_counts(posteriors: Posteriors) -> tuple[float, Floats]:
+    """The reducer of the E-step: the log-likelihood, and (columns, Q) expected counts."""
+    counts = posteriors.ones.T @ posteriors.weighted(posteriors.chances).T
+    return float(posteriors.weighted(posteriors.log_marginal).sum(dtype=float)), counts.astype(
+        float, copy=False
+    )

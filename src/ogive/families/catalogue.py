@@ -1,0 +1,44 @@
+"""The models that users ask for by name: a family, and what is fixed or tied in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ogive.errors import ModelError
+from ogive.families.base import Family
+from ogive.families.graded import Graded
+from ogive.families.logistic import FourParameter, ThreeParameter, TwoParameter
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A named model. Where it fixes the slopes, the trait's SD is estimated in their place."""
+
+    name: str
+    title: str
+    family: type[Family]
+    fixed: Mapping[str, float] = field(default_factory=dict)
+    tied: tuple[str, ...] = ()
+
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe("rasch", "Rasch", TwoParameter, fixed={"a": 1.0}),
+        Recipe("1pl", "1PL", TwoParameter, tied=("a",)),
+        Recipe("2pl", "2PL", TwoParameter),
+        Recipe("3pl", "3PL", ThreeParameter),
+        Recipe("4pl", "4PL", FourParameter),
+        Recipe("graded", "graded response", Graded),
+    )
+}
+FAMILIES = {recipe.family.key: recipe.family for recipe in RECIPES.values()}
+
+
+def recipe_for(name: str, *, binary: bool) -> Recipe:
+    """The model called `name`, in any letter case. For "auto" it depends on whether the item is `binary`."""
+    plain = str(name).strip().lower()
+    if plain == "auto":
+        plain = "2pl" if binary else "graded"
+    if plain not in RECIPES:
+        raise ModelError(f"There is no model called {name!r}. Choose auto, {', '.join(RECIPES)}.")
+    return RECIPES[plain]

@@ -1,0 +1,57 @@
+"""`Term`: one kind of summand in the complete-data log-likelihood, which is all that estimation knows.
+
+Shapes throughout: J rows (items, or groups of persons), K categories, P parameters a row, Q nodes.
+`values` is (J, P), `nodes` is (Q, dimensions) and expected `counts` are (K, J, Q).
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ogive.arrays import Floats
+
+
+class Term(ABC):
+    """Log probabilities on nodes and their derivatives, for many rows at once."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """The P parameters, as they are estimated."""
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        """The range of each parameter that has one."""
+        return {}
+
+    @abstractmethod
+    def log_table(self, values: Floats, nodes: Floats) -> Floats:
+        """(K, J, Q) log probabilities. NaN marks values that make no model."""
+
+    @abstractmethod
+    def gradients(self, values: Floats, nodes: Floats) -> Floats:
+        """(P, K, J, Q) derivatives of `log_table` in each parameter."""
+
+    @abstractmethod
+    def rescaled(self, values: Floats, mean: float, sd: float) -> Floats:
+        """The values that say the same about the trait (theta - mean) / sd."""
+
+    def scoring(self, values: Floats, nodes: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        """The (J, P) gradient of sum(counts * log_table), and a positive (J, P, P) information to step by."""
+        gradients = self.gradients(values, nodes)
+        expected = counts.sum(axis=0) * np.exp(self.log_table(values, nodes))
+        information = np.einsum("pkjq,rkjq->jpr", gradients * expected, gradients)
+        return np.einsum("pkjq,kjq->jp", gradients, counts), information
+
+    def curvature(self, values: Floats, nodes: Floats, counts: Floats) -> Floats:
+        """(J, P, P) minus the second derivatives of sum(counts * log_table)."""
+        step = 1e-5
+        columns = [
+            self.scoring(values - nudge, nodes, counts)[0] - self.scoring(values + nudge, nodes, counts)[0]
+            for nudge in step * np.eye(values.shape[1])
+        ]
+        return np.stack(columns, axis=2) / (2 * step)
+
+    def sufficient_slopes(self, values: Floats) -> Floats | None:
+        """(K - 1, J) slopes of the log odds against category 0, if those are straight lines in the trait."""
+        return None

@@ -1,0 +1,85 @@
+"""The numbers of a model: its calibrated items, and the distribution of its trait."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.responses import Label
+from ogive.densities.base import Density
+from ogive.densities.grid import spacing_for
+from ogive.densities.normal import NormalDensity
+from ogive.families.base import Family
+
+EVERYONE = "all"
+"""The label of the one group of data that have no groups."""
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSet:
+    """J items that share a family and a number of categories K, and so are computed together."""
+
+    family: Family
+    items: Ints
+    """(J,) ascending positions among all the model's items."""
+    scores: Ints
+    """(J, K) the score that each category stands for. A category that nobody chose is left out."""
+    values: Floats
+    """(J, P) in slope-intercept form."""
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = False
+
+    def labels(self, letter: str) -> list[tuple[str, ...]]:
+        """Each item's parameter names, with "d" for intercepts or "b" for locations."""
+        rows = list(map(tuple, self.scores.tolist()))
+        named = {scores: self.family.labels(letter, scores) for scores in set(rows)}
+        return [named[scores] for scores in rows]
+
+    def take(self, rows: Ints) -> ItemSet:
+        return replace(self, items=self.items[rows], scores=self.scores[rows], values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """The trait's distribution in each group."""
+
+    density: Density
+    values: Floats
+    """(groups, P), starting with the mean and the SD."""
+    groups: tuple[Label, ...] = (EVERYONE,)
+    reference: int = 0
+    """The group that fixes the scale."""
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = False
+
+    @classmethod
+    def normal(cls, mean: float = 0.0, sd: float = 1.0) -> Trait:
+        return cls(NormalDensity(), np.array([[mean, sd]], dtype=float))
+
+    @property
+    def means(self) -> Floats:
+        return self.values[:, 0]
+
+    @property
+    def sds(self) -> Floats:
+        return self.values[:, 1]
+
+
+def needed_spacing(
+    sets: Sequence[ItemSet], trait: Trait, theta: Floats, longest: int, n_persons: float
+) -> float:
+    """The spacing of nodes that suits the narrowest posterior near `theta` and the steepest item.
+
+    `longest` is the most items that any one person answered.
+    """
+    information = np.concatenate([each.family.information(each.values, theta) for each in sets])
+    if 0 < longest < len(information):
+        information = np.partition(information, -longest, axis=0)[-longest:]
+    precision = information.sum(axis=0).max() + trait.sds.min() ** -2.0
+    steepest = max(np.abs(each.family.slopes(each.values)).max() for each in sets)
+    return spacing_for(float(precision), float(steepest), n_persons)
