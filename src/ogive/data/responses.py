@@ -11,6 +11,8 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells
+from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
+from ogive.display.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +31,10 @@ class Coding:
     labels: tuple[Label, ...]
     scores: tuple[int, ...]
 
+    def __str__(self) -> str:
+        pairs = [f"{label} = {score}" for label, score in zip(self.labels, self.scores, strict=True)]
+        return ", ".join(pairs if len(pairs) <= 7 else [*pairs[:2], "...", pairs[-1]])
+
 
 @dataclass(frozen=True, eq=False)
 class Factor:
@@ -39,8 +45,8 @@ class Factor:
     codes: Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Responses:
+@dataclass(frozen=True, eq=False, repr=False)
+class Responses(Displayable):
     """Answers ready for analysis, one row per input person, in input order. Make one with `ogive.read`."""
 
     cells: Cells
@@ -92,3 +98,27 @@ class Responses:
     def weighted_tally(self) -> Floats:
         """`tally` with sampling weights applied."""
         return self.tally if self.weights is None else self.cells.tally(self.row_weights)
+
+    def document(self) -> Document:
+        import pandas as pd
+
+        n_rows, n_items = self.cells.shape
+        facts = [f"{self.cells.answered.sum() / (n_rows * n_items):.1%} of cells hold an answer."]
+        if empty := np.count_nonzero(self.cells.answered == 0):
+            facts.append(f"Not counted: {counted(empty, 'row')} with no answers.")
+        for noun, factor in ("group", self.group), ("cluster", self.cluster):
+            if factor is not None:
+                facts.append(f"{counted(len(factor.labels), noun)} by {factor.name}.")
+        if self.weights is not None:
+            facts.append("Rows carry sampling weights.")
+        n = self.tally.sum(axis=1)
+        mean = self.tally @ np.arange(self.tally.shape[1]) / np.where(n > 0, n, np.nan)
+        columns = {"n": n, "mean score": mean, "label = score": [str(coding) for coding in self.codings]}
+        return Document(
+            [
+                Heading(f"Responses of {counted(self.n_persons, 'person')} to {counted(n_items, 'item')}"),
+                Paragraph(" ".join(facts)),
+                Table(pd.DataFrame(columns, index=pd.Index(self.items, name="item")), max_rows=20),
+                Bullets(self.notes),
+            ]
+        )

@@ -1,0 +1,85 @@
+"""Named columns: the one form that every source takes before anything is decided about it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.arrays import Ints
+from ogive.data.labels import parse, shown
+from ogive.data.responses import Label
+from ogive.display.text import listing
+from ogive.errors import DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row i holds `values[codes[i]]`, or nothing where the code is -1.
+
+    Items have few distinct values, so deciding what a column means costs little however long it is.
+    """
+
+    name: str
+    values: NDArray[Any]
+    codes: Ints
+
+    @cached_property
+    def labels(self) -> list[Label | None]:
+        """What each of `values` says."""
+        return [parse(value) for value in self.values.tolist()]
+
+    @cached_property
+    def _frequencies(self) -> list[int]:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values)).tolist()
+
+    def tally(self, missing: Collection[Label] = ()) -> Counter[Label]:
+        """How many rows have each label, without empty cells and the `missing` codes."""
+        tally: Counter[Label] = Counter()
+        for label, count in zip(self.labels, self._frequencies, strict=True):
+            if count and label is not None and label not in missing:
+                tally[label] += count
+        return tally
+
+    def first_row(self, label: Label | None) -> int:
+        """The first row with that label, or with an empty cell for None."""
+        return int(np.array([each == label for each in [*self.labels, None]])[self.codes].argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A source's columns, all of one length."""
+
+    columns: tuple[Column, ...]
+    ids: pd.Index[Any] | None = None
+    """Row labels that the source keeps apart from its columns, as a frame does."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0].codes)
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str, option: str) -> Column:
+        """The column that the user named in `option`."""
+        if str(name) in self.by_name:
+            return self.by_name[str(name)]
+        close = get_close_matches(str(name), self.by_name, n=1)
+        hint = f"Did you mean {shown(close[0])}?" if close else f"The columns are {listing(self.by_name)}."
+        raise DataError(f"`{option}` names {shown(name)}, but there is no such column. {hint}")
+
+
+def place(row: int, ids: pd.Index[Any] | None) -> str:
+    """A row as messages name it: counted from 1, below the header."""
+    return f"row {row + 1}" + ("" if ids is None else f" (id {ids[row]})")

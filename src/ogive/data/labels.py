@@ -1,0 +1,47 @@
+"""What one cell says: nothing, a number or a word."""
+
+import math
+import re
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+
+from ogive.data.responses import Label
+
+BLANKS = frozenset({"", "na", "n/a", "nan", "<na>", "null", "."})
+"""What statistics programs write for an empty cell."""
+WORD_PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"), ("incorrect", "correct"), ("wrong", "right"))
+WORD_SCORES: dict[Label, int] = {word: score for pair in WORD_PAIRS for score, word in enumerate(pair)}
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+
+
+def parse(value: object) -> Label | None:
+    """A cell's label, or None if it is empty. '1', '1.0' and True are all 1, and ' Yes' is 'yes'."""
+    if isinstance(value, Real | np.bool_):
+        number = float(value)
+        return None if math.isnan(number) else int(number) if number.is_integer() else number
+    text = "" if value is None else str(value).strip()
+    folded = text.casefold()
+    if _NUMBER.fullmatch(folded):
+        return parse(float(folded))
+    return None if folded in BLANKS else folded if folded in WORD_SCORES else text
+
+
+def parse_all(values: Label | Iterable[Label]) -> tuple[Label, ...]:
+    """The labels that an option lists. One value stands for a list of one."""
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return tuple(dict.fromkeys(label for label in map(parse, listed) if label is not None))
+
+
+def as_code(label: Label) -> int | None:
+    """The whole number that a label stands for, if it could be an answer."""
+    return label if isinstance(label, int) else WORD_SCORES.get(label)
+
+
+def shown(label: object) -> str:
+    """A label as a message quotes it."""
+    if not isinstance(label, str):
+        return str(label)
+    return f"'{label if len(label) <= 40 else label[:37] + '...'}'"

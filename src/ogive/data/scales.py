@@ -1,0 +1,104 @@
+"""Which whole numbers are answers, and the scale that each item is on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+
+from ogive.arrays import Ints
+from ogive.data.responses import Coding
+from ogive.display.text import listing
+
+MAX_CATEGORIES = 101
+
+
+def answer_range(counts: Mapping[int, int]) -> range:
+    """The consecutive run of codes that are answers, given how many cells of the table hold each code.
+
+    A code outside it is a missing code or a slip, or else needs the `codes` option.
+    """
+    codes = sorted(counts)
+    if codes and codes[0] <= -2 and codes[0] >= -10 and set(range(codes[0], 1 - codes[0])) == set(codes):
+        return range(codes[0], 1 - codes[0])
+    # Other negative numbers are missing codes far more often than answers, even where they join the run.
+    runs = _runs([code for code in codes if code >= 0])
+    if not runs:
+        return range(0)
+    low, high = max(
+        runs,
+        key=lambda run: (
+            run[1] > run[0],
+            run[0] <= 1,
+            sum(counts.get(c, 0) for c in range(run[0], run[1] + 1)),
+        ),
+    )
+    if low > 5 and runs[0][0] <= 1 and high - low < 3:  # Such as 8 and 9 beside a constant 1.
+        low, high = runs[0]
+    while high - low >= 2 and _is_slip(counts, high, high - 1):
+        high -= 1
+    while high - low >= 2 and _is_slip(counts, low, low + 1):
+        low += 1
+    return range(low, high + 1)
+
+
+def _runs(codes: Sequence[int]) -> list[tuple[int, int]]:
+    """First and last code of each run. A rating that nobody chose does not break one."""
+    runs: list[tuple[int, int]] = []
+    for _, pairs in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]):
+        run = [code for _, code in pairs]
+        if runs and run[0] == runs[-1][1] + 2 and len(run) > 1 and run != [8, 9]:
+            runs[-1] = runs[-1][0], run[-1]
+        else:
+            runs.append((run[0], run[-1]))
+    return runs
+
+
+def _is_slip(counts: Mapping[int, int], end: int, neighbour: int) -> bool:
+    """Whether an end of the run is a typing slip, as a single 2 among thousands of 0s and 1s is."""
+    return 0 < counts.get(end, 0) <= min(2, counts.get(neighbour, 0) / 500)
+
+
+@cache
+def consecutive(low: int, high: int) -> Coding:
+    """Labels `low` to `high`, scored from 0. Items on one scale share the object."""
+    return Coding(tuple(range(low, high + 1)), tuple(range(high - low + 1)))
+
+
+def item_scales(lows: Ints, highs: Ints) -> list[Coding]:
+    """Each item's scale, from the (items,) lowest and highest codes seen. An empty item has low > high.
+
+    Items share the table's scale whichever codes they happen to use, except that 0/1 items keep their own.
+    """
+    seen = lows <= highs
+    binary = seen & (lows >= 0) & (highs <= 1)
+    rated = seen & ~binary
+    if not rated.any():
+        return [consecutive(0, 1)] * len(lows)
+    low, high = int(lows[rated].min()), int(highs[rated].max())
+    if low < 0 or not (binary & (lows == 0)).any():
+        low, binary = int(lows[seen].min()), np.zeros_like(binary)
+    if low == high:  # Beside 0/1 items, a constant column says nothing of its scale.
+        low = min(low, 1)
+    return [consecutive(0, 1) if own else consecutive(low, high) for own in binary.tolist()]
+
+
+def unusual_ranges(items: Sequence[str], lows: Ints, highs: Ints, answers: Ints) -> list[str]:
+    """A note on the items whose codes differ from the usual ones by more than chance would explain."""
+    telling = np.flatnonzero((lows < highs) & (answers >= 30)).tolist()
+    ranges = {items[j]: (int(lows[j]), int(highs[j])) for j in telling}
+    if not ranges:
+        return []
+    (low, high), _ = Counter(ranges.values()).most_common(1)[0]
+    unusual = [
+        f"{item} ({first} to {last})"
+        for item, (first, last) in ranges.items()
+        if first < low or last > high or 2 * (last - first) <= high - low
+    ]
+    if not unusual:
+        return []
+    return [
+        f"Coded unlike the other items ({low} to {high}), and kept: {listing(unusual)}. "
+        "If any of them is not an item, choose the items with `items`."
+    ]
