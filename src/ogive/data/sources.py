@@ -51,7 +51,8 @@ def as_array(source: object) -> NDArray[Any] | None:
             "An array of responses needs one row per person and one column per item, "
             f"but this one has shape {source.shape}."
         )
-    return source if np.ma.isMaskedArray(source) else np.asarray(source)
+    # Asking numpy.ma would import it, which takes longer than a fit.
+    return source if hasattr(source, "mask") else np.asarray(source)
 
 
 def numbered_items(n_items: int) -> tuple[str, ...]:
