@@ -122,7 +122,7 @@ at_optimum <- function(data, ...) {
 
 # Without priors these rarely converge: what R reaches is a floor for the log-likelihood.
 as_far_as_it_gets <- function(data, itemtype) {
-  cycles <- if (ncol(data) > 100) 100 else 600
+  cycles <- if (ncol(data) > 100) 500 else 3000
   summarise(suppressWarnings(run(data, STANDARD, itemtype = itemtype, cycles = cycles)), STANDARD)
 }
 
@@ -140,7 +140,7 @@ recordings <- list(
   "4pl" = list(BINARY, function(data) as_far_as_it_gets(data, "4PL")),
   "2pl" = list(BINARY, function(data) at_optimum(data, itemtype = "2PL")),
   "graded" = list(ORDERED, function(data) at_optimum(data, itemtype = "graded")),
-  "3pl-fixed-c" = list(c("lsat7", "ability"), fixed_guessing),
+  "3pl-fixed-c" = list("lsat7", fixed_guessing),
   "rasch" = list(BINARY, function(data) at_optimum(data, itemtype = "Rasch")),
   "1pl" = list(BINARY, one_slope)
 )

@@ -1,0 +1,136 @@
+"""Agreement with R mirt on real data. reference/record.R recorded its numbers."""
+
+import functools
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from reference.datasets import BINARY, load
+
+import ogive
+
+# A recording's name, and the arguments of ogive.fit that ask for the same model.
+AT_OPTIMUM = {
+    "rasch": {"model": "rasch"},
+    "1pl": {"model": "1pl"},
+    "2pl": {"model": "2pl"},
+    "graded": {"model": "graded"},
+    "3pl-fixed-c": {"model": "3pl", "fixed": {"c": 0.2}, "priors": "none"},
+}
+
+
+@functools.cache
+def recorded(recording):
+    return json.loads((Path(__file__).parent / "reference" / "mirt" / f"{recording}.json").read_text())
+
+
+def numbers(values):
+    """R's values, of which NA and the infinities are recorded as text."""
+    return np.array([np.nan if value == "NA" else float(value) for value in values])
+
+
+def cases(having="loglik"):
+    pairs = [(r, name) for r in AT_OPTIMUM for name, result in recorded(r).items() if having in result]
+    return pytest.mark.parametrize(("recording", "name"), pairs)
+
+
+@functools.cache
+def fitted(real_data, recording, name):
+    return ogive.fit(load(real_data, name), **AT_OPTIMUM[recording])
+
+
+@pytest.fixture
+def fit(real_data, recording, name):
+    return fitted(real_data, recording, name)
+
+
+@pytest.fixture
+def mirt(recording, name):
+    result = recorded(recording)[name]
+    assert result["converged"]
+    return result
+
+
+def estimated(mirt):
+    """Each parameter that R estimated, with its values and their standard errors."""
+    items = mirt["items"]
+    return [(p, numbers(items[p]), numbers(items[f"se_{p}"])) for p in items if f"se_{p}" in items]
+
+
+@cases()
+def test_likelihood_and_information_criteria(fit, mirt):
+    assert fit.converged
+    assert fit.loglik == pytest.approx(mirt["loglik"], abs=0.01)
+    assert fit.n_params == mirt["n_params"]
+    assert (fit.aic, fit.bic) == pytest.approx((mirt["aic"], mirt["bic"]), abs=0.02)
+    assert fit.latent["sd"].iloc[0] == pytest.approx(np.sqrt(mirt["variance"]), rel=0.001)
+
+
+@cases()
+def test_estimates_are_within_two_percent_of_a_standard_error(fit, mirt):
+    for parameter, values, se in estimated(mirt):
+        assert_allclose((fit.items[parameter] - values) / se, 0, atol=0.02, err_msg=parameter)
+
+
+@cases()
+def test_standard_errors_are_within_one_percent(fit, mirt):
+    for parameter, _, se in estimated(mirt):
+        assert_allclose(fit.items[f"se_{parameter}"], se, rtol=0.01, equal_nan=False, err_msg=parameter)
+
+
+@cases()
+@pytest.mark.parametrize("method", ["eap", "map", "ml", "wle"])
+def test_scores(fit, mirt, method):
+    ours = ogive.score(fit, method=method).iloc[mirt["scores"]["rows"]]
+    theta, se = (numbers(mirt["scores"][method][column]) for column in ("theta", "se"))
+    # R stops climbing at 20, and with a negative slope it does not see that such a score is infinite.
+    theta = np.where(np.abs(theta) > 19.9, np.copysign(np.inf, theta), theta)
+    assert_allclose(ours["theta"], theta, rtol=0, atol=0.002, equal_nan=False)
+    finite = np.isfinite(theta)
+    # R takes the curvature by differences, which are good to about 0.1% where the likelihood is flat.
+    assert_allclose(ours["se"][finite], se[finite], rtol=0.001, atol=0.002, equal_nan=False)
+
+
+@cases()
+def test_empirical_reliability(fit, mirt):
+    assert ogive.empirical_reliability(ogive.score(fit)) == pytest.approx(
+        mirt["empirical_reliability"], abs=5e-4
+    )
+
+
+@cases(having="marginal_reliability")
+def test_marginal_reliability(fit, mirt):
+    assert fit.model.reliability() == pytest.approx(mirt["marginal_reliability"], abs=5e-4)
+
+
+@cases(having="loadings")
+def test_loadings(fit, mirt):
+    ours, theirs = fit.loadings(), {column: numbers(values) for column, values in mirt["loadings"].items()}
+    assert_allclose((ours["loading"] - theirs["loading"]) / theirs["se"], 0, atol=0.02)
+    assert_allclose(ours["se"], theirs["se"], rtol=0.01, equal_nan=False)
+    assert_allclose(ours["communality"], theirs["communality"], rtol=0, atol=0.002)
+
+
+@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("model", ["3pl", "4pl"])
+def test_asymptote_models_without_priors_reach_at_least_mirts_likelihood(real_data, model, name):
+    with warnings.catch_warnings():
+        # Most of these have no finite maximum.
+        warnings.simplefilter("ignore", ogive.ConvergenceWarning)
+        fit = ogive.fit(load(real_data, name), model, priors="none")
+    # Where slopes run away, the figure that R prints includes the error of its grid, so the floor is the
+    # exact log-likelihood of its estimates.
+    assert fit.loglik >= recorded(model)[name]["loglik_fine"] - 0.01
+
+
+@pytest.mark.parametrize("name", [*BINARY, "chembench"])
+@pytest.mark.parametrize("model", ["3pl", "4pl"])
+def test_asymptote_models_converge_under_defaults(real_data, model, name):
+    responses = load(real_data, name)
+    fit = ogive.fit(responses, model)
+    assert fit.converged
+    varies = (responses.nunique() > 1).to_numpy()
+    assert np.isfinite(fit.model.items.loc[varies, ["a", "b", "c"]]).all(axis=None)
