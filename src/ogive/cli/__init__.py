@@ -1,1 +1,5 @@
 """The `ogive` command."""
+
+from ogive.cli.app import main
+
+__all__ = ["main"]

@@ -38,8 +38,8 @@ def infer_codings(
     answers = answer_range(counts)
     if len(answers) > MAX_CATEGORIES:
         raise DataError(
-            f"The codes run from {answers[0]} to {answers[-1]}, and an item can have at most {MAX_CATEGORIES} "
-            "categories. Choose the item columns with `items`."
+            f"The codes run from {answers[0]} to {answers[-1]}, and an item can have at most "
+            f"{MAX_CATEGORIES} categories. Choose the item columns with `items`."
         )
     odd = {
         column: [label for label in tally if label not in (WORD_SCORES if words else answers)]

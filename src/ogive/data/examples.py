@@ -48,7 +48,7 @@ def _checklist() -> tuple[list[str], Ints]:
 EXAMPLES = {
     "lsat7": (
         _lsat7,
-        "Section 7 of the Law School Admission Test, from Bock & Lieberman (1970), Psychometrika 35, 179-197.",
+        "Law School Admission Test, section 7, from Bock & Lieberman (1970), Psychometrika 35, 179-197.",
     ),
     "checklist": (_checklist, "A stress checklist, simulated from a 2PL: no real person gave these answers."),
 }

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from ogive.data.columns import Column
-from ogive.data.labels import shown
+from ogive.data.labels import shown, unguard_formula
 from ogive.display.text import counted
 from ogive.errors import DataError
 
@@ -60,13 +60,13 @@ def _read_csv(path: Path) -> pa.Table:
         if not ragged:
             raise
         raise DataError(
-            f"In {path}, the line {shown(ragged[0].text)} has {counted(ragged[0].actual_columns, 'cell')}, but "
-            f"the first line has {len(names):,}. The first line must name the columns, with no title above it, "
-            "and every line needs a cell for each."
+            f"In {path}, the line {shown(ragged[0].text)} has {counted(ragged[0].actual_columns, 'cell')}, "
+            f"but the first line has {len(names):,}. The first line must name the columns, with no title "
+            "above it, and every line needs a cell for each."
         ) from error
 
 
 def _column(name: str, cells: pa.ChunkedArray) -> Column:
     whole = cells.combine_chunks()
     codes = whole.indices.to_numpy().astype(np.min_scalar_type(-len(whole.dictionary) - 1))
-    return Column(name, whole.dictionary.to_numpy(zero_copy_only=False), codes)
+    return Column(unguard_formula(name), whole.dictionary.to_numpy(zero_copy_only=False), codes)

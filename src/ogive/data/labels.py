@@ -22,7 +22,7 @@ def parse(value: object) -> Label | None:
     if isinstance(value, Real | np.bool_):
         number = float(value)
         return None if math.isnan(number) else int(number) if number.is_integer() else number
-    text = "" if value is None else str(value).strip()
+    text = "" if value is None else unguard_formula(str(value).strip())
     folded = text.casefold()
     if _NUMBER.fullmatch(folded):
         return parse(float(folded))
@@ -45,3 +45,14 @@ def shown(label: object) -> str:
     if not isinstance(label, str):
         return str(label)
     return f"'{label if len(label) <= 40 else label[:37] + '...'}'"
+
+
+def guard_formula(text: str) -> str:
+    """`text` for a CSV cell: behind an apostrophe if a spreadsheet would take it for a formula."""
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if formula and not _NUMBER.fullmatch(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    """The text that `guard_formula` was given."""
+    return text[1:] if text.startswith("'") and guard_formula(text[1:]) == text else text

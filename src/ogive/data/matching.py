@@ -25,16 +25,19 @@ def match(
     missing: Label | Iterable[Label] = (),
     *,
     codes: Iterable[Label] = (),
+    only: Iterable[str] | None = None,
     **options: Any,
 ) -> Responses:
     """`source` as responses to exactly `items`, scored by `codings`.
 
-    `source` is anything that `read` takes, or one person's answers as a mapping or a list. `codes` are the
-    source's labels where they stand, in order, for those of the codings. `options` are `read`'s person columns.
+    `source` is anything that `read` takes, or one person's answers as a mapping or a list. `codes` are
+    labels that stand, in order, for those of the codings. `only` limits the columns that are used, as
+    `read`'s `items` does. `options` are `read`'s person columns.
     """
     items, codings, missing, codes = tuple(items), tuple(codings), parse_all(missing), parse_all(codes)
+    plain = not (codes or only or any(options.values()))
     if isinstance(source, Responses):
-        if codes or any(options.values()):
+        if not plain:
             raise DataError("These responses have been read already. Give the options with their source.")
         return _recoded(source, items, codings)
     source = sources.one_person(source)
@@ -42,19 +45,21 @@ def match(
         sheet = sources.load(source)
     elif array.shape[1] != len(items):
         raise DataError(
-            f"The array has {counted(array.shape[1], 'column')}, but the model has {counted(len(items), 'item')}. "
-            "An array has no names to match: give every item in the model's order, or a frame with item names."
+            f"The array has {counted(array.shape[1], 'column')}, but the model has "
+            f"{counted(len(items), 'item')}. An array has no names to match: give every item in the model's "
+            "order, or a frame with item names."
         )
-    elif not (codes or options) and (quick := small_codes(array, missing)) and _are_scores(quick[1], codings):
+    elif plain and (quick := small_codes(array, missing)) and _are_scores(quick[1], codings):
         return Responses(from_array(quick[0]), items, codings, missing=missing)
     else:
         sheet = sources.from_array(array, items)
 
     roles.refuse_long(sheet)
-    present = [j for j, item in enumerate(items) if item in sheet.by_name]
+    names = {c.name: c for c in roles.named_items(sheet, only, ())} if only else sheet.by_name
+    present = [j for j, item in enumerate(items) if item in names]
     columns = [sheet.by_name[items[j]] for j in present]
     persons = PersonColumns.named(sheet, **options).with_id(columns)
-    notes = _overlap_notes(items, sheet.by_name, [column.name for column in persons.free(columns)])
+    notes = _overlap_notes(items, names, [c.name for c in persons.free(columns) if c.name in names])
     used = [codings[j] for j in present]
     if codes:
         labels = listed_coding(codes, missing).labels
@@ -100,8 +105,8 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
             raise unknown_label(source.items[j], label, coding, place(row, source.ids))
         if len(new) > 1:
             raise DataError(
-                f"Item {source.items[j]} was read with one score for {listing(labels)}, which the model tells "
-                "apart. Give the source instead of the responses read from it."
+                f"Item {source.items[j]} was read with one score for {listing(labels)}, which the model "
+                "tells apart. Give the source instead of the responses read from it."
             )
         lookup[j, score] = new.pop()
     kept = target[old] >= 0

@@ -87,6 +87,6 @@ def _refuse_answers_as_names(columns: Sequence[Column], codings: Sequence[Coding
         parse(name.partition(".")[0]) in coding.labels for name, coding in zip(names, codings, strict=True)
     ):
         raise DataError(
-            f"The item names ({listing(map(shown, names), 5)}) look like answers. Add a header row that names "
-            "the columns or, if these are the names, list them in `items`."
+            f"The item names ({listing(map(shown, names), 5)}) look like answers. Add a header row that "
+            "names the columns or, if these are the names, list them in `items`."
         )

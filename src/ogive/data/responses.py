@@ -104,7 +104,7 @@ class Responses(Displayable):
 
         n_rows, n_items = self.cells.shape
         facts = [f"{self.cells.answered.sum() / (n_rows * n_items):.1%} of cells hold an answer."]
-        if empty := np.count_nonzero(self.cells.answered == 0):
+        if empty := int(np.count_nonzero(self.cells.answered == 0)):
             facts.append(f"Not counted: {counted(empty, 'row')} with no answers.")
         for noun, factor in ("group", self.group), ("cluster", self.cluster):
             if factor is not None:

@@ -20,15 +20,17 @@ _WHO = "person|subject|subj|participant|respondent|student|examinee|candidate|pu
 _ID_NAME = re.compile(rf"[ps]?id|({_WHO}|response|record|row|model) ?(id|no|nr|number|code)|id ?({_WHO})")
 _LIKELY_ID_NAME = re.compile(rf"{_WHO}|name|model|row|rownames|index|no|nr")
 _PERSON_NAME = re.compile(
-    r"cov .*|.* id|(is )?(gender|sex|female|male)|age( group| years)?|group|booklet|cluster|wave|cohort|treat"
-    r"|treatment|condition|(sampl(e|ing) )?weights?|wt|wgt|(total|sum|raw)( ?score)?|score|notes?|comments?"
-    r"|country|ethnicity|rater|date|timestamp|freq|frequency|count"
+    r"cov .*|.* id|(is )?(gender|female|male)|age( group| years)?|group|booklet|cluster|wave|cohort|treat"
+    r"|condition|sampl(e|ing) weights?|(total|sum|raw)( ?score)?|notes|comments?|ethnicity|rater|timestamp"
 )
 """Names that are not items' names, however the column is coded."""
+_TWO_GROUP_NAME = re.compile(r"sex|treatment|country")
+"""Names of person columns, unless coded like the ratings around them."""
 _DOUBTFUL_NAME = re.compile(
-    r"educ?(ation)?|school|class(room)?|grade|income|form|version|year|language|race|region|site|ses|time|n"
+    r"educ?(ation)?|school|class(room)?|grade|income|form|version|year|language|race|region|site|ses|time"
+    r"|weights?|wt|wgt|score|note|date|freq|frequency|counts?|n"
 )
-"""Names that an attitude item could have too, so that the coding decides."""
+"""Names that an item could have too, so that the coding decides."""
 _COUNT_NAME = re.compile(r"freq|frequency|counts?|n")
 _FEW = 12
 """Up to this many distinct codes make an ordinary rating scale."""
@@ -39,8 +41,8 @@ def refuse_long(sheet: Sheet) -> None:
     item = next((names[name] for name in ("item", "item id", "question") if name in names), None)
     if item and names.keys() & {"resp", "response", "answer", "score", "correct", "value"}:
         raise DataError(
-            f"This is a long table: {shown(item.name)} names the item of each row. ogive reads wide tables, with "
-            "one row per person and one column per item. In pandas: "
+            f"This is a long table: {shown(item.name)} names the item of each row. ogive reads wide "
+            "tables, with one row per person and one column per item. In pandas: "
             "frame.pivot(index='id', columns='item', values='resp')."
         )
 
@@ -56,6 +58,7 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
     for column in distinct:
         if _LIKELY_ID_NAME.fullmatch(_words(column.name)):
             return column
+    stems = Counter(_stem(column.name) for column in sheet.columns)
     for column in distinct if sheet.ids is None else ():
         first = column is sheet.columns[0]
         if first and column.name.startswith((UNNAMED, "Unnamed: ")):
@@ -65,7 +68,8 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
             plausible = first or (sheet.n_rows > _FEW and not any(" " in str(label) for label in sample))
         else:
             plausible = sheet.n_rows > _FEW and all(isinstance(label, int) for label in sample)
-        if plausible and not _PERSON_NAME.fullmatch(_words(column.name)):
+        described = any(p.fullmatch(_words(column.name)) for p in (_PERSON_NAME, _DOUBTFUL_NAME))
+        if plausible and not described and stems[_stem(column.name)] == 1:
             return column
     return None
 
@@ -94,6 +98,8 @@ def find_items(
 
     A column that is an item but for some odd cells stays in, so that coding refuses those cells.
     """
+    if not free:
+        raise DataError("The table has no item columns, only columns that describe persons.")
     reasons = {column: reason for column in free if (reason := _never_an_item(column))}
     tallies = {column: column.tally(missing) for column in free if column not in reasons}
     answers = set(codes) or _usual_answers(tallies)
@@ -103,17 +109,25 @@ def find_items(
     spans = {column: _span(tally) for column, tally in tallies.items() if column not in reasons}
     usual = Counter(spans.values()).most_common(1)
     for column, span in spans.items():
-        if span != usual[0][0] and _DOUBTFUL_NAME.fullmatch(_words(column.name)):
+        name, unusual = _words(column.name), span != usual[0][0]
+        if (unusual and _DOUBTFUL_NAME.fullmatch(name)) or (
+            (unusual or span[1] - span[0] <= 1) and _TWO_GROUP_NAME.fullmatch(name)
+        ):
             reasons[column] = "by its name and codes"
     left_out = [f"{column.name} ({reasons[column]})" for column in free if column in reasons]
-    if len(reasons) == len(free):
+    # Many columns that share a few labels are items too, and must not be lost for want of a coding.
+    shared = Counter(
+        label for c in reasons if len(tallies.get(c, ())) <= _FEW for label in tallies.get(c, ())
+    )
+    if max(shared.values(), default=0) > max(2, len(free) - len(reasons)) or len(reasons) == len(free):
         raise DataError(
-            f"No column holds item responses{': ' if free else ''}{listing(left_out, 4)}. Answers must be whole "
-            "numbers or yes/no words. For other labels, list them from lowest to highest in `codes`."
+            f"These columns cannot be read as items: {listing(left_out, 4)}. Answers must be whole numbers "
+            "or yes/no words. For other labels, list them from lowest to highest in `codes`. To use only "
+            "some columns, name them in `items`."
         )
     notes = [f"Left out, as not items: {listing(left_out, 50)}. To choose the items yourself, use `items`."]
     notes += [
-        f"Each row counts as one person. If {column.name} says how many gave the pattern, name it in `counts`."
+        f"Each row counts as one person. If {column.name} holds frequencies, name it in `counts`."
         for column in reasons
         if _COUNT_NAME.fullmatch(_words(column.name))
     ]

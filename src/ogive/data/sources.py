@@ -98,7 +98,7 @@ def _from_frame(frame: pd.DataFrame) -> Sheet:
         except TypeError:  # Cells that hold lists or dicts.
             codes, values = cells.map(str).factorize()
         small = codes.astype(np.min_scalar_type(-len(values) - 1))
-        columns.append(Column(str(name), values.to_numpy(), small))
+        columns.append(Column(str(name), np.asarray(values), small))
     default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
     return _checked(columns, None if default else frame.index)
 
@@ -116,6 +116,6 @@ def _checked(columns: Sequence[Column], ids: pd.Index[Any] | None = None) -> She
     if repeats:
         found = listing(f"{shown(name)} ({counted(n, 'time')})" for name, n in repeats.items())
         raise DataError(
-            f"Column names repeat: {found}. The first row must be a header that gives each column its own name."
+            f"Column names repeat: {found}. The first row must be a header, with a name for each column."
         )
     return Sheet(tuple(named), ids)

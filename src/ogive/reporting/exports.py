@@ -1,0 +1,90 @@
+"""Results as CSV and JSON that other programs can read safely."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ogive import __version__
+from ogive.data.labels import guard_formula
+
+if TYPE_CHECKING:
+    from ogive.estimation.result import Fit
+    from ogive.reporting.summary import Summary
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """`frame` and its index as CSV in which no cell is a spreadsheet formula."""
+    table = _flat(frame)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "biuf":
+            table.isetitem(position, table.iloc[:, position].map(_guarded, na_action="ignore").to_numpy())
+    return table.to_csv(index=False, header=[guard_formula(str(name)) for name in table], lineterminator="\n")
+
+
+def json_text(record: object) -> str:
+    """Strict JSON. A frame is a list of rows, NaN is null, and infinities are "Infinity" and "-Infinity"."""
+    return json.dumps(_plain(record), indent=2, allow_nan=False, default=str) + "\n"
+
+
+def fit_record(fit: Fit) -> dict[str, Any]:
+    data = fit.data
+    return {
+        "ogive": __version__,
+        "model": fit.title,
+        "metric": "logistic",
+        "method": fit.method,
+        "priors": fit.priors,
+        "converged": fit.converged,
+        "passes": fit.passes,
+        "n_persons": fit.n_persons,
+        "n_items": len(data.items),
+        "n_params": fit.n_params,
+        "loglik": fit.loglik,
+        "aic": fit.aic,
+        "bic": fit.bic,
+        "latent": fit.latent,
+        "notes": fit.notes,
+        "items": fit.items,
+    }
+
+
+def summary_record(summary: Summary) -> dict[str, Any]:
+    record = fit_record(summary.fit)
+    items = record.pop("items")
+    return record | {
+        "reliability": summary.reliability,
+        "peak_information": summary.peak,
+        "standard_errors": summary.precision,
+        "attention": [{"reason": reason, "items": names} for reason, names in summary.attention.items()],
+        "items": items,
+    }
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """The index as the first column."""
+    named = frame.rename_axis("id") if frame.index.names == [None] else frame
+    return named.reset_index(allow_duplicates=True)
+
+
+def _guarded(value: object) -> str:
+    return guard_formula(str(value))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, pd.DataFrame):
+        value = _flat(value).to_dict("records")
+    elif isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return None if value is pd.NA else value

@@ -1,0 +1,76 @@
+"""The folder of results. Its `results.json` lists the checksum of each file that ogive wrote beside it."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ogive.errors import OgiveError
+from ogive.reporting.exports import json_text
+
+RESULTS = "results.json"
+_FORMAT = "ogive-results"
+
+
+def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse if writing `names` would replace an input, or anything but ogive's own unchanged files."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise OgiveError(f"{folder} is a file. Give a folder with --out.")
+    checksums = _checksums(folder / RESULTS)
+    inputs = [path for path in inputs if path.exists()]
+    for path in (folder / name for name in [*names, RESULTS]):
+        if not os.path.lexists(path):
+            continue
+        if path.exists() and any(path.samefile(each) for each in inputs):
+            raise OgiveError(
+                f"The results would overwrite the input, {path}. Choose another folder with --out."
+            )
+        ours = checksums is not None and path.is_file() and not path.is_symlink()
+        if not ours or (
+            path.name != RESULTS and (checksums or {}).get(path.name) != _checksum(path.read_bytes())
+        ):
+            raise OgiveError(
+                f"{path} was not written by ogive, or has been changed since, and will not be overwritten. "
+                "Move it, or choose another folder with --out."
+            )
+
+
+def write_results(folder: Path, files: Mapping[str, bytes], record: Mapping[str, object]) -> None:
+    """Write `files`, and `record` as results.json: all of them or, on any failure, none."""
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    contents = {**files, RESULTS: json_text({"format": _FORMAT, **record, "files": checksums}).encode()}
+    check_writable(folder, files)
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".ogive-", dir=folder) as staging:
+        new, old = Path(staging, "new"), Path(staging, "old")
+        new.mkdir()
+        old.mkdir()
+        for name, content in contents.items():
+            (new / name).write_bytes(content)
+        try:
+            for name in contents:
+                if (folder / name).exists():
+                    (folder / name).rename(old / name)
+                (new / name).rename(folder / name)
+        except BaseException:
+            for name in contents:
+                if (old / name).exists():
+                    (old / name).replace(folder / name)
+                elif not (new / name).exists():
+                    (folder / name).unlink()
+            raise
+
+
+def _checksum(content: bytes) -> str:
+    return sha256(content).hexdigest()
+
+
+def _checksums(path: Path) -> dict[str, str] | None:
+    """What an earlier run wrote, or None if `path` is not a record of one."""
+    try:
+        record = json.loads(path.read_bytes())
+        return dict(record["files"]) if record["format"] == _FORMAT else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
