@@ -149,6 +149,13 @@ def test_ids_stay_text_and_in_order(tmp_path):
     assert_scores(responses, [[1, -1], [0, 1], [-1, 0]])
 
 
+def test_rows_of_bare_commas_are_persons_only_where_there_are_no_ids(tmp_path):
+    (tmp_path / "a.csv").write_text("who,a,b\nx,1,0\n,,\ny,,\nz,0,1\n,,\n")
+    assert list(ogive.read(tmp_path / "a.csv").ids) == ["x", "y", "z"]
+    (tmp_path / "a.csv").write_text("a,b\n1,0\n,\n1,1\n0,1\n")
+    assert_scores(ogive.read(tmp_path / "a.csv"), [[1, 0], [-1, -1], [1, 1], [0, 1]])
+
+
 def test_a_frames_own_index_is_the_ids():
     assert ogive.read(table()).ids is None
     assert list(ogive.read(table().iloc[[5, 2, 9]]).ids) == [5, 2, 9]
@@ -201,11 +208,13 @@ def test_a_bad_person_cell_is_refused_with_its_row(read, role, value):
     ("content", "message"),
     [
         (b"id,item,resp\n1,a,0\n1,b,1\n", "long table"),
+        (b"id,task,y\n1,1,0\n1,2,1\n1,3,1\n", "long table"),
         (b"id;a;b\n1;0;1\n", "semicolons"),
         (b"1,0,1\n0,1,1\n", "header"),
         (b"p1,3,1,2\np2,1,2,3\np3,2,2,1\n", "header"),
         (b"My test\na,b\n0,1\n", "title"),
         (b"a,b\n0,1\n1\n", "'1' has 1 cell"),
+        (b"My test,,\na,b,c\n0,1,1\n", "title"),
         (b"a,b\n", "no rows"),
         (b"", "empty"),
         ("Größe,b\n0,1\n".encode("cp1252"), "UTF-8"),

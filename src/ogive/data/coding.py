@@ -46,11 +46,7 @@ def infer_codings(
         for column, tally, words in zip(columns, tallies, worded, strict=True)
     }
     if any(odd.values()):
-        usual = (
-            f"the other answers run from {answers[0]} to {answers[-1]}"
-            if answers
-            else "it is no known answer"
-        )
+        usual = f"the other answers are {listing(answers, 12)}" if answers else "it is no known answer"
         raise _odd_cells(odd, ids, usual)
     lows = np.array([min(each, default=1) for each in numbers])
     highs = np.array([max(each, default=0) for each in numbers])

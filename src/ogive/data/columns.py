@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.arrays import Ints
+from ogive.arrays import Bools, Ints
 from ogive.data.labels import parse, shown
 from ogive.data.responses import Label
 from ogive.display.text import listing
@@ -49,6 +49,15 @@ class Column:
             if count and label is not None and label not in missing:
                 tally[label] += count
         return tally
+
+    def empty(self) -> Bools:
+        """(rows,) whether the cell holds no text at all."""
+        return np.append(self.values == "", True)[self.codes]
+
+    def take(self, rows: Bools) -> Column:
+        """This column for some rows, without the values that only the others had."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Column(self.name, self.values[used[used >= 0]], codes - (used < 0).any())
 
     def first_row(self, label: Label | None) -> int:
         """The first row with that label, or with an empty cell for None."""

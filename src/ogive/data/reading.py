@@ -1,6 +1,7 @@
 """`read`, the one door for data: source -> named columns -> their roles -> coding -> `Responses`."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 
 from ogive.data import roles, sources
 from ogive.data.cells import from_array
@@ -62,6 +63,7 @@ def read(
     if items is None:
         persons = persons.with_id()
         columns, notes = roles.find_items(persons.free(), missing, codes)
+        roles.refuse_long_by_shape(persons.roles.get("id"), columns)
     else:
         columns, notes = roles.named_items(sheet, items, set(sheet.columns) - set(persons.free())), []
         persons = persons.with_id(columns)
@@ -70,7 +72,7 @@ def read(
     else:
         codings, unusual = infer_codings(columns, missing, persons.ids)
         notes += unusual
-    if items is None:
+    if items is None and isinstance(source, str | PathLike):
         _refuse_answers_as_names(columns, codings)
     names = tuple(column.name for column in columns)
     cells = from_array(apply_codings(columns, codings, missing, persons.ids))
@@ -82,9 +84,8 @@ def _refuse_answers_as_names(columns: Sequence[Column], codings: Sequence[Coding
     """Without a header, the first person's answers would pass for item names."""
     names = [column.name for column in columns]
     numbered = all(name.isdecimal() for name in names) and names == sorted(names, key=int)
-    # pandas tells repeated names apart as 1, 1.1, 1.2.
     if not numbered and all(
-        parse(name.partition(".")[0]) in coding.labels for name, coding in zip(names, codings, strict=True)
+        parse(name) in coding.labels for name, coding in zip(names, codings, strict=True)
     ):
         raise DataError(
             f"The item names ({listing(map(shown, names), 5)}) look like answers. Add a header row that "

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from statistics import median_low
 
 from ogive.data.columns import Column, Sheet
-from ogive.data.labels import as_code, parse, shown
+from ogive.data.labels import WORD_SCORES, as_code, parse, shown
 from ogive.data.responses import Label
 from ogive.data.scales import MAX_CATEGORIES, answer_range
 from ogive.data.sources import UNNAMED
@@ -32,6 +32,10 @@ _DOUBTFUL_NAME = re.compile(
 )
 """Names that an item could have too, so that the coding decides."""
 _COUNT_NAME = re.compile(r"freq|frequency|counts?|n")
+_WIDE_ONLY = (
+    "ogive reads wide tables, with one row per person and one column per item. "
+    "In pandas: frame.pivot(index='id', columns='item', values='resp')."
+)
 _FEW = 12
 """Up to this many distinct codes make an ordinary rating scale."""
 
@@ -40,10 +44,14 @@ def refuse_long(sheet: Sheet) -> None:
     names = {_words(column.name): column for column in sheet.columns}
     item = next((names[name] for name in ("item", "item id", "question") if name in names), None)
     if item and names.keys() & {"resp", "response", "answer", "score", "correct", "value"}:
+        raise DataError(f"This is a long table: {shown(item.name)} names the item of each row. {_WIDE_ONLY}")
+
+
+def refuse_long_by_shape(ids: Column | None, items: Sequence[Column]) -> None:
+    """Under any column names, a long table has many rows for each id and hardly any columns of codes."""
+    if ids is not None and len(items) <= 3 and 3 * len(ids.values) <= len(ids.codes):
         raise DataError(
-            f"This is a long table: {shown(item.name)} names the item of each row. ogive reads wide "
-            "tables, with one row per person and one column per item. In pandas: "
-            "frame.pivot(index='id', columns='item', values='resp')."
+            f"This looks like a long table: each {shown(ids.name)} has several rows. {_WIDE_ONLY}"
         )
 
 
@@ -55,8 +63,10 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
     if sheet.ids is not None and (sheet.ids.name is not None or sheet.ids.dtype.kind != "i"):
         return None
     distinct = [column for column in free if len(column.values) == sheet.n_rows and column.codes.min() >= 0]
-    for column in distinct:
-        if _LIKELY_ID_NAME.fullmatch(_words(column.name)):
+    for column in free:
+        if _LIKELY_ID_NAME.fullmatch(_words(column.name)) and (
+            len(column.values) > _FEW or column in distinct
+        ):
             return column
     stems = Counter(_stem(column.name) for column in sheet.columns)
     for column in distinct if sheet.ids is None else ():
@@ -64,7 +74,7 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
         if first and column.name.startswith((UNNAMED, "Unnamed: ")):
             return column
         sample = [parse(value) for value in column.values[:100].tolist()]
-        if all(isinstance(label, str) and as_code(label) is None for label in sample):
+        if all(isinstance(label, str) for label in sample) and not set(sample) <= WORD_SCORES.keys():
             plausible = first or (sheet.n_rows > _FEW and not any(" " in str(label) for label in sample))
         else:
             plausible = sheet.n_rows > _FEW and all(isinstance(label, int) for label in sample)

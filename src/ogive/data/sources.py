@@ -29,7 +29,7 @@ def load(source: object) -> Sheet:
     if isinstance(source, str | os.PathLike):
         from ogive.data.files import read_columns
 
-        return _checked(read_columns(Path(source)))
+        return _checked(_without_padding(read_columns(Path(source))))
     if pandas and isinstance(source, pandas.DataFrame):
         return _from_frame(source)
     if (array := as_array(source)) is not None:
@@ -103,6 +103,19 @@ def _from_frame(frame: pd.DataFrame) -> Sheet:
     return _checked(columns, None if default else frame.index)
 
 
+def _without_padding(columns: Sequence[Column]) -> Sequence[Column]:
+    """Drop rows of bare commas if every other row has an id. Otherwise they are persons with no answers."""
+    blank = columns[0].empty()
+    for column in columns[1:]:
+        if not blank.any():
+            return columns
+        blank &= column.empty()
+    n_others = np.count_nonzero(~blank)
+    if blank.any() and any(len(column.values) > n_others > 2 for column in columns):
+        return [column.take(~blank) for column in columns]
+    return columns
+
+
 def _checked(columns: Sequence[Column], ids: pd.Index[Any] | None = None) -> Sheet:
     """Columns with trimmed, distinct names. One with no name and no content is padding."""
     named = [
@@ -112,6 +125,8 @@ def _checked(columns: Sequence[Column], ids: pd.Index[Any] | None = None) -> She
     ]
     if not named or not len(named[0].codes):
         raise DataError("The table has no rows of data. It needs item names, then one row per person.")
+    if sum(column.name.startswith(UNNAMED) for column in named) > max(1, len(named) / 2):
+        raise DataError("Most columns have no name. The first row must name them, with no title above it.")
     repeats = {name: n for name, n in Counter(column.name for column in named).items() if n > 1}
     if repeats:
         found = listing(f"{shown(name)} ({counted(n, 'time')})" for name, n in repeats.items())
