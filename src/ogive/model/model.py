@@ -4,16 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Protocol
 
-from ogive.arrays import Bools
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Bools, Floats
 from ogive.data.responses import Coding, Label
+from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.model import curves
 from ogive.model.parts import ItemSet, Trait
+from ogive.model.tables import D, baker_label, by_item, item_index, loading, parameter_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 OK = "ok"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Displayable):
     """A calibrated test, in the logistic metric."""
 
     title: str
@@ -33,3 +47,173 @@ class Model:
     missing: tuple[Label, ...] = ()
     """The codes that meant no answer in the calibration data."""
     wording: Mapping[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def from_items(
+        table: Any,
+        metric: str = "logistic",
+        *,
+        family: str | None = None,
+        mean: float = 0.0,
+        sd: float = 1.0,
+        lowest: int = 0,
+    ) -> Model:
+        """A model from a table indexed by item: a, b and perhaps c and u; or a, b1, b2, ... and a `family`.
+
+        With `metric="normal"` the slopes are multiplied by D = 1.702. The trait is normal with this `mean`
+        and `sd`, and answers are whole numbers from `lowest` up.
+        """
+        from ogive.model.published import from_items
+
+        return from_items(table, metric, family, mean, sd, lowest)
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """Each item's parameters, Baker's label for its slope on a unit-SD trait, and its status."""
+        labels = baker_label(self.slopes * self.reference_sd)
+        return self._located().assign(discrimination=labels, status=self.status)
+
+    @property
+    def latent(self) -> pd.DataFrame:
+        """The trait's distribution: one row per group, with its mean and SD."""
+        import pandas as pd
+
+        groups = pd.Index(self.trait.groups, name="group")
+        return pd.DataFrame(self.trait.values, groups, list(self.trait.density.names), copy=True)
+
+    @property
+    def slopes(self) -> Floats:
+        """(items,) with NaN for an item without estimates."""
+        return by_item(len(self.names), self.sets, [each.family.slopes(each.values) for each in self.sets])
+
+    @property
+    def reference_sd(self) -> float:
+        """The trait's SD in the group that fixes the scale."""
+        return float(self.trait.sds[self.trait.reference])
+
+    def slope_intercept(self) -> pd.DataFrame:
+        """The parameters of the logit a * theta + d."""
+        return parameter_table(self.names, self.sets, "d", [each.values for each in self.sets])
+
+    def normal_ogive(self) -> pd.DataFrame:
+        """The parameters in the normal-ogive metric, whose slopes are a / 1.702."""
+        return self._located().assign(a=self.slopes / D)
+
+    def loadings(self) -> pd.DataFrame:
+        """Each item's standardised factor loading, and its square, the communality."""
+        import pandas as pd
+
+        values, _ = loading(self.slopes, self.reference_sd)
+        return pd.DataFrame({"loading": values, "communality": values**2}, item_index(self.names))
+
+    def probabilities(self, theta: ArrayLike) -> Floats:
+        """(theta, items) chances of a 1 if every item is binary, else `category_probabilities`."""
+        if any(each.family.n_categories > 2 for each in self.sets):
+            return self.category_probabilities(theta)
+        return curves.along(partial(curves.upper_probabilities, len(self.names), self.sets), theta, self.sets)
+
+    def category_probabilities(self, theta: ArrayLike) -> Floats:
+        """(theta, items, scores) chances: 0 for a score that an item lacks, NaN if it has no estimates."""
+        return curves.along(partial(curves.score_probabilities, len(self.names), self.sets), theta, self.sets)
+
+    def information(self, theta: ArrayLike) -> Floats:
+        """The test's Fisher information, in the shape of `theta`."""
+        return curves.along(partial(curves.information, self.sets), theta, self.sets)
+
+    def item_information(self, theta: ArrayLike) -> Floats:
+        """(theta, items) each item's Fisher information; 0 if it has no estimates."""
+        return curves.along(partial(curves.item_information, len(self.names), self.sets), theta, self.sets)
+
+    def standard_error(self, theta: ArrayLike) -> Floats:
+        """The conditional standard error of measurement, 1 / sqrt(information)."""
+        with np.errstate(divide="ignore"):
+            return self.information(theta) ** -0.5
+
+    def expected_score(self, theta: ArrayLike) -> Floats:
+        """The expected sum of the items' scores, which count from 0, in the shape of `theta`."""
+        return curves.along(partial(curves.expected_score, self.sets), theta, self.sets)
+
+    def peak_information(self) -> tuple[float, float]:
+        """The theta at which the test is most informative, and its information there."""
+        place, height = curves.peaks(
+            lambda at: curves.information(self.sets, at)[None], self.sets, self.trait
+        )
+        return float(place[0]), float(height[0])
+
+    def item_peaks(self) -> pd.DataFrame:
+        """For each item, the theta at which it is most informative, and its information there."""
+        import pandas as pd
+
+        peaks = by_item(
+            len(self.names), self.sets, [curves.item_peaks(each, self.trait) for each in self.sets]
+        )
+        return pd.DataFrame(peaks, item_index(self.names), ["theta", "information"])
+
+    def reliability(self) -> float:
+        """Marginal reliability: the population's mean of I / (I + 1), on a unit-SD trait."""
+        return curves.marginal_reliability(self.sets, self.trait)
+
+    def crossings(self, item1: str, item2: str) -> pd.DataFrame:
+        """One row for each theta at which two items' curves cross, with the population on either side."""
+        names = str(item1), str(item2)
+        return curves.crossings([self._alone(name) for name in names], names, self.trait)
+
+    def to_json(self) -> bytes:
+        """The model file's contents."""
+        from ogive.model.storage import to_json
+
+        return to_json(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, which `ogive.load` reads. A failure leaves any earlier file as it was."""
+        from ogive.model.storage import save
+
+        save(self, path)
+
+    def document(self) -> Document:
+        trait = self.trait
+        groups = [f" in {label}" for label in trait.groups] if len(trait.groups) > 1 else [""]
+        spreads = [
+            f"mean {mean:z.2f} and SD {sd:.2f}{group}"
+            for mean, sd, group in zip(trait.means, trait.sds, groups, strict=True)
+        ]
+        return Document(
+            [
+                Heading(
+                    f"{self.title[:1].upper()}{self.title[1:]} model: {counted(len(self.names), 'item')}"
+                ),
+                Paragraph(f"Logistic metric. Source: {self.method}. The trait has {listing(spreads)}."),
+                Table(self.items),
+            ]
+        )
+
+    def _located(self) -> pd.DataFrame:
+        reported = [each.family.to_reported(each.values) for each in self.sets]
+        return parameter_table(self.names, self.sets, "b", reported)
+
+    def _alone(self, name: str) -> ItemSet:
+        if name not in self.names:
+            raise ModelError(f"The model has no item {name!r}. Its items are {listing(self.names)}.")
+        position = self.names.index(name)
+        for each in self.sets:
+            if position in each.items:
+                return each.take(np.flatnonzero(each.items == position))
+        raise ModelError(f"Item {name!r} has no curve: {self.status[position]}.")
+
+
+class HasModel(Protocol):
+    """A `Fit`, as seen from the layers below it."""
+
+    @property
+    def model(self) -> Model: ...
+
+
+def model_of(source: Model | HasModel) -> Model:
+    """`source` itself, or the model of a fit."""
+    model = getattr(source, "model", source)
+    if not isinstance(model, Model):
+        raise ModelError(
+            f"Expected a Fit or a Model, not {type(source).__name__}. Get one from ogive.fit, ogive.load or "
+            "ogive.Model.from_items."
+        )
+    return model

@@ -1,0 +1,80 @@
+"""Item sets from items given one by one, as tables and files give them, refusing those that make no model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats
+from ogive.errors import DataError
+from ogive.families.base import Family
+from ogive.families.term import Term
+from ogive.model.parts import ItemSet
+
+LARGEST = 1e100
+"""Beyond this size, squares of parameters overflow."""
+
+
+class Curve(NamedTuple):
+    """One item's family, the score of each of its categories, and its parameters in the family's order."""
+
+    family: Family
+    scores: Sequence[int]
+    parameters: Sequence[float]
+
+
+def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bool) -> tuple[ItemSet, ...]:
+    """Sets from `curves`, keyed by ascending position. They hold locations if `reported`, else intercepts."""
+    _check_names(names)
+    if not curves:
+        raise DataError("No item has parameters.")
+    positions = defaultdict(list)
+    for position, curve in curves.items():
+        positions[curve.family].append(position)
+    sets = []
+    for family, items in positions.items():
+        given = np.array([curves[item].parameters for item in items], dtype=float)
+        with np.errstate(all="ignore"):
+            values = family.from_reported(given) if reported else given
+            valid = np.isfinite(family.log_table(values, np.zeros((1, 1)))).all(axis=(0, 2))
+        valid &= within_bounds(family, values)
+        if not valid.all():
+            item = items[valid.argmin()]
+            raise DataError(f"Item {names[item]!r} has {_fault(curves[item], 'b' if reported else 'd')}.")
+        sets.append(
+            ItemSet(family, np.array(items), np.array([curves[item].scores for item in items]), values)
+        )
+    return tuple(sets)
+
+
+def within_bounds(term: Term, values: Floats) -> Bools:
+    """(J,) whether each row of `values` lies in the ranges of `term`'s parameters."""
+    limits = [term.bounds.get(name, (-LARGEST, LARGEST)) for name in term.names]
+    low, high = np.clip(limits, -LARGEST, LARGEST).T
+    return ((low <= values) & (values <= high)).all(axis=1)
+
+
+def _check_names(names: Sequence[str]) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise DataError(f"More than one item is named {name!r}. Give each item its own name.")
+        seen.add(name)
+
+
+def _fault(curve: Curve, letter: str) -> str:
+    family = curve.family
+    labels = family.labels(letter, tuple(curve.scores))
+    shown = ", ".join(f"{label} = {value:g}" for label, value in zip(labels, curve.parameters, strict=True))
+    if family.bounds and all(abs(value) < LARGEST for value in curve.parameters):
+        rule = "Asymptotes are probabilities, with 0 <= c < u <= 1"
+    elif family.n_categories > 2 and letter == "b":
+        rule = "The slope cannot be 0, and the thresholds must rise (or fall, if the slope is negative)"
+    elif family.n_categories > 2:
+        rule = "The intercepts must fall"
+    else:
+        rule = "These numbers are too large to compute with"
+    return f"{shown}. {rule}"

@@ -1,0 +1,150 @@
+"""What a model implies along the trait. Tables here have the trait on their last axis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Floats
+from ogive.densities.grid import Grid
+from ogive.errors import DataError
+from ogive.model.parts import ItemSet, Trait
+from ogive.model.peaks import highest, numerical_jet, search_nodes
+from ogive.model.tables import by_item
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PIECE_CELLS = 1_000_000
+_BATCH_ITEMS = 1000
+_AS_GOOD_AS_INFINITE = 1e15
+_POPULATION_SDS = 8.0
+
+
+def in_pieces(table: Callable[[Floats], Floats], theta: Floats, sets: Sequence[ItemSet]) -> Floats:
+    """`table(theta)`, a few nodes at a time, so that the working arrays of a long test stay small."""
+    size = max(1, _PIECE_CELLS // sum(each.scores.size for each in sets))
+    first = table(theta[:size])
+    if len(theta) <= size:
+        return first
+    whole = np.empty((*first.shape[:-1], len(theta)))
+    whole[..., :size] = first
+    for start in range(size, len(theta), size):
+        whole[..., start : start + size] = table(theta[start : start + size])
+    return whole
+
+
+def along(table: Callable[[Floats], Floats], theta: ArrayLike, sets: Sequence[ItemSet]) -> Floats:
+    """`table` at a user's `theta`, of any shape, with theta's axes first."""
+    try:
+        points = np.asarray(theta, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"theta must be a number or an array of numbers: {error}.") from None
+    values = in_pieces(table, points.ravel().clip(-_AS_GOOD_AS_INFINITE, _AS_GOOD_AS_INFINITE), sets)
+    return np.moveaxis(values, -1, 0).reshape(points.shape + values.shape[:-1])[()]
+
+
+def chances(each: ItemSet, theta: Floats) -> Floats:
+    """(K, J, Q) the probability of each category."""
+    return np.exp(each.family.log_table(each.values, theta[:, None]))
+
+
+def upper_probabilities(n_items: int, sets: Sequence[ItemSet], theta: Floats) -> Floats:
+    """(items, Q) the probability of each item's highest score, with NaN for an item in no set."""
+    return by_item(n_items, sets, [chances(each, theta)[-1] for each in sets])
+
+
+def score_probabilities(n_items: int, sets: Sequence[ItemSet], theta: Floats) -> Floats:
+    """(items, highest score + 1, Q), with 0 for a score that an item lacks and NaN for an item in no set."""
+    table = np.full((n_items, 1 + max(int(each.scores.max()) for each in sets), len(theta)), np.nan)
+    for each in sets:
+        table[each.items] = 0.0
+        table[each.items, each.scores.T] = chances(each, theta)
+    return table
+
+
+def item_information(n_items: int, sets: Sequence[ItemSet], theta: Floats) -> Floats:
+    """(items, Q), with 0 for an item in no set."""
+    return by_item(n_items, sets, [each.family.information(each.values, theta) for each in sets], fill=0.0)
+
+
+def information(sets: Sequence[ItemSet], theta: Floats) -> Floats:
+    """(Q,) the whole test's Fisher information."""
+    return np.sum([each.family.information(each.values, theta).sum(axis=0) for each in sets], axis=0)
+
+
+def expected_score(sets: Sequence[ItemSet], theta: Floats) -> Floats:
+    """(Q,) the expected sum of scores."""
+    return np.sum([np.tensordot(each.scores.T, chances(each, theta)) for each in sets], axis=0)
+
+
+def peaks(curves: Callable[[Floats], Floats], sets: Sequence[ItemSet], trait: Trait) -> tuple[Floats, Floats]:
+    """The place and height of the maximum of each of (n, Q) information `curves`; NaN and 0 if it is flat."""
+    theta = search_nodes(sets, trait, fineness=0.08)
+    place, height, _ = highest(theta, numerical_jet(lambda at: in_pieces(curves, at, sets), theta))
+    return place, np.maximum(height, 0.0)
+
+
+def item_peaks(each: ItemSet, trait: Trait) -> Floats:
+    """(J, 2) the place and height of each item's greatest information."""
+    rows = np.arange(len(each.items))
+    batches = map(each.take, np.split(rows, rows[_BATCH_ITEMS::_BATCH_ITEMS]))
+    return np.hstack(
+        [peaks(partial(batch.family.information, batch.values), [batch], trait) for batch in batches]
+    ).T
+
+
+def density(trait: Trait, theta: Floats) -> Floats:
+    """(Q,) the density of the trait in the reference group."""
+    return np.exp(trait.density.log_table(trait.values, theta[:, None])[0, trait.reference])
+
+
+def marginal_reliability(sets: Sequence[ItemSet], trait: Trait) -> float:
+    """The reference group's mean of I / (I + 1), with information I measured per SD of its trait."""
+    mean, sd = trait.values[trait.reference, :2]
+    steepest = max(np.abs(each.family.slopes(each.values)).max() for each in sets)
+    theta = Grid(mean - _POPULATION_SDS * sd, mean + _POPULATION_SDS * sd, 0.25 / max(steepest, 1 / sd)).theta
+    signal = sd**2 * in_pieces(lambda at: information(sets, at), theta, sets)
+    return float(np.average(signal / (signal + 1), weights=density(trait, theta)))
+
+
+def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd.DataFrame:
+    """Where two one-item sets have the same expected score, as a share of each item's range of scores."""
+    import pandas as pd
+    from scipy.integrate import quad
+    from scipy.optimize import brentq
+    from scipy.special import expit, logsumexp
+
+    def log_odds(each: ItemSet, theta: Floats) -> Floats:
+        # Log odds tell curves apart far into the tails, where probabilities round to 0 or 1.
+        table, scores = each.family.log_table(each.values, theta[:, None])[:, 0], each.scores.T
+        return logsumexp(table, 0, scores - scores[0]) - logsumexp(table, 0, scores[-1] - scores)
+
+    def lead(theta: Floats) -> Floats:
+        return log_odds(pair[0], theta) - log_odds(pair[1], theta)
+
+    def share_above(point: float) -> float:
+        mean, sd = trait.values[trait.reference, :2]
+        top = mean + _POPULATION_SDS * sd
+        start = np.clip(point, 2 * mean - top, top)
+        return quad(lambda at: density(trait, np.array([at]))[0], start, top)[0]
+
+    theta = search_nodes(pair, trait, fineness=0.005)
+    theta = theta[np.abs(lead(theta)) > 1e-10]
+    ahead = lead(theta) > 0
+    cells = np.flatnonzero(ahead[1:] != ahead[:-1])
+    points = np.array([brentq(lambda at: lead(np.array([at]))[0], *theta[cell : cell + 2]) for cell in cells])
+    above = np.array([share_above(point) for point in points])
+    return pd.DataFrame(
+        {
+            "theta": points,
+            "probability": expit(log_odds(pair[0], points)),
+            "share_below": 1 - above,
+            "share_above": above,
+            "easier_above": np.where(ahead[cells + 1], *names),
+        }
+    )

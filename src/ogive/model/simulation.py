@@ -1,0 +1,75 @@
+"""Drawing responses from a model."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import MISSING
+from ogive.data.responses import Coding
+from ogive.errors import ModelError
+from ogive.model import curves
+from ogive.model.model import HasModel, Model, model_of
+from ogive.model.parts import Trait
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK_CELLS = 200_000
+_MOST_CELLS = 2_000_000_000
+
+
+def simulate(model: Model | HasModel, n: int, seed: int | None = 0) -> pd.DataFrame:
+    """A wide table of simulated answers from `n` persons of the reference group, in the model's own labels.
+
+    An item without estimates has a column with no answers.
+    """
+    import pandas as pd
+
+    model = model_of(model)
+    if not isinstance(n, Real) or not 1 <= n <= _MOST_CELLS // len(model.names) or n % 1:
+        raise ModelError(
+            f"n is {n!r}. Give a whole number of persons from 1 to {_MOST_CELLS // len(model.names):,}."
+        )
+    try:
+        random = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    scores = draw_scores(model, draw_trait(model.trait, int(n), random), random)
+    columns = {
+        name: _labels(coding)[column] if column[0] != MISSING else np.full(len(column), np.nan)
+        for name, coding, column in zip(model.names, model.codings, scores.T, strict=True)
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(scores), name="id"), copy=False)
+
+
+def draw_trait(trait: Trait, n: int, random: np.random.Generator) -> Floats:
+    """(n,) draws from the reference group, by inverting its distribution function, whatever its density."""
+    mean, sd = trait.values[trait.reference, :2]
+    edges = mean + sd * np.linspace(-8, 8, 3201)
+    below = np.cumsum(np.r_[0.0, curves.density(trait, (edges[1:] + edges[:-1]) / 2)])
+    return np.interp(random.random(n), below / below[-1], edges)
+
+
+def draw_scores(model: Model, theta: Floats, random: np.random.Generator) -> Ints:
+    """(persons, items) scores of persons at `theta`, with `MISSING` for items without estimates."""
+    scores = np.full((len(theta), len(model.names)), MISSING, dtype=np.int8)
+    size = max(1, _BLOCK_CELLS // len(model.names))
+    for start in range(0, len(theta), size):
+        rows = slice(start, start + size)
+        draws = random.random(scores[rows].shape)
+        for each in model.sets:
+            below = np.cumsum(curves.chances(each, theta[rows])[:-1], axis=0)
+            categories = (below <= draws[:, each.items].T).sum(axis=0)
+            scores[rows, each.items] = np.take_along_axis(each.scores, categories, axis=1).T
+    return scores
+
+
+def _labels(coding: Coding) -> Ints:
+    """The label for each score. Where several share one, as wrong options do, it is the first."""
+    first = dict(zip(reversed(coding.scores), reversed(coding.labels), strict=True))
+    labels = [first.get(score, coding.labels[0]) for score in range(max(first) + 1)]
+    return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)

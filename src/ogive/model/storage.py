@@ -1,0 +1,228 @@
+"""The model file: versioned JSON, described in docs/model-file.md. Every version must open for ever."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+from ogive.data.responses import Coding, Label
+from ogive.densities.normal import NormalDensity
+from ogive.display.text import listing
+from ogive.errors import DataError, OgiveError
+from ogive.families.catalogue import FAMILIES
+from ogive.model.assembly import Curve, item_sets, within_bounds
+from ogive.model.model import Model
+from ogive.model.parts import Trait
+
+FORMAT = "ogive-model"
+VERSION = 1
+_DENSITIES = {kind.key: kind for kind in (NormalDensity,)}
+
+Score: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=127)]
+
+
+class _Header(msgspec.Struct):
+    format: str = ""
+    version: int = 0
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """An unknown field is refused, since it may change what the known ones mean."""
+
+
+class _CurveRecord(_Record):
+    family: str
+    scores: Annotated[list[Score], msgspec.Meta(min_length=2)]
+    parameters: dict[str, float]
+    location_meaningful: bool = True
+
+
+class _ItemRecord(_Record):
+    name: str
+    status: str
+    labels: tuple[Label, ...]
+    scores: tuple[Score, ...]
+    curve: _CurveRecord | None
+    wording: str | None = None
+
+
+class _GroupRecord(_Record):
+    label: Label
+    parameters: dict[str, float]
+
+
+class _TraitRecord(_Record):
+    density: str
+    reference: Label
+    groups: list[_GroupRecord]
+
+
+class _ModelRecord(_Record):
+    format: str
+    version: int
+    title: str
+    method: str
+    metric: Literal["logistic"]
+    missing: tuple[Label, ...]
+    trait: _TraitRecord
+    items: list[_ItemRecord]
+
+
+def to_json(model: Model) -> bytes:
+    """The contents of `model`'s file."""
+    curves = {}
+    for each in model.sets:
+        rows = zip(
+            each.items.tolist(), each.scores.tolist(), each.labels("d"), each.values.tolist(), strict=True
+        )
+        for item, scores, labels, values in rows:
+            parameters = dict(zip(labels, values, strict=True))
+            curves[item] = _CurveRecord(
+                each.family.key, scores, parameters, bool(model.locations_meaningful[item])
+            )
+    items = [
+        _ItemRecord(
+            name, status, _spelled(coding.labels), coding.scores, curves.get(item), model.wording.get(name)
+        )
+        for item, (name, status, coding) in enumerate(
+            zip(model.names, model.status, model.codings, strict=True)
+        )
+    ]
+    trait, labels = model.trait, _spelled(model.trait.groups)
+    groups = [
+        _GroupRecord(label, dict(zip(trait.density.names, values, strict=True)))
+        for label, values in zip(labels, trait.values.tolist(), strict=True)
+    ]
+    distribution = _TraitRecord(trait.density.key, labels[trait.reference], groups)
+    record = _ModelRecord(
+        FORMAT, VERSION, model.title, model.method, "logistic", _spelled(model.missing), distribution, items
+    )
+    return msgspec.json.format(msgspec.json.encode(record, enc_hook=lambda scalar: scalar.item())) + b"\n"
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write `model`'s file beside `path`, then move it into place."""
+    content, target = to_json(model), Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise OgiveError(
+            f"Cannot save the model as {path}, which is not a file. Give a name such as model.json."
+        )
+    try:
+        with TemporaryDirectory(prefix=".ogive-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise OgiveError(f"Cannot save the model as {path}: {error.strerror}. Check its folder.") from error
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` or `ogive analyze` wrote."""
+    remedy = "Give the model.json of ogive analyze, or a file from Model.save"
+    try:
+        # The standard library tells UTF-8 from UTF-16, and skips the mark that some editors put first.
+        content = Path(path).expanduser().read_bytes()
+        plain = json.loads(content)
+        header = msgspec.convert(plain, _Header)
+    except OSError as error:
+        raise DataError(f"Cannot open {path}: {error.strerror}. {remedy}.") from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise DataError(f"{path} is not a model file, or is damaged ({error}). {remedy}.") from None
+    if header.format != FORMAT or header.version < 1:
+        raise DataError(f"{path} is not an ogive model file. {remedy}.")
+    if header.version > VERSION:
+        raise DataError(
+            f"{path} has format version {header.version}, but this ogive reads up to {VERSION}. Upgrade it."
+        )
+    try:
+        return _model(msgspec.convert(plain, _ModelRecord))
+    except (DataError, msgspec.ValidationError) as error:
+        raise DataError(
+            f"{path} is not a valid model file. {str(error).rstrip('.')}. Restore it, or save it again."
+        ) from None
+
+
+def _spelled(labels: Sequence[Label]) -> tuple[Label, ...]:
+    """JSON has no infinity, so an infinite label is written as text."""
+    return tuple(str(each) if isinstance(each, float) and math.isinf(each) else each for each in labels)
+
+
+def _model(record: _ModelRecord) -> Model:
+    items = record.items
+    for item in items:
+        if not len(item.labels) == len(set(item.labels)) == len(item.scores):
+            raise DataError(f"Item {item.name!r} needs distinct labels, and one score for each")
+    names = tuple(item.name for item in items)
+    curves = {position: _curve(item, item.curve) for position, item in enumerate(items) if item.curve}
+    return Model(
+        title=record.title,
+        names=names,
+        codings=tuple(Coding(item.labels, item.scores) for item in items),
+        sets=item_sets(names, curves, reported=False),
+        trait=_trait(record.trait),
+        status=tuple(item.status for item in items),
+        locations_meaningful=np.array(
+            [bool(item.curve and item.curve.location_meaningful) for item in items]
+        ),
+        method=record.method,
+        missing=record.missing,
+        wording={item.name: item.wording for item in items if item.wording is not None},
+    )
+
+
+def _curve(item: _ItemRecord, curve: _CurveRecord) -> Curve:
+    owner = f"Item {item.name!r}"
+    _require_known(owner, "family", curve.family, FAMILIES)
+    family = FAMILIES[curve.family](len(curve.scores))
+    if curve.scores != sorted(set(curve.scores) & set(item.scores)) or (
+        family.binary and len(curve.scores) > 2
+    ):
+        raise DataError(
+            f"{owner} has a curve for the scores {curve.scores}, which do not suit its labels or family"
+        )
+    return Curve(
+        family, curve.scores, _ordered(owner, curve.parameters, family.labels("d", tuple(curve.scores)))
+    )
+
+
+def _trait(record: _TraitRecord) -> Trait:
+    _require_known("The trait", "density", record.density, _DENSITIES)
+    density, labels = _DENSITIES[record.density](), tuple(group.label for group in record.groups)
+    if len(set(labels)) < len(labels) or record.reference not in labels:
+        raise DataError("The trait's groups need distinct labels, one of which is the reference")
+    values = np.array(
+        [_ordered(f"Group {each.label!r}", each.parameters, density.names) for each in record.groups]
+    )
+    if not (valid := within_bounds(density, values)).all():
+        group = record.groups[valid.argmin()]
+        raise DataError(f"Group {group.label!r} has {group.parameters}, which make no distribution")
+    return Trait(density, values, labels, labels.index(record.reference))
+
+
+def _require_known(owner: str, noun: str, key: str, known: Mapping[str, object]) -> None:
+    if key not in known:
+        raise DataError(
+            f"{owner} has the {noun} {key!r}; this ogive knows {listing(known)}, and may need an upgrade"
+        )
+
+
+def _ordered(owner: str, parameters: Mapping[str, float], names: Sequence[str]) -> list[float]:
+    if set(parameters) != set(names):
+        raise DataError(
+            f"{owner} has the parameters {listing(parameters) or 'none'}, but needs {listing(names)}"
+        )
+    return [parameters[name] for name in names]

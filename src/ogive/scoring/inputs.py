@@ -1,0 +1,89 @@
+"""The responses to be scored, in the model's terms."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Ints
+from ogive.data.columns import place
+from ogive.data.labels import parse, parse_all, shown
+from ogive.data.matching import match
+from ogive.data.responses import Responses
+from ogive.display.text import listing
+from ogive.errors import DataError, DataWarning
+from ogive.model.model import HasModel, Model, model_of
+from ogive.model.parts import Trait
+
+_ABSENT = "Not in the data"
+"""How `match` begins its note on the model's items that the data lack."""
+
+
+def responses_for(
+    fit: Model | HasModel, data: object, options: Mapping[str, Any]
+) -> tuple[Responses, tuple[str, ...]]:
+    """The fit's own responses or else `data`, read with `options`; and the notes on that reading."""
+    model = model_of(fit)
+    if data is None:
+        own = getattr(fit, "data", None)
+        if own is None:
+            raise DataError("A Model holds no responses. Give those to be scored: ogive.score(model, data).")
+        if options:
+            raise DataError(
+                f"The options {listing(options)} are for reading new data, but no data were given."
+            )
+        return own, ()
+    if isinstance(data, str) and data.lower() in ("eap", "map", "ml", "wle"):
+        raise DataError(f"The second argument is the data. For the method, write method={data!r}.")
+
+    options = dict(options)
+    missing = (*model.missing, *parse_all(options.pop("missing", ())))
+    options.setdefault("only", options.pop("items", None))
+    responses = match(data, model.names, model.codings, missing, **options)
+    _refuse_unseen(model, responses)
+    for note in responses.notes:
+        if note.startswith(_ABSENT):
+            warnings.warn(note, DataWarning, stacklevel=3)
+    return responses, responses.notes
+
+
+def group_codes(responses: Responses, trait: Trait) -> Ints:
+    """(persons,) each person's position among the trait's groups."""
+    if len(trait.groups) == 1:
+        return np.zeros(responses.cells.shape[0], dtype=np.int8)
+    known = listing(map(shown, trait.groups))
+    if responses.group is None:
+        raise DataError(
+            f"The model has the groups {known}, and each person is scored under their own. Name the column "
+            'that holds them with group=, or use method="wle", which needs none.'
+        )
+    positions = {parse(label): position for position, label in enumerate(trait.groups)}
+    for label in responses.group.labels:
+        if parse(label) not in positions:
+            raise DataError(
+                f"Column {responses.group.name} has the group {shown(label)}, but the model's groups are "
+                f'{known}. Correct the label, or use method="wle", which needs no groups.'
+            )
+    return np.array([positions[parse(label)] for label in responses.group.labels])[responses.group.codes]
+
+
+def _refuse_unseen(model: Model, responses: Responses) -> None:
+    """An answer may be on an item's scale, and yet in a category that nobody chose in calibration."""
+    unseen = np.zeros((len(model.names), np.iinfo(np.int8).max + 1), dtype=bool)
+    given = responses.cells.tally() > 0
+    for each in model.sets:
+        unseen[each.items, : given.shape[1]] = given[each.items]
+        unseen[each.items, each.scores.T] = False
+    if unseen.any():
+        item, score = np.argwhere(unseen)[0]
+        persons, items, scores = responses.cells.entries()
+        row = int(persons[((items == item) & (scores == score)).argmax()])
+        coding = model.codings[item]
+        raise DataError(
+            f"Item {model.names[item]} has {shown(coding.labels[coding.scores.index(score)])} in "
+            f"{place(row, responses.ids)}, a category that the model has no parameter for, as nobody "
+            "chose it in calibration. Blank the cell, recode it as a neighbour, or refit with these data."
+        )

@@ -1,0 +1,66 @@
+"""EAP scores: the posterior's mean and SD (Bock & Mislevy, 1982), on a grid made to suit the test."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.grid import Grid
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
+from ogive.model.curves import in_pieces
+from ogive.model.parts import ItemSet, Trait, needed_spacing
+from ogive.model.peaks import search_nodes
+
+_DROP = 17.0
+"""At the ends of the grid, every possible log posterior is at least this far below its peak."""
+_AS_FOR_PERSONS = 1e4
+"""Moments need a finer grid than one person's likelihood does: as fine as that of this many persons."""
+
+
+def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tuple[Floats, ...]:
+    """Each person's posterior mean and SD. Nobody answered more than `longest` items."""
+    sets = indicators.sets
+    probe = search_nodes(sets, trait, fineness=0.5)
+    low, high = posterior_range(sets, trait, probe)
+    inside = np.unique(probe.clip(low, high))
+    grid = Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
+
+    def log_joint(theta: Floats) -> Floats:
+        tables = [each.family.log_table(each.values, theta[:, None]) for each in sets]
+        return indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
+
+    centre = trait.means[trait.reference]
+    powers = (grid.theta - centre) ** np.array([[1], [2]])
+
+    def moments(posteriors: Posteriors) -> tuple[Floats, Floats]:
+        first, second = powers @ posteriors.chances
+        return centre + first, np.sqrt(second - first**2)
+
+    integrator = SharedGrid(in_pieces(log_joint, grid.theta, sets))
+    return joined(run_pass(indicators.blocks(block_size(indicators, len(grid))), integrator, moments))
+
+
+def posterior_range(sets: Sequence[ItemSet], trait: Trait, probe: Floats) -> tuple[float, float]:
+    """An interval that holds the posterior of every possible pattern of answers, in every group.
+
+    From one node of `probe` to the next, no log-likelihood gains more than the sum of each item's greatest
+    gain. So no posterior reaches further than the one with those gains; likewise downward.
+    """
+    up, down = np.zeros((2, len(probe) - 1))
+    for each in sets:
+        gains = np.diff(each.family.log_table(each.values, probe[:, None]))
+        up += gains.max(axis=0).sum(axis=0)
+        down -= gains.min(axis=0).sum(axis=0)
+    prior = trait.density.log_table(trait.values, probe[:, None])[0]
+    return -_reach(-probe[::-1], down[::-1], prior[:, ::-1]), _reach(probe, up, prior)
+
+
+def _reach(probe: Floats, gains: Floats, prior: Floats) -> float:
+    """The furthest point at which a group's log posterior, with these gains, has dropped enough for good."""
+    bound = np.r_[0.0, np.cumsum(gains)] + prior
+    # The root of the drop is nearly a straight line, and so can be interpolated across wide cells.
+    fall = np.sqrt(bound.max(axis=1, keepdims=True) - np.maximum.accumulate(bound[:, ::-1], axis=1)[:, ::-1])
+    return max(float(np.interp(np.sqrt(_DROP), each, probe)) for each in fall)

@@ -1,0 +1,150 @@
+"""`score`: a trait estimate and its standard error for each person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells
+from ogive.display.text import counted, listing
+from ogive.errors import DataError, ModelError
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.passes import block_size
+from ogive.estimation.threads import own_threads
+from ogive.model.model import HasModel, Model, model_of
+from ogive.scoring.inputs import group_codes, responses_for
+from ogive.scoring.modes import likelihood_modes, posterior_modes, weighted_modes
+from ogive.scoring.posterior import posterior_moments
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MODES = {"map": posterior_modes, "ml": likelihood_modes, "wle": weighted_modes}
+_METHODS = ("eap", *_MODES)
+_BAYESIAN = ("eap", "map")
+_SHORT = 128
+"""One EAP grid serves persons with up to this many answers, the next up to 4 times as many, and so on."""
+
+
+def score(fit: Model | HasModel, data: object = None, method: str = "eap", **options: Any) -> pd.DataFrame:
+    """One row per input person, in input order: `theta` and `se`, which are NaN for those with no answers.
+
+    `fit` is a `Fit` or a `Model`. `data` are new responses, matched by item name and read with `options`, as
+    in `ogive.read`; by default they are the fit's own. `method` is "eap" (the posterior's mean and SD), "map"
+    (its mode), "ml" (maximum likelihood, which may be infinite) or "wle" (weighted likelihood).
+    """
+    import pandas as pd
+
+    model, method = model_of(fit), _method(method)
+    responses, notes = responses_for(fit, data, options)
+    if method not in _BAYESIAN:
+        model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
+    groups = group_codes(responses, model.trait)
+    with own_threads():
+        columns = _estimates(model, responses.cells, groups, method)
+    for name, values in (("count", responses.counts), ("weight", responses.weights)):
+        if values is not None:
+            columns[name] = values
+    scores = pd.DataFrame(columns, index=responses.index)
+    scores.attrs = {"model": model.title, "method": method, "notes": (*notes, *_notes(columns["theta"]))}
+    return scores
+
+
+def empirical_reliability(scores: pd.DataFrame, method: str | None = None) -> float:
+    """The share of variance that is not error, among the finite scores in a table from `score`.
+
+    With V the variance of the scores and E their mean squared standard error, it is V / (V + E) for EAP and
+    MAP scores, which are shrunken, and 1 - E / V for ML and WLE scores, whose spread includes their error.
+    `method` is needed only if the table no longer says how it was made.
+    """
+    if not {"theta", "se"} <= set(getattr(scores, "columns", ())):
+        raise DataError("Expected a table with columns theta and se, as ogive.score gives.")
+    method = method or scores.attrs.get("method")
+    if method is None:
+        raise DataError(
+            'The table does not say how its scores were made. Give method=, such as method="eap".'
+        )
+    table = scores.reindex(columns=["theta", "se", "count", "weight"], fill_value=1.0).to_numpy(dtype=float)
+    theta, se, counts, weights = table[np.isfinite(table).all(axis=1)].T
+    weights, n_persons = weights * counts, counts[weights > 0].sum()
+    if n_persons < 2 or not np.ptp(theta[weights > 0]):
+        return float("nan")
+    spread = np.cov(theta, aweights=weights, ddof=0) * n_persons / (n_persons - 1)
+    error = np.average(se**2, weights=weights)
+    return float(spread / (spread + error) if _method(method) in _BAYESIAN else 1 - error / spread)
+
+
+def _method(name: str) -> str:
+    plain = str(name).strip().lower()
+    if plain not in _METHODS:
+        raise ModelError(f"There is no scoring method called {name!r}. The methods are {listing(_METHODS)}.")
+    return plain
+
+
+def _estimates(model: Model, cells: Cells, groups: Ints, method: str) -> dict[str, Floats]:
+    calibrated = np.sort(np.concatenate([each.items for each in model.sets]))
+    answered = (cells if len(calibrated) == cells.shape[1] else cells.take_items(calibrated)).answered
+    everyone = Indicators(cells, model.sets, None, groups, len(model.trait.groups))
+    weighted = _weighted_scores(everyone)
+
+    # Where the sum score is sufficient, each one is scored once. That is quick, and ties stay exact.
+    twins = np.arange(len(answered))
+    if (
+        weighted is not None
+        and len(np.unique(model.slopes[calibrated])) == 1
+        and (slope := model.slopes[calibrated[0]])
+    ):
+        full, sums = answered == len(calibrated), np.rint(weighted / slope)
+        keys = sums[full] * everyone.n_groups + groups[full]
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        twins[full], weighted = twins[full][first][inverse], sums * slope
+
+    found = np.full((2, len(answered)), np.nan)
+    needed = np.flatnonzero((answered > 0) & (twins == np.arange(len(twins))))
+    for longest, rows in _by_length(needed, answered, len(calibrated), split=method == "eap"):
+        some = everyone
+        if len(rows) < len(answered):
+            some = Indicators(cells.take_persons(rows), model.sets, None, groups[rows], everyone.n_groups)
+        found[:, rows] = (
+            posterior_moments(some, model.trait, longest)
+            if method == "eap"
+            else _MODES[method](some, model.trait)
+        )
+    columns = dict(zip(("theta", "se"), found.take(twins, axis=1), strict=True))
+    if weighted is not None:
+        columns["weighted_score"] = np.where(answered > 0, weighted, np.nan)
+    return columns
+
+
+def _by_length(rows: Ints, answered: Ints, n_items: int, *, split: bool) -> Iterator[tuple[int, Ints]]:
+    """`rows` in classes by number of answers, so that a person's grid depends on nobody else's answers."""
+    longest = _SHORT if split else n_items
+    while len(rows):
+        within = answered[rows] <= longest
+        if within.any():
+            yield longest, rows[within]
+        rows, longest = rows[~within], 4 * longest
+
+
+def _weighted_scores(indicators: Indicators) -> Floats | None:
+    """Each person's sufficient statistic for the trait, if every item's family has one."""
+    tables = []
+    for each in indicators.sets:
+        slopes = each.family.sufficient_slopes(each.values)
+        if slopes is None:
+            return None
+        tables.append(np.vstack([np.zeros(len(each.items)), slopes])[:, :, None])
+    weights = indicators.fold(tables)[:, 0]
+    blocks = indicators.blocks(block_size(indicators, 1))
+    return np.concatenate([block.ones.astype(float) @ weights for block in blocks])
+
+
+def _notes(theta: Floats) -> Iterator[str]:
+    if unscored := int(np.isnan(theta).sum()):
+        yield f"No score for {counted(unscored, 'row')} with no answer that says anything about the trait."
+    if infinite := int(np.isinf(theta).sum()):
+        yield f"The ML score is infinite in {counted(infinite, 'row')}. WLE and EAP scores are always finite."
