@@ -59,5 +59,6 @@ for (call in seq_len(as.integer(given$calls))) {
   }
   cat("\n", jsonlite::toJSON(line, auto_unbox = TRUE, digits = NA), "\n", sep = "")
   flush(stdout())
-  if (now() > deadline) break
+  # Nothing here is compiled on first use, so a slow first call is not worth repeating.
+  if (now() > deadline || line$seconds > 5) break
 }
