@@ -1,0 +1,143 @@
+"""How items relate to each other before any model is fitted: direction, copies and disconnected blocks."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells, DenseCells
+
+_ENOUGH_ROWS = 10_000
+_FEW_ITEMS = 128
+"""Up to here an items x items matrix is cheaper than repeated products with the data."""
+
+
+def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -> Floats:
+    """(items,) each item's correlation with the one factor that the items share, pointing the majority's way.
+
+    This is least-squares factor analysis of the pairwise correlations, iterated only roughly. Unlike
+    item-rest correlations it still works when half of the items are reversed. `tally` is the cells' own,
+    under the same `weights`, and every item must vary.
+    """
+    shares = tally / tally.sum(axis=1, keepdims=True)
+    scores = np.arange(tally.shape[1])
+    means = shares @ scores
+    sds = np.sqrt(shares @ scores**2 - means**2)
+    if cells.complete and cells.shape[0] >= 2 * _ENOUGH_ROWS and weights is None:
+        cells = cells.take_persons(slice(None, None, cells.shape[0] // _ENOUGH_ROWS))
+    residuals, answered = _centred(cells, means, weights)
+    covary = _between_items(residuals)
+    total = cells.shape[0] if weights is None else weights.sum()
+    overlap = (lambda x: total * (x.sum() - x)) if answered is None else _between_items(answered)
+
+    # Unequal first values keep a scale with exactly half its items reversed from starting at a saddle.
+    loadings = 0.5 + 0.1 * np.abs(means / scores[-1] - 0.5)
+    for _ in range(40):
+        fitted = covary(loadings / sds) / (sds * np.maximum(overlap(loadings**2), 1e-9))
+        change = (np.minimum(np.maximum(fitted, -0.95), 0.95) - loadings) * 0.6
+        loadings += change
+        if np.abs(change).max() < 0.01 * np.abs(loadings).max():
+            break
+    return loadings * direction(loadings)
+
+
+def direction(slopes: Floats) -> int:
+    """1 if most slopes are positive, else -1. A tie goes by their sum."""
+    return 1 if (np.sign(slopes).sum() or slopes.sum()) >= 0 else -1
+
+
+def _centred(cells: Cells, means: Floats, weights: Floats | None) -> tuple[Any, Any]:
+    """(persons, items) deviations, and indicators of an answer unless all have one, times root weights."""
+    root = None if weights is None else np.sqrt(weights, dtype=np.float32)[:, None]
+    if isinstance(cells, DenseCells):
+        residuals = cells.scores.astype(np.float32)
+        residuals -= means.astype(np.float32)
+        if cells.complete:
+            return residuals if root is None else residuals * root, None
+        answered = (cells.scores >= 0) * (np.float32(1) if root is None else root)
+        return np.multiply(residuals, answered, out=residuals), answered
+
+    from scipy.sparse import csr_array
+
+    each = np.ones(len(cells.scores)) if root is None else np.repeat(root, cells.answered)
+    deviations = each * (cells.scores - means[cells.items])
+    first, second = (csr_array((x, cells.items, cells.starts), shape=cells.shape) for x in (deviations, each))
+    return first, second
+
+
+def _between_items(table: Any) -> Callable[[Floats], Floats]:
+    """Multiplication by table' table without its diagonal."""
+    dense = isinstance(table, np.ndarray)
+    if dense and table.shape[1] <= min(_FEW_ITEMS, table.shape[0]):
+        products = (table.T @ table).astype(float)
+        np.fill_diagonal(products, 0)
+        return lambda x: products @ x
+    diagonal = np.einsum("nj,nj->j", table, table) if dense else (table * table).sum(axis=0)
+    return lambda x: (table @ x.astype(table.dtype)) @ table - diagonal * x
+
+
+def copies(cells: Cells, tally: Floats) -> dict[int, int]:
+    """For each item that repeats or mirrors an earlier one for every person, that earlier item.
+
+    Agreement counts only where chance cannot explain it: the trait is allowed to account for half of an
+    item's entropy, and what is left must outweigh the number of pairs compared by a factor of e^10.
+    """
+    answered = np.maximum(tally.sum(axis=1, keepdims=True), 1e-9)
+    entropy = -(tally * np.log(np.maximum(tally, 1e-9) / answered)).sum(axis=1)
+    telling = np.flatnonzero(entropy / 2 > 10 + 2 * math.log(len(tally)))
+    alike = defaultdict(list)
+    for item, counts in zip(telling.tolist(), np.sort(tally[telling]).tolist(), strict=True):
+        alike[tuple(counts)].append(item)
+    suspects = np.array(
+        sorted(item for items in alike.values() if len(items) > 1 for item in items), dtype=int
+    )
+    if not len(suspects):
+        return {}
+
+    first_with: dict[bytes, int] = {}
+    found = {}
+    for item, (persons, scores) in zip(suspects.tolist(), _answers(cells.take_items(suspects)), strict=True):
+        used = np.flatnonzero(tally[item])
+        mirrored = np.where(scores < 0, scores, int(used[0] + used[-1]) - scores)
+        original = first_with.setdefault(persons + min(scores.tobytes(), mirrored.tobytes()), item)
+        if original != item:
+            found[item] = original
+    return found
+
+
+def _answers(cells: Cells) -> list[tuple[bytes, Ints]]:
+    """For each item, who answered (empty if the scores show it) and the scores."""
+    if isinstance(cells, DenseCells):
+        return [(b"", column) for column in np.ascontiguousarray(cells.scores.T)]
+    persons, items, scores = cells.entries()
+    order = np.argsort(items, kind="stable")
+    ends = np.cumsum(np.bincount(items, minlength=cells.shape[1]))[:-1]
+    return [(persons[rows].tobytes(), scores[rows]) for rows in np.split(order, ends)]
+
+
+def blocks(cells: Cells) -> list[Ints]:
+    """The items, split into the blocks that no chain of shared respondents connects, largest first."""
+    n_persons, n_items = cells.shape
+    if cells.answered.max() == n_items:
+        return [np.arange(n_items)]
+    if isinstance(cells, DenseCells):
+        # Usually the persons who share an item with the most diligent one cover every item.
+        sample = cells.scores[:: 1 + n_persons // 500] >= 0
+        if sample[sample[:, cells.scores[cells.answered.argmax()] >= 0].any(axis=1)].any(axis=0).all():
+            return [np.arange(n_items)]
+
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    persons, items, _ = cells.entries()
+    links = coo_array(
+        (np.ones(len(items), bool), (persons + n_items, items)), shape=(n_items + n_persons,) * 2
+    )
+    labels = connected_components(links, directed=False)[1][:n_items]
+    order = np.argsort(labels, kind="stable")
+    return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=len, reverse=True)

@@ -1,0 +1,89 @@
+"""Block-diagonal information matrices, and Newton steps that respect fixed, tied and bounded cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats
+from ogive.estimation.parameters import Parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Blockwise:
+    """A symmetric cells x cells matrix with one small block for each item or group."""
+
+    parameters: Parameters
+    blocks: list[Floats]
+    """(J, P, P) for each section."""
+
+    def plus_diagonal(self, diagonal: Floats) -> Blockwise:
+        pairs = zip(self.blocks, self.parameters.split(diagonal), strict=True)
+        return Blockwise(self.parameters, [each + own[:, None] * np.eye(own.shape[1]) for each, own in pairs])
+
+    def times(self, vectors: Floats) -> Floats:
+        """The product with (cells,) or (cells, m)."""
+        return self._each(np.matmul, self.blocks, vectors)
+
+    def dense(self) -> Floats:
+        matrix = np.zeros((len(self.parameters.leader),) * 2)
+        for section, blocks in zip(self.parameters.sections, self.blocks, strict=True):
+            matrix[section.cells[:, :, None], section.cells[:, None, :]] = blocks
+        return matrix
+
+    def restricted(self, kept: Bools) -> list[Floats]:
+        """The blocks with each cell that is not `kept` cut loose, as a row of the identity."""
+        restricted = []
+        for section, blocks in zip(self.parameters.sections, self.blocks, strict=True):
+            own, eye = kept[section.span].reshape(section.n_rows, -1), np.eye(blocks.shape[1])
+            restricted.append(blocks if own.all() else np.where(own[:, None] & own[:, :, None], blocks, eye))
+        return restricted
+
+    def solve(self, gradient: Floats, movable: Bools) -> Floats:
+        """The Newton step in the `movable` cells. Shared parameters are solved first, by a Schur complement."""
+        ties = self.parameters.ties
+        own = movable & ~ties.any(axis=1) if ties.size else movable
+        # The ridge keeps an item with no information in some direction from stopping all the others.
+        blocks = [each + (1e-11 * each + 1e-13) * np.eye(each.shape[1]) for each in self.restricted(own)]
+        if not ties.size or not (ties := ties[:, movable @ ties > 0]).size:
+            return self._each(np.linalg.solve, blocks, gradient * own)
+        coupling = self.times(ties)
+        solved = self._each(np.linalg.solve, blocks, np.column_stack([gradient, coupling]) * own[:, None])
+        reduced = ties.T @ coupling - coupling.T @ solved[:, 1:]
+        shared = np.linalg.lstsq(reduced, gradient @ ties - solved[:, 0] @ coupling, rcond=None)[0]
+        return solved[:, 0] + (ties - solved[:, 1:]) @ shared
+
+    def _each(
+        self, apply: Callable[[Floats, Floats], Floats], blocks: list[Floats], vectors: Floats
+    ) -> Floats:
+        result = np.zeros(vectors.shape)
+        for section, each, moving in zip(
+            self.parameters.sections, blocks, self.parameters.moving, strict=True
+        ):
+            if moving:
+                own = vectors[section.span].reshape(*each.shape[:2], -1)
+                result[section.span] = apply(each, own).reshape(-1, *vectors.shape[1:])
+        return result
+
+
+def bounded_step(
+    solve: Callable[[Floats, Bools], Floats],
+    times: Callable[[Floats], Floats],
+    gradient: Floats,
+    movable: Bools,
+    room: tuple[Floats, Floats],
+) -> Floats:
+    """A Newton step within `room`: cells that would leave it stop at its edge, and the rest are solved anew."""
+    down, up = room
+    movable = movable & ~((down >= 0) & (gradient <= 0)) & ~((up <= 0) & (gradient >= 0))
+    step = solve(gradient, movable)
+    for _ in range(6):
+        crossing = movable & ((step < down) | (step > up))
+        if not crossing.any():
+            return step
+        movable &= ~crossing
+        held = np.clip(step, down, up) * ~movable
+        step = held + solve(gradient - times(held), movable)
+    return np.clip(step, down, up)

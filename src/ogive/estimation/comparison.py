@@ -1,0 +1,129 @@
+"""Comparing fits to the same responses: information criteria, and likelihood-ratio tests where nested."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ogive.errors import ModelError
+from ogive.estimation.locations import ByLocation
+from ogive.estimation.parameters import FIXED
+from ogive.estimation.result import Fit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Constraints: TypeAlias = dict[tuple[str, str], tuple[str, Hashable]]
+"""For each item and parameter: ("fixed", its value) or ("free", a key shared with what it is tied to)."""
+
+
+def compare(*fits: Fit) -> pd.DataFrame:
+    """One row per fit: `loglik`, `n_params`, `aic` and `bic`; and `chi2`, `df` and `p` against the row above.
+
+    The test is given where one of the two models is nested in the other. `note` says why there is none, or
+    what makes it inexact.
+    """
+    import pandas as pd
+
+    if not fits or not all(isinstance(each, Fit) for each in fits):
+        raise ModelError("Give `compare` the results of ogive.fit, one by one: compare(rasch, two_pl).")
+    for place, each in enumerate(fits[1:], start=2):
+        if _fingerprint(each) != _fingerprint(fits[0]):
+            raise ModelError(
+                f"Fit {place} ({each.title}) and fit 1 ({fits[0].title}) rest on different responses, so their "
+                "likelihoods cannot be compared. Fit each model to the same persons and items."
+            )
+    rows, labels = [], []
+    seen: Counter[str] = Counter()
+    for above, each in zip((None, *fits), fits, strict=False):
+        row = {"loglik": each.loglik, "n_params": each.n_params, "aic": each.aic, "bic": each.bic}
+        test, remarks = (
+            ({}, []) if above is None else _test(*sorted((above, each), key=lambda fit: fit.n_params))
+        )
+        remarks += [] if each.converged else ["not converged"]
+        rows.append(row | dict.fromkeys(("chi2", "df", "p"), math.nan) | test | {"note": "; ".join(remarks)})
+        seen[each.title] += 1
+        labels.append(each.title if seen[each.title] == 1 else f"{each.title} ({seen[each.title]})")
+    return pd.DataFrame(rows, pd.Index(labels, name="model"))
+
+
+def _fingerprint(fit: Fit) -> tuple[Any, ...]:
+    """What must agree between fits, whatever the order of their rows and columns."""
+    used = sorted((fit.model.names[item], item) for each in fit.model.sets for item in each.items.tolist())
+    tally = np.sort(fit.data.weighted_tally[[item for _, item in used]].round(6), axis=1)
+    return fit.n_persons, [name for name, _ in used], tally[tally > 0].tolist()
+
+
+def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
+    from scipy.special import chdtrc
+
+    df = larger.n_params - smaller.n_params
+    inner, outer = _constraints(smaller), _constraints(larger)
+    if not (_nested(inner, outer) and _groups_nested(smaller, larger)):
+        return {}, ["not nested: compare by AIC or BIC"]
+    if df == 0:
+        return {}, ["the same model" + (", under other priors" if smaller.priors != larger.priors else "")]
+
+    chi2, remarks = 2 * (larger.loglik - smaller.loglik), []
+    edges = {name: bounds for each in larger.model.sets for name, bounds in each.family.bounds.items()}
+    on_edge = {
+        key[1]
+        for key, (kind, value) in inner.items()
+        if kind == "fixed" != outer[key][0] and value in edges.get(key[1], ())
+    }
+    if on_edge:
+        remarks.append(
+            f"inexact: {' and '.join(sorted(on_edge))} on a boundary in the smaller model makes p too large"
+        )
+    if smaller.priors or larger.priors:
+        remarks.append("inexact: a prior keeps the log-likelihood below its maximum")
+    elif chi2 < -0.01:
+        return {"df": df}, ["no test: the larger model ended below the smaller one"]
+    test = {"chi2": max(chi2, 0.0), "df": df}
+    if smaller.estimation.sampling or larger.estimation.sampling:
+        return test, [*remarks, "no p: under weights or clusters the statistic is not chi-square"]
+    return test | {"p": float(chdtrc(df, test["chi2"]))}, remarks
+
+
+def _constraints(fit: Fit) -> Constraints:
+    parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values
+    # Slopes that are fixed while the SD is free are, on a unit-SD trait, one shared slope.
+    sd_is_free = parameters.free[parameters.sections[-1].cells[fit.model.trait.reference, 1]]
+    found: Constraints = {}
+    for each, section in zip(fit.model.sets, parameters.sections, strict=False):
+        letter = "b" if isinstance(section.term, ByLocation) else "d"
+        for item, cells in zip(each.items.tolist(), section.cells.tolist(), strict=True):
+            name = fit.model.names[item]
+            found |= {(name, label): ("fixed", value) for label, value in each.family.implied.items()}
+            for place, cell in enumerate(cells):
+                is_threshold = 0 < place < each.family.n_categories
+                key = name, f"threshold {place}" if is_threshold else each.family.names[place]
+                if parameters.leader[cell] != FIXED:
+                    found[key] = "free", int(parameters.leader[cell])
+                elif place == 0 and sd_is_free:
+                    found[key] = "free", ("sd", values[cell])
+                else:
+                    found[key] = "fixed", (letter, values[cell]) if is_threshold else values[cell]
+    return found
+
+
+def _nested(inner: Constraints, outer: Constraints) -> bool:
+    """Whether every constraint of `outer` holds in `inner` too."""
+    tied = defaultdict(set)
+    for key in inner.keys() & outer.keys():
+        if outer[key][0] == "fixed" and inner[key] != outer[key]:
+            return False
+        tied[outer[key]].add(inner[key])
+    lacking = {
+        found[key][0] for found in (inner, outer) for key in (inner.keys() ^ outer.keys()) & found.keys()
+    }
+    return "free" not in lacking and all(len(states) == 1 for states in tied.values())
+
+
+def _groups_nested(smaller: Fit, larger: Fit) -> bool:
+    one, other = smaller.data.group, larger.data.group
+    return one is None or (other is not None and np.array_equal(one.codes, other.codes))

@@ -1,0 +1,93 @@
+"""The EM loop (Bock & Aitkin, 1981), accelerated, on a grid that follows the estimates."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ogive.arrays import Floats
+from ogive.estimation.acceleration import Anderson, Newton
+from ogive.estimation.expansion import Scale
+from ogive.estimation.information import DENSE_LIMIT
+from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.mstep import m_step
+from ogive.estimation.parameters import Parameters
+from ogive.estimation.quadrature import first_grid, suited_grid
+
+TOLERANCE = 1e-6
+"""The predicted gain in the objective at which to stop. A gain g leaves sqrt(2 g) standard errors to go."""
+_PATIENCE = 40
+"""Passes after which slow progress is put down to a ridge, and Newton steps take over."""
+
+Revise = Callable[[Parameters, Floats, Point], tuple[Parameters, Floats] | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Where the loop ended."""
+
+    parameters: Parameters
+    point: Point
+    converged: bool
+    passes: int
+
+
+def maximise(
+    likelihood: Likelihood,
+    parameters: Parameters,
+    values: Floats,
+    max_passes: int,
+    revise: Revise,
+    report: Callable[[float], None],
+) -> Solution:
+    """Climb the log-likelihood plus log prior from `values`, which must make a valid model.
+
+    After each M-step `revise` may give new constraints and values to go on from. `report` hears the share of
+    the way that has been covered.
+    """
+    grid = first_grid(likelihood, *likelihood.parts(parameters, values))
+    scale = Scale(parameters, values, likelihood.trait.reference)
+    accelerator: Anderson | Newton = Anderson(parameters)
+    best: Point | None = None
+    rough, first_gain, settled_at = True, 0.0, 0
+
+    for passes in range(1, max_passes + 1):
+        point = likelihood.evaluate(parameters, values, grid, rough=rough)
+        if best is not None and not point.objective >= best.objective - best.noise:
+            if (fallback := accelerator.retreat()) is not None:
+                values = fallback
+                continue
+            if math.isnan(point.objective):
+                break
+        best = point
+        step = m_step(parameters, point)
+        step = replace(step, values=scale.restandardised(step.values, point))
+
+        if revised := revise(parameters, step.values, point):
+            parameters, values = revised
+            scale = Scale(parameters, values, likelihood.trait.reference)
+            accelerator, settled_at = Anderson(parameters), passes
+            grid = suited_grid(likelihood, point, *likelihood.parts(parameters, values))
+            best = replace(best, objective=-math.inf)
+            continue
+        grid = suited_grid(likelihood, point, *likelihood.parts(parameters, step.values))
+        if grid is not point.grid:
+            accelerator.forget()
+            values = step.values
+            continue
+
+        if passes - settled_at > _PATIENCE and isinstance(accelerator, Anderson):
+            rough = False
+            if len(parameters.leaders) <= DENSE_LIMIT:
+                accelerator = Newton(likelihood, parameters)
+        values = accelerator.propose(point, step)
+        gain = max(step.gain, abs(float(step.gradient @ (values - point.values))) / 2)
+        if gain < TOLERANCE and not point.rough:
+            return Solution(parameters, point, True, passes)
+        rough = rough and gain > 30 * TOLERANCE
+        first_gain = max(first_gain, gain, 1.0)
+        report(min(1.0, math.log(first_gain / max(gain, TOLERANCE)) / math.log(first_gain / TOLERANCE)))
+
+    assert best is not None
+    return Solution(parameters, likelihood.evaluate(parameters, best.values, best.grid), False, passes)

@@ -1,0 +1,153 @@
+"""`fit`: from responses to a fitted model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.data import structure
+from ogive.data.reading import read
+from ogive.data.responses import Label, Responses
+from ogive.display.progress import progress
+from ogive.display.text import counted, listing
+from ogive.errors import ConvergenceWarning, DataWarning, ModelError
+from ogive.estimation import runaway
+from ogive.estimation.covariance import Sampling
+from ogive.estimation.em import Solution, maximise
+from ogive.estimation.expansion import Scale
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.parameters import Parameters
+from ogive.estimation.result import Fit
+from ogive.estimation.selection import Selection, select
+from ogive.estimation.shortcuts import distinct_patterns
+from ogive.estimation.specification import Fixed, Priors, Specification, recipes_for, specify
+from ogive.estimation.starts import best_solution
+from ogive.estimation.status import priors_in_use, review
+from ogive.estimation.threads import own_threads
+from ogive.estimation.uncertainty import Estimation
+from ogive.model.model import OK, Model
+
+
+def fit(
+    data: Any,
+    model: str | Mapping[str, str] = "auto",
+    *,
+    priors: Priors = "auto",
+    fixed: Fixed | None = None,
+    reference: Label | None = None,
+    max_passes: int = 1000,
+) -> Fit:
+    """Fit an item response model by marginal maximum likelihood.
+
+    Args:
+        data: `Responses`, or anything that `ogive.read` takes.
+        model: "rasch", "1pl", "2pl", "3pl", "4pl" or "graded", or a dict from item to one of those. "auto" is
+            the 2PL for binary items and the graded model for ordered ones.
+        priors: "auto" puts weak priors on c and u, and on any item whose slope runs away. "none" is plain
+            maximum likelihood, and "weak" puts weak priors on every item. A dict such as
+            `{"a": "lognormal(0, 0.5)"}` or `{"c": {"q1": ogive.Beta(5, 17)}}` amends "auto".
+        fixed: Values to hold, as `{"c": 0.25}` for all items or `{"b": {"q1": 0.0}}`.
+        reference: For grouped data, the group whose mean is 0. The default is the first in sorted order.
+        max_passes: The most passes over the data from any one start.
+    """
+    if not isinstance(max_passes, int | np.integer) or max_passes < 1:
+        raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
+    responses = read(data)
+    recipes = recipes_for(responses, model)
+    with own_threads(), np.errstate(all="ignore"):
+        selection = select(responses, recipes)
+        specification = specify(responses, selection, recipes, priors, fixed, reference)
+        likelihood, sampling = _likelihood(responses, selection, specification)
+        title = listing(dict.fromkeys(recipes[item].title for item in selection.items.tolist()))
+        loadings = structure.trait_loadings(
+            likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
+        )
+
+        with progress(f"Fitting the {title} model") as advance:
+            revise = (lambda *_: None) if priors == "none" else partial(runaway.stabilised, likelihood)
+            climb = partial(maximise, likelihood, max_passes=max_passes, revise=revise, report=advance)
+            solution = best_solution(specification, selection.tally, loadings, climb)
+            if (mirrored := _mirrored(likelihood, solution.parameters, solution.point.values)) is not None:
+                solution, loadings = _added(solution, climb(solution.parameters, mirrored)), -loadings
+        names = [responses.items[item] for item in selection.items.tolist()]
+        found = review(likelihood, specification.parameters, solution, names, loadings)
+
+    if not solution.converged:
+        found.cautions.append(
+            f"Estimation did not converge in {counted(solution.passes, 'pass', 'passes')}, so the estimates are "
+            "not final. Raise max_passes, add priors or choose a simpler model."
+        )
+    for category, cautions in ((DataWarning, selection.cautions), (ConvergenceWarning, found.cautions)):
+        for caution in cautions:
+            warnings.warn(caution, category, stacklevel=2)
+
+    status = {item: [reason] for item, reason in selection.reasons.items()}
+    for item, marks in found.marks.items():
+        status.setdefault(int(selection.items[item]), []).extend(marks)
+    meaningful = np.zeros(len(responses.items), dtype=bool)
+    meaningful[selection.items] = ~found.flat
+    sets, trait = likelihood.parts(solution.parameters, solution.point.values)
+    used_priors = priors_in_use(solution.parameters) if solution.parameters.priors else ()
+    method = "marginal maximum likelihood" + (
+        f" with the priors {listing(used_priors)}" if used_priors else ""
+    )
+    calibrated = Model(
+        title=title,
+        names=responses.items,
+        codings=responses.codings,
+        sets=tuple(replace(each, items=selection.items[each.items]) for each in sets),
+        trait=trait,
+        status=tuple(
+            "; ".join(status[item]) if item in status else OK for item in range(len(responses.items))
+        ),
+        locations_meaningful=meaningful,
+        method=method if solution.converged else f"{method}, not converged",
+        missing=responses.missing,
+        wording=responses.wording,
+    )
+    notes = [*responses.notes, *selection.notes, *selection.cautions, *found.notes, *found.cautions]
+    if used_priors:
+        notes.append(f"Priors used: {listing(used_priors)}.")
+    estimation = Estimation(likelihood, solution, found.unbounded, sampling)
+    return Fit(calibrated, responses, tuple(notes), used_priors, estimation)
+
+
+def _likelihood(
+    data: Responses, selection: Selection, specification: Specification
+) -> tuple[Likelihood, Sampling | None]:
+    cells, rows = selection.cells, selection.rows
+    weights = None if data.row_weights is None else data.row_weights[rows]
+    sampling = None
+    if data.weights is not None or data.cluster is not None:
+        clusters = None if data.cluster is None else data.cluster.codes[rows]
+        if data.cluster is not None and clusters is not None and np.ptp(clusters) == 0:
+            raise ModelError(f"Everyone is in one cluster of {data.cluster.name}. Leave `cluster` out.")
+        sampling = Sampling(None if data.counts is None else data.counts[rows], clusters)
+    elif data.group is None:
+        cells, weights = distinct_patterns(cells, weights)
+    groups = None if data.group is None else data.group.codes[rows]
+    indicators = Indicators(cells, specification.sets, weights, groups, len(specification.trait.groups))
+    return Likelihood(indicators, specification.trait), sampling
+
+
+def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) -> Floats | None:
+    """The values for the reversed trait, if most slopes are negative and no constraint has set the direction."""
+    sets, trait = likelihood.parts(parameters, values)
+    if structure.direction(np.concatenate([each.family.slopes(each.values) for each in sets])) > 0:
+        return None
+    mirrored = Scale(parameters, values, trait.reference).moved(values, 0.0, -1.0)
+    sds = parameters.sections[-1].cells[:, 1]
+    mirrored[sds] = values[sds]
+    same_priors = np.allclose(parameters.log_prior(mirrored), parameters.log_prior(values))
+    return mirrored if same_priors and (mirrored == values)[~parameters.free].all() else None
+
+
+def _added(earlier: Solution, later: Solution) -> Solution:
+    return replace(later, passes=earlier.passes + later.passes)

@@ -1,0 +1,103 @@
+"""The E-step: the marginal likelihood and the expected counts at a point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.grid import Grid
+from ogive.estimation.indicators import Block, Indicators
+from ogive.estimation.locations import ByLocation
+from ogive.estimation.parameters import Parameters
+from ogive.estimation.passes import SharedGrid, block_size, expected_counts, run_pass, summed
+from ogive.estimation.shortcuts import WeightedScores
+from ogive.model.parts import ItemSet, Trait
+
+_ROUGH_FROM = 1_000_000
+"""Passes over more indicators than this may run in single precision until the last."""
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Parameter values and what one pass found there. Lists have an entry for each section."""
+
+    values: Floats
+    grid: Grid
+    tables: list[Floats]
+    counts: list[Floats]
+    loglik: float
+    objective: float
+    """The log-likelihood plus the log prior."""
+    rough: bool
+    """Whether the pass ran in single precision."""
+
+    @property
+    def noise(self) -> float:
+        """A difference in the objective that rounding can explain."""
+        return abs(self.loglik) * (2e-7 if self.rough else 1e-11)
+
+
+class Likelihood:
+    """Some data, and the item sets and trait whose values are to be found."""
+
+    def __init__(self, indicators: Indicators, trait: Trait) -> None:
+        self.indicators, self.trait = indicators, trait
+        self.n_persons = float(indicators.n_rows if indicators.weights is None else indicators.weights.sum())
+        self.longest = int(indicators.cells.answered.max())
+        self._blocks: dict[int, list[Block]] = {}
+
+    def parts(self, parameters: Parameters, values: Floats) -> tuple[list[ItemSet], Trait]:
+        """The item sets and the trait at `values`."""
+        *by_set, of_trait = parameters.split(values)
+        sets = [
+            replace(
+                each, values=each.family.from_reported(own) if isinstance(section.term, ByLocation) else own
+            )
+            for each, section, own in zip(self.indicators.sets, parameters.sections, by_set, strict=False)
+        ]
+        return sets, replace(self.trait, values=of_trait)
+
+    def tables(self, parameters: Parameters, values: Floats, grid: Grid) -> list[Floats]:
+        pairs = zip(parameters.sections, parameters.split(values), strict=True)
+        return [section.term.log_table(own, grid.nodes) for section, own in pairs]
+
+    def folded(self, tables: list[Floats], grid: Grid) -> Floats:
+        return self.indicators.fold(tables[:-1], tables[-1][0] + grid.log_volume)
+
+    def evaluate(self, parameters: Parameters, values: Floats, grid: Grid, *, rough: bool = False) -> Point:
+        """One pass. Values that make no model give an objective of NaN, at no cost."""
+        tables = self.tables(parameters, values, grid)
+        table = self.folded(tables, grid)
+        if not np.isfinite(table.sum()):
+            return Point(values, grid, tables, [], np.nan, np.nan, rough)
+
+        slopes = self._sufficient_slopes(parameters, values)
+        if slopes is not None:
+            rough = False
+            loglik, sums = self._weighted_scores.counts(table, slopes, grid.theta)
+            counts = self.indicators.unfold(sums)
+        else:
+            rough = rough and self.indicators.ones.size > _ROUGH_FROM
+            size = block_size(self.indicators, len(grid)) * (2 if rough else 1)
+            if size not in self._blocks:
+                self._blocks = {size: self.indicators.blocks(size)}
+            integrator = SharedGrid(table.astype(np.float32) if rough else table)
+            loglik, sums = summed(run_pass(self._blocks[size], integrator, expected_counts))
+            counts = [np.maximum(each, 0, out=each) for each in self.indicators.unfold(sums)]
+        objective = loglik + float(parameters.log_prior(values).sum())
+        return Point(values, grid, tables, counts, loglik, objective, rough)
+
+    def _sufficient_slopes(self, parameters: Parameters, values: Floats) -> Floats | None:
+        if not WeightedScores.pays(self.indicators):
+            return None
+        pairs = zip(parameters.sections[:-1], parameters.split(values), strict=False)
+        slopes = [section.term.sufficient_slopes(own) for section, own in pairs]
+        known = [each for each in slopes if each is not None]
+        return np.concatenate(known, axis=None) if len(known) == len(slopes) else None
+
+    @cached_property
+    def _weighted_scores(self) -> WeightedScores:
+        return WeightedScores(self.indicators)

@@ -1,0 +1,193 @@
+"""`Fit`: a model, the responses that it was fitted to, and how sure its estimates are."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.data.responses import Responses
+from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
+from ogive.display.text import counted
+from ogive.errors import ModelError
+from ogive.estimation.parameters import flattened
+from ogive.estimation.uncertainty import Estimation
+from ogive.model.model import Model
+from ogive.model.tables import D, baker_label, loading, parameter_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMS = {"location": "b", "intercept": "d"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Displayable):
+    """The result of `ogive.fit`. Standard errors are computed when first needed."""
+
+    model: Model
+    data: Responses
+    notes: tuple[str, ...]
+    """Everything that the user was told or warned about."""
+    priors: tuple[str, ...]
+    """A phrase for each prior in use; empty under plain maximum likelihood."""
+    estimation: Estimation
+
+    @property
+    def title(self) -> str:
+        return self.model.title
+
+    @property
+    def method(self) -> str:
+        return self.model.method
+
+    @property
+    def se_method(self) -> str:
+        return self.estimation.se_method
+
+    @property
+    def converged(self) -> bool:
+        return self.estimation.solution.converged
+
+    @property
+    def passes(self) -> int:
+        """How many passes over the data the fit took."""
+        return self.estimation.solution.passes
+
+    @property
+    def loglik(self) -> float:
+        """The marginal log-likelihood at the estimates, without any prior."""
+        return self.estimation.solution.point.loglik
+
+    @property
+    def n_params(self) -> int:
+        return len(self.estimation.solution.parameters.leaders)
+
+    @property
+    def n_persons(self) -> int:
+        return self.data.n_persons
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.loglik + 2 * self.n_params
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.loglik + math.log(self.n_persons) * self.n_params
+
+    @property
+    def latent(self) -> pd.DataFrame:
+        """The trait's mean and SD in each group. `intervals` has their standard errors."""
+        return self.model.latent
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """One row per item: answers, estimates with standard errors, Baker's label for the slope, and status."""
+        table = self._table("b")
+        table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
+        labels = baker_label(table["a"].to_numpy() * self.model.reference_sd)
+        return table.assign(discrimination=labels, status=self.model.status)
+
+    def slope_intercept(self) -> pd.DataFrame:
+        """The parameters of the logit a * theta + d, with standard errors."""
+        return self._table("d")
+
+    def normal_ogive(self) -> pd.DataFrame:
+        """The parameters in the normal-ogive metric, whose slopes are a / 1.702, with standard errors."""
+        table = self._table("b")
+        return table.assign(a=table["a"] / D, se_a=table["se_a"] / D)
+
+    def loadings(self) -> pd.DataFrame:
+        """Each item's standardised factor loading with its standard error, and its communality."""
+        table, sd = self._table("d"), self.model.reference_sd
+        slopes = table["a"].to_numpy()
+        values, sensitivity = loading(slopes, sd)
+        # Where slopes are fixed, it is the SD that is uncertain.
+        se_sd = self.estimation.errors("d")[-1][self.model.trait.reference, 1]
+        errors = (table["se_a"] * sd).fillna(table["a"].abs() * se_sd) * sensitivity
+        return table[[]].assign(loading=values, se=errors, communality=values**2)
+
+    def intervals(self, level: float = 0.95, form: str = "location") -> pd.DataFrame:
+        """Wald intervals, a row for each item and parameter. Those of c, u and the SD stay in their range."""
+        import pandas as pd
+
+        if not 0 < level < 1:
+            raise ModelError(f"The level is {level!r}, but must lie between 0 and 1, such as 0.95.")
+        letter = _letter(form)
+        index, order = self._cells(letter)
+        estimate, se = (
+            flattened(each(letter))[order] for each in (self.estimation.estimates, self.estimation.errors)
+        )
+        reach = NormalDist().inv_cdf((1 + level) / 2) * np.array([[-1.0], [1.0]]) * se
+        names = index.get_level_values("parameter")
+        with np.errstate(all="ignore"):
+            odds = estimate / (1 - estimate) * np.exp(reach / (estimate * (1 - estimate)))
+            ends = np.select(
+                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(names == "sd", (2, 1))],
+                [1 / (1 + 1 / odds), estimate * np.exp(reach / estimate)],
+                estimate + reach,
+            )
+        return pd.DataFrame({"estimate": estimate, "se": se, "lower": ends[0], "upper": ends[1]}, index)
+
+    def covariance(self, form: str = "location") -> pd.DataFrame:
+        """The covariance matrix of the estimates that are not fixed. `form="intercept"` gives d in place of b."""
+        import pandas as pd
+
+        letter = _letter(form)
+        index, order = self._cells(letter)
+        return pd.DataFrame(self.estimation.matrix(letter)[np.ix_(order, order)], index, index)
+
+    def document(self) -> Document:
+        summary = (
+            f"Logistic metric; {self.method}. Log-likelihood {self.loglik:,.2f} with "
+            f"{counted(self.n_params, 'parameter')}; AIC {self.aic:,.2f}; BIC {self.bic:,.2f}. "
+            f"Standard errors from {self.se_method}."
+        )
+        size = f"{counted(self.n_persons, 'person')}, {counted(len(self.model.names), 'item')}"
+        parts: list[Part] = [
+            Heading(f"{self.title[:1].upper()}{self.title[1:]} fit: {size}"),
+            Paragraph(summary),
+        ]
+        if self.estimation.solution.parameters.moving[-1]:
+            parts.append(Table(self.latent))
+        parts.append(Table(self.items))
+        return Document([*parts, Bullets(self.notes)] if self.notes else parts)
+
+    def _table(self, letter: str) -> pd.DataFrame:
+        estimates, errors = self.estimation.estimates(letter), self.estimation.errors(letter)
+        return parameter_table(self.model.names, self.model.sets, letter, estimates[:-1], errors[:-1])
+
+    def _cells(self, letter: str) -> tuple[pd.MultiIndex, list[int]]:
+        """The labels and positions of the cells that are not fixed: by item in input order, then the trait."""
+        import pandas as pd
+
+        parameters, model = self.estimation.solution.parameters, self.model
+        rows = [
+            (item, model.names[item], labels, cells)
+            for each, section in zip(model.sets, parameters.sections, strict=False)
+            for item, labels, cells in zip(
+                each.items.tolist(), each.labels(letter), section.cells.tolist(), strict=True
+            )
+        ]
+        rows.sort()
+        for group, cells in zip(model.trait.groups, parameters.sections[-1].cells.tolist(), strict=True):
+            rows.append(
+                (-1, f"trait in {group}" if self.data.group else "trait", model.trait.density.names, cells)
+            )
+        varies = parameters.free | np.isfinite(flattened(self.estimation.errors(letter)))
+        found = {
+            cell: (name, label)
+            for _, name, labels, cells in rows
+            for label, cell in zip(labels, cells, strict=True)
+            if varies[cell]
+        }
+        return pd.MultiIndex.from_tuples(list(found.values()), names=["item", "parameter"]), list(found)
+
+
+def _letter(form: str) -> str:
+    if form not in _FORMS:
+        raise ModelError(f'The form is {form!r}, but must be "location" (a and b) or "intercept" (a and d).')
+    return _FORMS[form]

@@ -1,0 +1,89 @@
+"""Slopes that run away: noticing them, and holding them with a weak prior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats, Ints
+from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.parameters import Parameters
+from ogive.families.priors import Normal
+from ogive.model.parts import ItemSet
+
+STEEP = 10.0
+"""A slope beyond this on a unit-SD trait has run away."""
+SLOPE_LIMIT = 60.0
+"""Where plain maximum likelihood gives up on a slope. It is then reported as having no finite estimate."""
+SLOPE_PRIOR = Normal(0.0, 3.0)
+INTERCEPT_PRIOR = Normal(0.0, 5.0)
+
+_RESTART = 4.0
+_SEPARATED = -0.05
+"""An item's expected log-likelihood above this means that the trait predicts every answer to it."""
+
+
+def with_weak_priors(parameters: Parameters, sets: Sequence[ItemSet], rows: Sequence[Ints]) -> Parameters:
+    """Weak priors on the slopes and intercepts in these `rows` of each set, where they have none."""
+    for each, section, chosen in zip(sets, parameters.sections, rows, strict=False):
+        if len(chosen):
+            cells = section.cells[chosen]
+            parameters = parameters.with_prior(SLOPE_PRIOR, _steepness_cells(parameters, cells[:, 0]))
+            parameters = parameters.with_prior(INTERCEPT_PRIOR, cells[:, each.family.intercepts].ravel())
+    return parameters
+
+
+def running_away(
+    likelihood: Likelihood, parameters: Parameters, values: Floats, point: Point, beyond: float = STEEP
+) -> list[Bools]:
+    """For each set, the items with no prior on their slope that are too steep or perfectly separated."""
+    sd = parameters.split(values)[-1][likelihood.trait.reference, 1]
+    found = []
+    for each, section, own, counts, table in zip(
+        likelihood.indicators.sets,
+        parameters.sections,
+        parameters.split(values),
+        point.counts,
+        point.tables,
+        strict=False,
+    ):
+        slopes = section.cells[:, 0]
+        steep = np.abs(each.family.slopes(own)) * sd > beyond
+        separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
+        if steep.any() or separated.any():
+            cells = _steepness_cells(parameters, slopes)
+            separated &= ~parameters.ties[slopes].any(axis=1) & parameters.free[slopes]
+            steep = (steep | separated) & parameters.free[cells] & ~parameters.has_prior[cells]
+        found.append(steep)
+    return found
+
+
+def stabilised(
+    likelihood: Likelihood, parameters: Parameters, values: Floats, point: Point
+) -> tuple[Parameters, Floats] | None:
+    """If any item is running away, the table with weak priors on it and values that bring it back."""
+    rows = [np.flatnonzero(each) for each in running_away(likelihood, parameters, values, point)]
+    if not any(map(len, rows)):
+        return None
+    pulled = values.copy()
+    for each, section, own, chosen in zip(
+        likelihood.indicators.sets, parameters.sections, parameters.split(pulled), rows, strict=False
+    ):
+        places = np.array([name == "a" or name.startswith("d") for name in section.term.names])
+        excess = np.maximum(1, np.abs(each.family.slopes(own[chosen])) / _RESTART)
+        own[np.ix_(chosen, places)] /= excess[:, None]
+    pulled = np.where(parameters.free, pulled[parameters.leader], values)
+    return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
+
+
+def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
+    """For each set, the items whose slope has gained a prior since `before`."""
+    gained = parameters.has_prior & ~before.has_prior
+    return [gained[_steepness_cells(parameters, section.cells[:, 0])] for section in parameters.sections[:-1]]
+
+
+def _steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:
+    """The cells that make items steep: their slopes or, where those are fixed, the SD that stands in."""
+    means, sds = parameters.sections[-1].cells[:, :2].T
+    return np.where(parameters.free[slopes], slopes, sds[parameters.free[means].argmin()])

@@ -1,0 +1,121 @@
+"""Which items and persons can take part in a calibration, and why the others cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data import structure
+from ogive.data.cells import Cells, from_entries
+from ogive.data.responses import Responses
+from ogive.display.text import counted, listing
+from ogive.errors import DataError, ModelError
+from ogive.families.catalogue import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The part of the data that is calibrated."""
+
+    items: Ints
+    """Positions among the data's items."""
+    rows: Ints | slice
+    cells: Cells
+    tally: Floats
+    """(items, scores) under the row weights."""
+    reasons: dict[int, str]
+    """The status of each item that is left out, and of each that has a copy."""
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]
+    """Notes that deserve a warning."""
+
+
+def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
+    """Leave out items that do not vary, copies of items, and items that nothing links to the rest."""
+    names, tally = data.items, data.weighted_tally
+    n_categories = np.count_nonzero(tally, axis=1)
+    reasons: dict[int, str] = {}
+    notes, cautions = [], []
+
+    def leave_out(items: Sequence[int], statuses: Sequence[str], why: str) -> None:
+        reasons.update(zip(items, statuses, strict=True))
+        if items:
+            notes.append(
+                f"Left out {counted(len(items), 'item')} {why}: {listing(names[item] for item in items)}."
+            )
+
+    empty = np.flatnonzero(n_categories == 0).tolist()
+    leave_out(empty, ["no answers"] * len(empty), "that nobody answered")
+    constant = np.flatnonzero(n_categories == 1).tolist()
+    leave_out(constant, [_constant(data, item) for item in constant], "that everyone answered alike")
+    copies = structure.copies(data.cells, data.tally)
+    leave_out(
+        list(copies),
+        [f"copy of {names[original]}: left out" for original in copies.values()],
+        f"whose answers only repeat or mirror those to {listing(names[item] for item in copies.values())}",
+    )
+    if len(reasons) == len(names):
+        raise DataError(
+            f"None of the {counted(len(names), 'item')} has answers that differ between persons, so there is "
+            "nothing to fit. Check that rows are persons and columns are items."
+        )
+
+    items, rows, cells = _without(data, reasons)
+    blocks = structure.blocks(cells)
+    if len(blocks) > 1:
+        small = [items[block].tolist() for block in blocks[1:] if len(block) < 3]
+        stray = [item for block in small for item in block if not (recipes[item].fixed or recipes[item].tied)]
+        leave_out(
+            stray, ["not identified: cut off from the other items"] * len(stray), "cut off from the rest"
+        )
+        items, rows, cells = _without(data, reasons)
+        blocks = structure.blocks(cells)
+    if len(blocks) > 1:
+        described = (f"{counted(len(block), 'item')} from {names[items[block[0]]]}" for block in blocks)
+        cautions.append(
+            f"The items fall into {len(blocks)} disconnected blocks that no person links ({listing(described, 4)}). "
+            "They share a scale only if the persons who took each block have the same trait distribution; "
+            "otherwise do not compare items or persons across blocks."
+        )
+    if data.group is not None:
+        _require_linked_groups(data, rows, cells)
+    for copy, original in copies.items():
+        reasons.setdefault(original, f"has a copy, {names[copy]}")
+    return Selection(items, rows, cells, tally[items], reasons, tuple(notes), tuple(cautions))
+
+
+def _constant(data: Responses, item: int) -> str:
+    coding, score = data.codings[item], int(data.weighted_tally[item].argmax())
+    labels = [label for label, each in zip(coding.labels, coding.scores, strict=True) if each == score]
+    return f"constant: every answer is {labels[0] if len(labels) == 1 else f'scored {score}'}"
+
+
+def _without(data: Responses, left_out: dict[int, str]) -> tuple[Ints, Ints | slice, Cells]:
+    """The other items, the persons who count and answered one of them, and those cells."""
+    items = np.delete(np.arange(len(data.items)), list(left_out))
+    cells = data.cells.take_items(items) if left_out else data.cells
+    present = (
+        cells.answered > 0 if data.row_weights is None else (cells.answered > 0) & (data.row_weights > 0)
+    )
+    if present.all():
+        return items, slice(None), cells
+    return items, np.flatnonzero(present), cells.take_persons(np.flatnonzero(present))
+
+
+def _require_linked_groups(data: Responses, rows: Ints | slice, cells: Cells) -> None:
+    assert data.group is not None
+    labels = data.group.labels
+    persons, items, _ = cells.entries()
+    seen = np.zeros((cells.shape[1], len(labels)), dtype=bool)
+    seen[items, data.group.codes[rows][persons]] = True
+    links = np.nonzero(seen)
+    blocks = structure.blocks(from_entries(links[0], links[1], np.zeros(len(links[0]), np.int8), seen.shape))
+    if len(blocks) > 1:
+        raise ModelError(
+            f"In {data.group.name}, {listing(labels[group] for group in blocks[-1])} answered none of the items "
+            "that the other groups did, so nothing puts the groups on one scale. Add common items, or fit "
+            "without groups."
+        )

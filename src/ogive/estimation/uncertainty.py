@@ -1,0 +1,100 @@
+"""Standard errors and covariances in the forms that are reported, by the delta method."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats
+from ogive.errors import ModelError
+from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.covariance import Covariance, Sampling, covariance
+from ogive.estimation.em import Solution
+from ogive.estimation.information import DENSE_LIMIT
+from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.locations import ByLocation
+from ogive.estimation.parameters import flattened
+from ogive.estimation.threads import own_threads
+
+
+@dataclass(frozen=True, eq=False)
+class Estimation:
+    """How a fit was reached, kept so that its covariance can be computed when first needed.
+
+    `letter` is "b" for locations or "d" for intercepts. Lists have a (J, P) array for each item set, and a
+    last one for the trait.
+    """
+
+    likelihood: Likelihood
+    solution: Solution
+    unbounded: Bools
+    """The slopes and intercepts that have no finite estimate."""
+    sampling: Sampling | None
+
+    @property
+    def se_method(self) -> str:
+        """Where the standard errors come from."""
+        parameters = self.solution.parameters
+        method = ("penalised " if parameters.priors else "") + "observed information"
+        if len(parameters.leaders) > DENSE_LIMIT:
+            method += " by item, corrected for the uncertainty of the scale"
+        if self.sampling is None:
+            return f"the {method}"
+        return f"a {'' if self.sampling.clusters is None else 'cluster-robust '}sandwich around the {method}"
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        parameters, point = self.solution.parameters, self.solution.point
+        estimated = parameters.free & ~parameters.at_bound(point.values) & ~self.unbounded
+        with own_threads(), np.errstate(all="ignore"):
+            return covariance(self.likelihood, parameters, point, estimated, self.sampling)
+
+    def estimates(self, letter: str) -> list[Floats]:
+        """NaN where there is no finite estimate. The step that a runaway item becomes still has a location."""
+        parameters = self.solution.parameters
+        sets, trait = self.likelihood.parts(parameters, self.solution.point.values)
+        estimates = []
+        for each, endless in zip(sets, parameters.split(self.unbounded * 1.0), strict=False):
+            values = each.values if letter == "d" else each.family.to_reported(each.values)
+            endless[:, 1:] *= letter == "d"
+            estimates.append(np.where(endless, np.nan, values))
+        return [*estimates, trait.values]
+
+    def errors(self, letter: str) -> list[Floats]:
+        """NaN for what is fixed, on a bound or undetermined."""
+        errors = []
+        for jacobian, block in zip(self._jacobians(letter), self.covariance.blocks, strict=True):
+            variances = np.einsum("jpr,jrs,jps->jp", jacobian, np.nan_to_num(block), jacobian)
+            unknown = ((jacobian != 0) & np.isnan(np.einsum("jpp->jp", block))[:, None]).any(axis=2)
+            errors.append(np.sqrt(np.where((variances > 0) & ~unknown, variances, np.nan)))
+        return errors
+
+    def matrix(self, letter: str) -> Floats:
+        """(cells, cells), with NaN in the rows and columns that have no standard error."""
+        if self.covariance.matrix is None:
+            raise ModelError(
+                f"The covariance matrix is formed for up to {DENSE_LIMIT:,} free parameters, and this model has "
+                f"{len(self.solution.parameters.leaders):,}. Its standard errors are in `items`."
+            )
+        jacobian = Blockwise(
+            self.solution.parameters, [np.nan_to_num(each) for each in self._jacobians(letter)]
+        )
+        known = flattened(self.errors(letter)) * 0 + 1
+        return (
+            jacobian.times(jacobian.times(np.nan_to_num(self.covariance.matrix)).T) * known * known[:, None]
+        )
+
+    def _jacobians(self, letter: str) -> list[Floats]:
+        parameters, values = self.solution.parameters, self.solution.point.values
+        jacobians = [np.tile(np.eye(own.shape[1]), (len(own), 1, 1)) for own in parameters.split(values)]
+        parts = zip(
+            self.likelihood.indicators.sets, parameters.sections, parameters.split(values), strict=False
+        )
+        for place, (each, section, own) in enumerate(parts):
+            if isinstance(section.term, ByLocation):
+                jacobians[place] = section.term.jacobian(own) if letter == "d" else jacobians[place]
+            elif letter == "b":
+                jacobians[place] = each.family.reported_jacobian(own)
+        return jacobians
