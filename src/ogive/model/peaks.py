@@ -74,7 +74,7 @@ def _summits(theta: Floats, jet: Jet, curves: Ints, cells: Ints) -> Jet:
     width = np.diff(theta)[cells]
     (c0, end0), (c1, end1), (c2, end2) = (
         (table[curves, cells] * scale, table[curves, cells + 1] * scale)
-        for table, scale in zip(jet, (1.0, width, width**2 / 2), strict=True)
+        for table, scale in zip(jet, (np.ones_like(width), width, width**2 / 2), strict=True)
     )
     # What the left end's parabola leaves unexplained at the right end gives the other coefficients.
     rest0, rest1, rest2 = end0 - c0 - c1 - c2, end1 - c1 - 2 * c2, end2 - c2
@@ -93,21 +93,21 @@ def _summits(theta: Floats, jet: Jet, curves: Ints, cells: Ints) -> Jet:
 
 def _root(first: Floats, second: Floats, start: Floats) -> Floats:
     """Where each falling polynomial `first` crosses zero in [0, 1]: Newton's method, kept in a bracket."""
-    root, todo = start.copy(), np.arange(len(start))
+    root = start.copy()
+    todo: Ints = np.arange(len(start))
     at, low, high = start, np.zeros_like(start), np.ones_like(start)
     while len(todo):
         slope = _evaluated(first, at)
         low, high = np.where(slope > 0, at, low), np.where(slope > 0, high, at)
         step = slope / _evaluated(second, at)
-        # A step of over half the bracket gives way to bisection, which makes the loop end.
+        # A step of over half the bracket gives way to bisection.
         safe = (at - step >= low) & (at - step <= high) & (np.abs(step) <= (high - low) / 2)
         step = np.where(safe, step, at - (low + high) / 2)
         root[todo] = at = at - step
         going = np.flatnonzero(np.abs(step) > 1e-6)
         if len(going) < len(todo):
-            todo, at, low, high, first, second = (
-                each.take(going, axis=-1) for each in (todo, at, low, high, first, second)
-            )
+            todo, at, low, high = todo[going], at[going], low[going], high[going]
+            first, second = first[:, going], second[:, going]
     return root
 
 

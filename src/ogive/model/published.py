@@ -122,7 +122,7 @@ def _numbers(cells: pd.Series[Any], column: str) -> Floats:
     import pandas as pd
 
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    for row in np.flatnonzero(~np.isfinite(numbers) & cells.notna().to_numpy()):
+    for row in np.flatnonzero(~np.isfinite(numbers) & cells.notna().to_numpy()).tolist():
         if text := str(cells.iloc[row]).strip():
             raise DataError(f"Item {cells.index[row]!r} has {column} = {text!r}. Write a finite number.")
     return numbers

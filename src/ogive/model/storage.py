@@ -97,12 +97,12 @@ def to_json(model: Model) -> bytes:
             zip(model.names, model.status, model.codings, strict=True)
         )
     ]
-    trait, labels = model.trait, _spelled(model.trait.groups)
+    trait, group_labels = model.trait, _spelled(model.trait.groups)
     groups = [
         _GroupRecord(label, dict(zip(trait.density.names, values, strict=True)))
-        for label, values in zip(labels, trait.values.tolist(), strict=True)
+        for label, values in zip(group_labels, trait.values.tolist(), strict=True)
     ]
-    distribution = _TraitRecord(trait.density.key, labels[trait.reference], groups)
+    distribution = _TraitRecord(trait.density.key, group_labels[trait.reference], groups)
     record = _ModelRecord(
         FORMAT, VERSION, model.title, model.method, "logistic", _spelled(model.missing), distribution, items
     )

@@ -61,6 +61,7 @@ def posterior_range(sets: Sequence[ItemSet], trait: Trait, probe: Floats) -> tup
 def _reach(probe: Floats, gains: Floats, prior: Floats) -> float:
     """The furthest point at which a group's log posterior, with these gains, has dropped enough for good."""
     bound = np.r_[0.0, np.cumsum(gains)] + prior
-    # The root of the drop is nearly a straight line, and so can be interpolated across wide cells.
+    # Beyond the cell of the peak, the root of the drop is nearly straight, and so can be interpolated.
     fall = np.sqrt(bound.max(axis=1, keepdims=True) - np.maximum.accumulate(bound[:, ::-1], axis=1)[:, ::-1])
-    return max(float(np.interp(np.sqrt(_DROP), each, probe)) for each in fall)
+    past_peak = probe[min(bound.argmax(axis=1).max() + 1, len(probe) - 1)]
+    return float(max(past_peak, *(np.interp(np.sqrt(_DROP), each, probe) for each in fall)))
