@@ -1,6 +1,7 @@
 """A model's curves and tables, building one from a table, and simulating from it."""
 
 import io
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from reference import models
+from reference.datasets import load
 from reference.models import CHECKLIST, KINDS, model_from, random_table
 from scipy.integrate import quad
 from scipy.stats import chisquare, norm
@@ -212,3 +214,19 @@ def test_simulation_is_repeatable_and_uses_the_models_labels():
 def test_simulation_refuses_a_bad_size_or_seed(arguments):
     with pytest.raises(ModelError, match="whole number"):
         ogive.simulate(model_from(CHECKLIST), *arguments)
+
+
+def test_chess_curves_cross_above_most_players(real_data):
+    fit = ogive.fit(load(real_data, "chess"), "2pl")
+    crossings = fit.model.crossings("Y15", "Y29")
+    assert_allclose(crossings[["theta", "share_below"]], [[0.91, 0.82]], rtol=0, atol=0.005)
+
+
+def test_a_fit_gives_its_model_to_from_items_and_simulate():
+    answers = ogive.simulate(model_from(random_table("graded"), lowest=1), 500).assign(constant=2)
+    answers["graded_2"] = answers["graded_2"].replace(3, 2)
+    with warnings.catch_warnings(action="ignore", category=ogive.DataWarning):
+        fit = ogive.fit(answers)
+    again = model_from(fit.items, lowest=1)
+    assert_allclose(ogive.score(again, answers), ogive.score(fit), rtol=0, atol=1e-9)
+    assert set(ogive.simulate(fit, 500)["graded_2"]) == {1, 2, 4}

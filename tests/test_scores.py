@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from reference import models
+from reference.datasets import load
 from reference.models import CHECKLIST, KINDS, model_from, random_table
 from scipy.optimize import minimize_scalar
 
@@ -261,3 +262,23 @@ def test_empirical_reliability_of_a_bare_table_needs_the_method():
     assert ogive.empirical_reliability(table, "ml") == pytest.approx(0.75)
     with pytest.raises(DataError, match="method="):
         ogive.empirical_reliability(table)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_scores_do_not_depend_on_how_the_nodes_are_cut_into_pieces(method, monkeypatch):
+    model = model_from(random_table("mixed"))
+    answers = with_gaps(model, 300)
+    whole = ogive.score(model, answers, method)
+    monkeypatch.setattr("ogive.model.curves._PIECE_CELLS", 1)
+    assert_allclose(ogive.score(model, answers, method), whole, rtol=1e-6, atol=1e-7)
+
+
+def test_chess_players_with_twenty_correct(real_data):
+    answers = load(real_data, "chess")
+    twenty = (answers.sum(axis=1) == 20).to_numpy()
+    rasch, two = (ogive.score(ogive.fit(answers, model))[twenty] for model in ("rasch", "2pl"))
+    assert rasch["theta"].unique() == pytest.approx([0.29], abs=0.005)
+    ordered = two.sort_values("weighted_score")["theta"]
+    assert len(ordered) == 15
+    assert ordered.is_monotonic_increasing
+    assert ordered.iloc[[0, -1]].tolist() == pytest.approx([0.06, 0.39], abs=0.005)

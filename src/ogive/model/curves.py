@@ -20,22 +20,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PIECE_CELLS = 1_000_000
+_LEAST_NODES = 8
 _BATCH_ITEMS = 1000
 _AS_GOOD_AS_INFINITE = 1e15
 _POPULATION_SDS = 8.0
 
 
+def pieces(theta: Floats, sets: Sequence[ItemSet], overlap: int = 0) -> list[Floats]:
+    """`theta` in runs so short that a long test's tables stay small. Neighbours share `overlap` nodes."""
+    size = max(_LEAST_NODES, _PIECE_CELLS // sum(each.scores.size for each in sets))
+    return [theta[start : start + size + overlap] for start in range(0, max(len(theta) - overlap, 1), size)]
+
+
 def in_pieces(table: Callable[[Floats], Floats], theta: Floats, sets: Sequence[ItemSet]) -> Floats:
-    """`table(theta)`, a few nodes at a time, so that the working arrays of a long test stay small."""
-    size = max(1, _PIECE_CELLS // sum(each.scores.size for each in sets))
-    first = table(theta[:size])
-    if len(theta) <= size:
-        return first
-    whole = np.empty((*first.shape[:-1], len(theta)))
-    whole[..., :size] = first
-    for start in range(size, len(theta), size):
-        whole[..., start : start + size] = table(theta[start : start + size])
-    return whole
+    """`table(theta)`, computed a few nodes at a time."""
+    return np.concatenate([table(piece) for piece in pieces(theta, sets)], axis=-1)
 
 
 def along(table: Callable[[Floats], Floats], theta: ArrayLike, sets: Sequence[ItemSet]) -> Floats:

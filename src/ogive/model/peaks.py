@@ -22,7 +22,7 @@ _FLATTEST = 1e-4
 """No search follows a flatter curve to its end."""
 
 
-def search_nodes(sets: Sequence[ItemSet], trait: Trait, fineness: float = 0.15) -> Floats:
+def search_nodes(sets: Sequence[ItemSet], trait: Trait, fineness: float) -> Floats:
     """Ascending nodes that reach to where every curve has levelled off, and crowd where one bends.
 
     A logistic curve has poles at b + i pi / a, and interpolation errs by about (width / distance to a

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
-from ogive.model.curves import in_pieces
+from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
+from ogive.model.curves import pieces
 from ogive.model.parts import ItemSet, Trait, needed_spacing
 from ogive.model.peaks import search_nodes
 
@@ -28,19 +29,27 @@ def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tup
     inside = np.unique(probe.clip(low, high))
     grid = Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
 
-    def log_joint(theta: Floats) -> Floats:
-        tables = [each.family.log_table(each.values, theta[:, None]) for each in sets]
-        return indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
-
     centre = trait.means[trait.reference]
-    powers = (grid.theta - centre) ** np.array([[1], [2]])
 
-    def moments(posteriors: Posteriors) -> tuple[Floats, Floats]:
-        first, second = powers @ posteriors.chances
-        return centre + first, np.sqrt(second - first**2)
+    def integrate(theta: Floats) -> tuple[Floats, ...]:
+        """The log of each posterior's mass on these nodes, and its first two moments there."""
+        powers = (theta - centre) ** np.array([[1], [2]])
+        tables = [each.family.log_table(each.values, theta[:, None]) for each in sets]
+        table = indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
+        blocks = indicators.blocks(block_size(indicators, len(theta)))
+        return joined(
+            run_pass(blocks, SharedGrid(table), lambda each: (each.log_marginal, *powers @ each.chances))
+        )
 
-    integrator = SharedGrid(in_pieces(log_joint, grid.theta, sets))
-    return joined(run_pass(indicators.blocks(block_size(indicators, len(grid))), integrator, moments))
+    _, first, second = reduce(_pooled, map(integrate, pieces(grid.theta, sets)))
+    return centre + first, np.sqrt(second - first**2)
+
+
+def _pooled(one: tuple[Floats, ...], other: tuple[Floats, ...]) -> tuple[Floats, ...]:
+    """The log mass and the moments of two parts of a posterior together."""
+    mass = np.logaddexp(one[0], other[0])
+    share = np.exp(other[0] - mass)
+    return mass, *(x + share * (y - x) for x, y in zip(one[1:], other[1:], strict=True))
 
 
 def posterior_range(sets: Sequence[ItemSet], trait: Trait, probe: Floats) -> tuple[float, float]:

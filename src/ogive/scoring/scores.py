@@ -13,11 +13,10 @@ from ogive.data.cells import Cells
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import block_size
 from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
 from ogive.scoring.inputs import group_codes, responses_for
-from ogive.scoring.modes import likelihood_modes, posterior_modes, weighted_modes
+from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
 from ogive.scoring.posterior import posterior_moments
 
 if TYPE_CHECKING:
@@ -138,9 +137,7 @@ def _weighted_scores(indicators: Indicators) -> Floats | None:
         if slopes is None:
             return None
         tables.append(np.vstack([np.zeros(len(each.items)), slopes])[:, :, None])
-    weights = indicators.fold(tables)[:, 0]
-    blocks = indicators.blocks(block_size(indicators, 1))
-    return np.concatenate([block.ones.astype(float) @ weights for block in blocks])
+    return person_sums(indicators, indicators.fold(tables))[:, 0]
 
 
 def _notes(theta: Floats) -> Iterator[str]:
