@@ -231,6 +231,8 @@ def test_mistaken_calls_say_what_to_do():
         ogive.score(model, "ml")
     with pytest.raises(ModelError, match="eap, map, ml and wle"):
         ogive.score(model, patterns("10100"), "mle")
+    with pytest.raises(DataError, match="no option metod"):
+        ogive.score(model, patterns("10100"), metod="ml")
     with pytest.raises(ModelError, match="Fit or a Model"):
         ogive.score(FIVE)
 

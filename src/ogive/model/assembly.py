@@ -14,8 +14,8 @@ from ogive.families.base import Family
 from ogive.families.term import Term
 from ogive.model.parts import ItemSet
 
-LARGEST = 1e100
-"""Beyond this size, squares of parameters overflow."""
+LARGEST = 1e6
+"""No slope, intercept, mean or SD is larger: the grids that it needs would not fit in memory."""
 
 
 class Curve(NamedTuple):
@@ -42,8 +42,10 @@ def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bo
             valid = np.isfinite(family.log_table(values, np.zeros((1, 1)))).all(axis=(0, 2))
         valid &= within_bounds(family, values)
         if not valid.all():
-            item = items[valid.argmin()]
-            raise DataError(f"Item {names[item]!r} has {_fault(curves[item], 'b' if reported else 'd')}.")
+            row = int(valid.argmin())
+            in_reach = bool((np.abs(values[row]) <= LARGEST).all())
+            fault = _fault(curves[items[row]], "b" if reported else "d", in_reach=in_reach)
+            raise DataError(f"Item {names[items[row]]!r} has {fault}.")
         sets.append(
             ItemSet(family, np.array(items), np.array([curves[item].scores for item in items]), values)
         )
@@ -65,16 +67,16 @@ def _check_names(names: Sequence[str]) -> None:
         seen.add(name)
 
 
-def _fault(curve: Curve, letter: str) -> str:
+def _fault(curve: Curve, letter: str, *, in_reach: bool) -> str:
     family = curve.family
     labels = family.labels(letter, tuple(curve.scores))
     shown = ", ".join(f"{label} = {value:g}" for label, value in zip(labels, curve.parameters, strict=True))
-    if family.bounds and all(abs(value) < LARGEST for value in curve.parameters):
+    if not in_reach:
+        rule = f"Slopes and intercepts cannot be missing or too large to compute with (over {LARGEST:,.0f})"
+    elif family.extras:
         rule = "Asymptotes are probabilities, with 0 <= c < u <= 1"
-    elif family.n_categories > 2 and letter == "b":
+    elif letter == "b":
         rule = "The slope cannot be 0, and the thresholds must rise (or fall, if the slope is negative)"
-    elif family.n_categories > 2:
-        rule = "The intercepts must fall"
     else:
-        rule = "These numbers are too large to compute with"
+        rule = "The intercepts must fall"
     return f"{shown}. {rule}"

@@ -17,7 +17,7 @@ from ogive.densities.normal import SMALLEST_SD
 from ogive.errors import DataError, ModelError
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES, RECIPES, Recipe, recipe_for
-from ogive.model.assembly import Curve, item_sets
+from ogive.model.assembly import LARGEST, Curve, item_sets
 from ogive.model.model import OK, Model
 from ogive.model.parts import Trait
 from ogive.model.tables import D
@@ -39,9 +39,10 @@ def from_items(table: Any, metric: str, family: str | None, mean: float, sd: flo
     scale = _METRICS.get(str(metric).strip().lower())
     if scale is None:
         raise ModelError(f"There is no metric called {metric!r}. Choose logistic, or normal for D = {D}.")
-    if not (math.isfinite(mean) and SMALLEST_SD <= sd < math.inf):
+    if not (abs(mean) <= LARGEST and SMALLEST_SD <= sd <= LARGEST):
         raise ModelError(
-            f"The trait cannot have mean {mean} and SD {sd}. Give finite numbers, with sd above 0."
+            f"The trait cannot have mean {mean} and SD {sd}. Give an SD from {SMALLEST_SD}, and "
+            f"neither beyond {LARGEST:,.0f}."
         )
     frame = _tidied(table)
     names = tuple(frame.index)

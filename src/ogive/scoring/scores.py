@@ -142,6 +142,6 @@ def _weighted_scores(indicators: Indicators) -> Floats | None:
 
 def _notes(theta: Floats) -> Iterator[str]:
     if unscored := int(np.isnan(theta).sum()):
-        yield f"No score for {counted(unscored, 'row')} with no answer that says anything about the trait."
+        yield f"No score for {counted(unscored, 'row')}, for want of an answer that bears on the trait."
     if infinite := int(np.isinf(theta).sum()):
         yield f"The ML score is infinite in {counted(infinite, 'row')}. WLE and EAP scores are always finite."
