@@ -42,6 +42,9 @@ class Anderson:
         products = weighted @ changes.T
         products.flat[:: len(products) + 1] = products.diagonal() * (1 + 1e-9) + 1e-300
         extra = -np.linalg.solve(products, weighted @ history[-1, 1]) @ moves
+        if step.gradient @ (extra + history[-1, 1]) < 0:
+            # The mix aims at any stationary point. One that lies downhill is a saddle, so go the other way.
+            extra = -extra
         extra /= max(1, (np.abs(extra) / (1 + np.abs(step.values) / 2)).max())
         self.fallback = step.values
         return step.values + np.clip(extra, *self.parameters.room(step.values))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
+
+
+_DRIFT = 0.05
+"""How far priors may shift or stretch the scale, in SDs, before they are offset."""
 
 
 class Scale:
@@ -28,6 +30,7 @@ class Scale:
             np.isclose(tangents, allowed, rtol=0, atol=1e-7).all(axis=0) & ~parameters.free[self.anchors]
         )
         """Whether the scale may shift, and whether it may stretch."""
+        self.follows = tangents[:, self.open].any(axis=1)
 
     def moved(self, values: Floats, mean: float, sd: float) -> Floats:
         """`values` for the trait (theta - mean) / sd, with the cells that fix the scale left alone."""
@@ -43,23 +46,42 @@ class Scale:
         return (np.array(moves) - values).T / nudge
 
     def restandardised(self, values: Floats, point: Point) -> Floats:
-        """`values`, moved so that the reference group's posteriors at `point` agree with its density."""
+        """`values` after a Newton step on the scale, toward agreement of the density and the posteriors."""
         if not self.open.any():
             return values
-        parameters, theta = self.parameters, point.grid.theta
-        counts = point.counts[-1][0, self.reference]
-        size, variance = counts.sum(), values[self.anchors[1]] ** 2
-        mean = counts @ theta / size
-        spread = math.sqrt(max(counts @ (theta - mean * self.open[0]) ** 2 / size, 1e-12))
-        move = np.array([mean, spread - 1]) * self.open
-        if parameters.priors:
-            tangents = self.tangents(values) * self.open
+        parameters = self.parameters
+        line = np.vander(point.grid.theta, 2, increasing=True)
+        moments = (line.T * point.counts[-1][0, self.reference]) @ line
+        mean, sd = values[self.anchors]
+        size = np.array([0, moments[0, 0]])
+        gradient = (moments[1] - mean * moments[0]) / sd**2 - size
+        information = moments / sd**2 + np.diag(size)
+        if (parameters.has_prior & self.follows).any():
+            tangents = self.tangents(values)
             pull, firmness = parameters.prior_derivatives(values)
-            information = size * np.array([1 / variance, 1 + spread])
-            matrix = np.diag(information) + (tangents.T * np.abs(firmness)) @ tangents
-            move = np.linalg.solve(matrix, information * move + pull @ tangents)
-        moved = self.moved(values, move[0], 1 + max(move[1], -0.5))
+            gradient += pull @ tangents
+            information += (tangents.T * np.abs(firmness)) @ tangents
+        # The step is in mean / sd and 1 - 1 / sd, in which a normal log-likelihood is concave.
+        information = np.where(self.open[:, None] & self.open, information, np.eye(2))
+        shift, stretch = np.linalg.solve(information, gradient * self.open)
+        sd = 1 / max(1 - stretch, 0.5)
+        moved = np.where(parameters.free, self.moved(values, shift * sd, sd), values)
         down, up = parameters.room(values)
-        if not ((moved - values >= down) & (moved - values <= up)).all():
-            return values
-        return np.where(parameters.free, moved, values)
+        return moved if ((moved - values >= down) & (moved - values <= up)).all() else values
+
+    def counterweighted(self, values: Floats, n_persons: float) -> Floats | None:
+        """`values` with a reference density that offsets the priors' pull on the scale, if it needs to change.
+
+        The pull grows with the number of items, and only the persons resist it. With far more items than
+        persons it would stretch the scale severalfold. A narrower, shifted normal density acts as the
+        Lagrange multiplier that keeps the persons at mean 0 and SD 1, and barely touches their posteriors.
+        """
+        pull = self.parameters.prior_derivatives(values)[0] @ self.tangents(values) * self.open / n_persons
+        mean, sd = values[self.anchors]
+        precision = max(1 - pull[1], 1.0)
+        wanted = np.array([pull[0] / precision, precision**-0.5])
+        if abs(wanted[0] - mean) < _DRIFT and (not self.open[1] or abs(wanted[1] / sd - 1) < _DRIFT):
+            return None
+        changed = values.copy()
+        changed[self.anchors[self.open]] = wanted[self.open]
+        return changed

@@ -22,8 +22,9 @@ from ogive.estimation.covariance import Sampling
 from ogive.estimation.em import Solution, maximise
 from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.likelihood import Likelihood, Point
 from ogive.estimation.parameters import Parameters
+from ogive.estimation.quadrature import first_grid
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
 from ogive.estimation.shortcuts import distinct_patterns
@@ -71,11 +72,12 @@ def fit(
         )
 
         with progress(f"Fitting the {title} model") as advance:
-            revise = (lambda *_: None) if priors == "none" else partial(runaway.stabilised, likelihood)
+            revise = partial(_revised, likelihood, priors)
             climb = partial(maximise, likelihood, max_passes=max_passes, revise=revise, report=advance)
             solution = best_solution(specification, selection.tally, loadings, climb)
             if (mirrored := _mirrored(likelihood, solution.parameters, solution.point.values)) is not None:
                 solution, loadings = _added(solution, climb(solution.parameters, mirrored)), -loadings
+        solution = _on_stated_scale(likelihood, solution, specification)
         names = [responses.items[item] for item in selection.items.tolist()]
         found = review(likelihood, specification.parameters, solution, names, loadings)
 
@@ -147,6 +149,31 @@ def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) ->
     mirrored[sds] = values[sds]
     same_priors = np.allclose(parameters.log_prior(mirrored), parameters.log_prior(values))
     return mirrored if same_priors and (mirrored == values)[~parameters.free].all() else None
+
+
+def _revised(
+    likelihood: Likelihood, priors: Priors, parameters: Parameters, values: Floats, point: Point
+) -> tuple[Parameters, Floats] | None:
+    """Hold any runaway item, and keep ogive's own priors from moving the scale where items outnumber persons."""
+    if priors == "none":
+        return None
+    revised = runaway.stabilised(likelihood, parameters, values, point)
+    parameters, values = revised or (parameters, values)
+    if isinstance(priors, str) and parameters.priors and likelihood.longest > likelihood.n_persons:
+        scale = Scale(parameters, values, likelihood.trait.reference)
+        if (offset := scale.counterweighted(values, likelihood.n_persons)) is not None:
+            return parameters, offset
+    return revised
+
+
+def _on_stated_scale(likelihood: Likelihood, solution: Solution, specification: Specification) -> Solution:
+    """The solution without any counterweight, so that its log-likelihood is that of the model reported."""
+    parameters, point = solution.parameters, solution.point
+    values = np.where(parameters.free, point.values, specification.fixed_values)
+    if np.array_equal(values, point.values):
+        return solution
+    grid = first_grid(likelihood, *likelihood.parts(parameters, values))
+    return replace(solution, point=likelihood.evaluate(parameters, values, grid))
 
 
 def _added(earlier: Solution, later: Solution) -> Solution:

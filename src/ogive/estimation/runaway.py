@@ -38,7 +38,8 @@ def running_away(
     likelihood: Likelihood, parameters: Parameters, values: Floats, point: Point, beyond: float = STEEP
 ) -> list[Bools]:
     """For each set, the items with no prior on their slope that are too steep or perfectly separated."""
-    sd = parameters.split(values)[-1][likelihood.trait.reference, 1]
+    sd_cell = parameters.sections[-1].cells[likelihood.trait.reference, 1]
+    sd = values[sd_cell] if parameters.free[sd_cell] else 1.0
     found = []
     for each, section, own, counts, table in zip(
         likelihood.indicators.sets,
