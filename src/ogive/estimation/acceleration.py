@@ -27,10 +27,6 @@ class Anderson:
         self.history: deque[tuple[Floats, Floats]] = deque(maxlen=_HISTORY + 1)
         self.fallback: Floats | None = None
 
-    def forget(self) -> None:
-        self.history.clear()
-        self.fallback = None
-
     def propose(self, point: Point, step: Step) -> Floats:
         self.history.append((step.values, step.values - point.values))
         if len(self.history) == 1:
@@ -50,8 +46,8 @@ class Anderson:
         return step.values + np.clip(extra, *self.parameters.room(step.values))
 
     def retreat(self) -> Floats | None:
-        fallback = self.fallback
-        self.forget()
+        fallback, self.fallback = self.fallback, None
+        self.history.clear()
         return fallback
 
 
@@ -65,9 +61,6 @@ class Newton:
         self.likelihood, self.parameters = likelihood, parameters
         self.damping = 0.01
         self.base: tuple[Point, Step, Floats, Floats] | None = None
-
-    def forget(self) -> None:
-        self.base = None
 
     def propose(self, point: Point, step: Step) -> Floats:
         parameters = self.parameters

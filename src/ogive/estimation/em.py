@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ogive.arrays import Floats
 from ogive.estimation.acceleration import Anderson, Newton
 from ogive.estimation.expansion import Scale
@@ -16,9 +18,17 @@ from ogive.estimation.parameters import Parameters
 from ogive.estimation.quadrature import first_grid, suited_grid
 
 TOLERANCE = 1e-6
-"""The predicted gain in the objective at which to stop. A gain g leaves sqrt(2 g) standard errors to go."""
-_PATIENCE = 40
-"""Passes after which slow progress is put down to a ridge, and Newton steps take over."""
+"""The predicted gain in the objective at which to stop. A gain g leaves sqrt(2 g) standard errors to go.
+
+Above 500 persons it grows with their number, up to twentyfold, which keeps the absolute error the same.
+"""
+_UNNOTICED = 0.02
+"""A change in the values too small to matter to the grid."""
+_PATIENCE = 30
+"""Passes after which slow progress is put down to a ridge, and Newton steps take over.
+
+The more parameters, the more a Newton step costs, and the longer the loop waits beyond this.
+"""
 
 Revise = Callable[[Parameters, Floats, Point], tuple[Parameters, Floats] | None]
 
@@ -50,6 +60,8 @@ def maximise(
     scale = Scale(parameters, values, likelihood.trait.reference)
     accelerator: Anderson | Newton = Anderson(parameters)
     best: Point | None = None
+    checked: Floats | None = None
+    tolerance = min(max(TOLERANCE * likelihood.n_persons / 500, TOLERANCE), 20 * TOLERANCE)
     rough, first_gain, settled_at = True, 0.0, 0
 
     for passes in range(1, max_passes + 1):
@@ -67,27 +79,27 @@ def maximise(
         if revised := revise(parameters, step.values, point):
             parameters, values = revised
             scale = Scale(parameters, values, likelihood.trait.reference)
-            accelerator, settled_at = Anderson(parameters), passes
+            accelerator, settled_at, checked = Anderson(parameters), passes, None
             grid = suited_grid(likelihood, point, *likelihood.parts(parameters, values))
             best = replace(best, objective=-math.inf)
             continue
-        grid = suited_grid(likelihood, point, *likelihood.parts(parameters, step.values))
-        if grid is not point.grid:
-            accelerator.forget()
-            values = step.values
-            continue
+        if checked is None or np.abs(step.values - checked).max() > _UNNOTICED:
+            grid = suited_grid(likelihood, point, *likelihood.parts(parameters, step.values))
+            checked = step.values if grid is point.grid else None
 
-        if passes - settled_at > _PATIENCE and isinstance(accelerator, Anderson):
+        if passes - settled_at > _PATIENCE + len(parameters.leaders) / 5 and isinstance(
+            accelerator, Anderson
+        ):
             rough = False
             if len(parameters.leaders) <= DENSE_LIMIT:
                 accelerator = Newton(likelihood, parameters)
         values = accelerator.propose(point, step)
         gain = max(step.gain, abs(float(step.gradient @ (values - point.values))) / 2)
-        if gain < TOLERANCE and not point.rough:
+        if gain < tolerance and grid is point.grid and not point.rough:
             return Solution(parameters, point, True, passes)
-        rough = rough and gain > 30 * TOLERANCE
+        rough = rough and gain > 20 * tolerance
         first_gain = max(first_gain, gain, 1.0)
-        report(min(1.0, math.log(first_gain / max(gain, TOLERANCE)) / math.log(first_gain / TOLERANCE)))
+        report(min(1.0, math.log(first_gain / max(gain, tolerance)) / math.log(first_gain / tolerance)))
 
     assert best is not None
     return Solution(parameters, likelihood.evaluate(parameters, best.values, best.grid), False, passes)

@@ -26,9 +26,9 @@ Matrix: TypeAlias = "np.ndarray[Any, Any] | csr_array[Any]"
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Some consecutive persons."""
+    """Some persons."""
 
-    rows: slice
+    rows: slice | Ints
     ones: Matrix
     """(persons, columns), dense or sparse."""
     weights: Floats | None
@@ -133,17 +133,16 @@ class Indicators:
         )
 
     def _dense(self, scores: Ints, groups: Ints) -> Matrix:
-        ones = np.empty((self.n_rows, self.n_columns), dtype=bool)
+        # Column by column in memory, which is the order that BLAS multiplies fastest.
+        ones = np.empty((self.n_columns, self.n_rows), dtype=bool)
+        by_item = _transposed(scores)
         for each, columns in zip(self.sets, self.columns, strict=True):
-            answers = scores if len(each.items) == scores.shape[1] else scores.take(each.items, axis=1)
-            wanted = np.ascontiguousarray(each.scores.T, dtype=np.int8)
-            for category, target in enumerate(np.hsplit(ones[:, columns.upper], len(wanted) - 1), start=1):
-                np.equal(answers, wanted[category], out=target)
-            np.equal(
-                answers.take(columns.gappy, axis=1), wanted[0, columns.gappy], out=ones[:, columns.lowest]
-            )
-        ones[:, self.group_columns] = groups[:, None] == np.arange(self.n_groups)
-        return ones.view(np.uint8)
+            answers = by_item if len(each.items) == len(by_item) else by_item[each.items]
+            wanted = each.scores.T.astype(np.int8)[:, :, None]
+            np.equal(answers, wanted[1:], out=ones[columns.upper].reshape(-1, *answers.shape))
+            np.equal(answers[columns.gappy], wanted[0, columns.gappy], out=ones[columns.lowest])
+        ones[self.group_columns] = groups == np.arange(self.n_groups, dtype=groups.dtype)[:, None]
+        return ones.view(np.uint8).T
 
     def _sparse(self, groups: Ints) -> Matrix:
         from scipy.sparse import csr_array
@@ -158,3 +157,11 @@ class Indicators:
         rows = np.concatenate([persons[found >= 0], np.arange(self.n_rows, dtype=np.int32)])
         found = np.concatenate([found[found >= 0], groups.astype(np.int32) + self.group_columns.start])
         return csr_array((np.ones(len(rows), np.uint8), (rows, found)), shape=(self.n_rows, self.n_columns))
+
+
+def _transposed(scores: Ints) -> Ints:
+    """A contiguous transpose, made in strips that stay in cache."""
+    result = np.empty(scores.T.shape, scores.dtype)
+    for start in range(0, len(scores), 512):
+        result[:, start : start + 512] = scores[start : start + 512].T
+    return result

@@ -6,11 +6,12 @@ It is the complete-data information less the posterior covariance of each person
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Grid
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.likelihood import Likelihood
@@ -21,8 +22,9 @@ Reduced = TypeVar("Reduced")
 
 DENSE_LIMIT = 1500
 """The most free parameters for which a full square matrix is formed."""
-_NEGLIGIBLE = 1e-11
+_NEGLIGIBLE = 1e-8
 _BLOCK_CELLS = 1_500_000
+_CACHED_CELLS = 40_000
 
 
 class Scores:
@@ -39,34 +41,51 @@ class Scores:
         pairs = zip(parameters.sections, parameters.split(values), strict=True)
         self.gradients = [section.term.gradients(own, grid.nodes) for section, own in pairs]
         """(P, K, J, Q) for each section."""
+        self.width = sum(each[..., 0].size for each in self.gradients)
 
     def run(self, reducer: Callable[[Posteriors], Reduced], least: int = 16) -> Iterator[Reduced]:
         """A pass, in blocks of at least `least` persons but otherwise of bounded memory."""
-        width = sum(each[..., 0].size for each in self.gradients) + len(self.grid)
-        size = max(least, min(_BLOCK_CELLS // width, 2500))
+        size = max(least, min(_BLOCK_CELLS // (self.width + len(self.grid)), 2500))
         return run_pass(self.indicators.blocks(size), self.integrator, reducer)
 
     def of_persons(self, posteriors: Posteriors) -> Floats:
         """(cells, persons) each person's marginal score: the posterior mean of their complete-data score."""
-        answers = self.indicators.unfold(_dense(posteriors.ones.T))
-        by_section = []
-        for gradients, chosen in zip(self.gradients, answers, strict=True):
-            means = gradients.reshape(-1, len(self.grid)) @ posteriors.chances
-            scores = np.einsum("pkjn,kjn->jpn", means.reshape(-1, *chosen.shape), chosen)
-            by_section.append(scores.reshape(-1, chosen.shape[2]))
-        return np.concatenate(by_section)
+        n_nodes, n_persons = posteriors.chances.shape
+        scores = np.empty((len(self.values), n_persons))
+        strip = max(64, _CACHED_CELLS // self.width)
+        for start in range(0, n_persons, strip):
+            persons = slice(start, start + strip)
+            answers = self.indicators.unfold(_dense(posteriors.ones[persons].T))
+            for section, gradients, chosen in zip(
+                self.parameters.sections, self.gradients, answers, strict=True
+            ):
+                means = gradients.reshape(-1, n_nodes) @ posteriors.chances[:, persons]
+                target = scores[section.span].reshape(section.n_rows, -1, n_persons)[:, :, persons]
+                np.einsum("pkjn,kjn->jpn", means.reshape(-1, *chosen.shape), chosen, out=target)
+        return scores
 
     def missing(self, posteriors: Posteriors) -> tuple[Floats, Floats]:
         """The reducer to (columns, Q) counts and the (cells, cells) summed posterior covariance of scores."""
-        scores = self.of_persons(posteriors)
-        total = -posteriors.weighted(scores) @ scores.T
-        for node, (chances, weighted) in enumerate(
-            zip(posteriors.chances, posteriors.weighted(posteriors.chances), strict=True)
-        ):
-            near = np.flatnonzero(chances > _NEGLIGIBLE)
-            if len(near):
-                rows = posteriors.ones[near] * np.sqrt(weighted[near, None])
-                total += self._projected(self._projected(_dense(rows.T @ rows), node).T, node)
+        from scipy.sparse import csr_array
+
+        scores, weights = self.of_persons(posteriors), posteriors.block.weights
+        total = -(posteriors.weighted(scores) @ scores.T)
+        # In order of their trait, the persons who matter at a node are a short run.
+        order = np.argsort(self.grid.theta @ posteriors.chances)
+        chances = posteriors.chances.take(order, axis=1)
+        ones = posteriors.ones
+        ones = ones.T.take(order, axis=1).T if isinstance(ones, np.ndarray) else ones[order]
+        near = chances > _NEGLIGIBLE
+        firsts, ends = near.argmax(axis=1), len(order) - near[:, ::-1].argmax(axis=1)
+        roots = np.sqrt(chances if weights is None else chances * weights[order], out=chances)
+
+        by_node, columns, starts = self._score_map
+        to_scores = csr_array((by_node[0], columns, starts), shape=(len(total), ones.shape[1]))
+        for node in np.flatnonzero(near.any(axis=1)).tolist():
+            run = slice(firsts[node], ends[node])
+            rows = ones[run] * roots[node, run, None]
+            to_scores.data = by_node[node]
+            total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
         return expected_counts(posteriors)[1], total
 
     def complete(self, sums: Floats) -> Blockwise:
@@ -78,13 +97,22 @@ class Scores:
         blocks = [section.term.curvature(own, self.grid.nodes, np.maximum(n, 0)) for section, own, n in parts]
         return Blockwise(parameters, blocks).plus_diagonal(parameters.prior_derivatives(self.values)[1])
 
-    def _projected(self, by_column: Floats, node: int) -> Floats:
-        """(cells, m) from (columns, m): indicators become complete-data scores at one node."""
-        pairs = zip(self.gradients, self.indicators.unfold(by_column), strict=True)
-        parts = [
-            gradients[..., node].transpose(2, 0, 1) @ sums.transpose(1, 0, 2) for gradients, sums in pairs
-        ]
-        return np.concatenate([part.reshape(-1, by_column.shape[1]) for part in parts])
+    @cached_property
+    def _score_map(self) -> tuple[Floats, Ints, Ints]:
+        """The sparse (cells, columns) matrix from a person's indicators to their complete-data scores.
+
+        In compressed rows: (Q, entries) values, as each node has its own, then columns and row starts.
+        """
+        values, columns, cells = [], [], []
+        makeups = self.indicators.unfold(np.eye(self.indicators.n_columns))
+        for section, gradients, makeup in zip(self.parameters.sections, self.gradients, makeups, strict=True):
+            used = np.broadcast_to(makeup.any(axis=0)[:, None], (*section.cells.shape, makeup.shape[2]))
+            row, place, column = np.nonzero(used & self.parameters.free[section.cells][:, :, None])
+            values.append(np.einsum("ekq,ke->qe", gradients[place, :, row], makeup[:, row, column]))
+            columns.append(column)
+            cells.append(section.cells[row, place])
+        starts = np.searchsorted(np.concatenate(cells), np.arange(len(self.values) + 1))
+        return np.ascontiguousarray(np.hstack(values)), np.concatenate(columns), starts
 
 
 def observed_information(

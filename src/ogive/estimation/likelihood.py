@@ -14,9 +14,10 @@ from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, run_pass, summed
 from ogive.estimation.shortcuts import WeightedScores
+from ogive.estimation.windows import Windows
 from ogive.model.parts import ItemSet, Trait
 
-_ROUGH_FROM = 1_000_000
+_ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
 
 
@@ -48,6 +49,7 @@ class Likelihood:
         self.n_persons = float(indicators.n_rows if indicators.weights is None else indicators.weights.sum())
         self.longest = int(indicators.cells.answered.max())
         self._blocks: dict[int, list[Block]] = {}
+        self._windows: Windows | None = None
 
     def parts(self, parameters: Parameters, values: Floats) -> tuple[list[ItemSet], Trait]:
         """The item sets and the trait at `values`."""
@@ -81,14 +83,22 @@ class Likelihood:
             counts = self.indicators.unfold(sums)
         else:
             rough = rough and self.indicators.ones.size > _ROUGH_FROM
-            size = block_size(self.indicators, len(grid)) * (2 if rough else 1)
-            if size not in self._blocks:
-                self._blocks = {size: self.indicators.blocks(size)}
-            integrator = SharedGrid(table.astype(np.float32) if rough else table)
-            loglik, sums = summed(run_pass(self._blocks[size], integrator, expected_counts))
+            loglik, sums = self._rough_counts(table, grid) if rough else self._counts(table)
             counts = [np.maximum(each, 0, out=each) for each in self.indicators.unfold(sums)]
         objective = loglik + float(parameters.log_prior(values).sum())
         return Point(values, grid, tables, counts, loglik, objective, rough)
+
+    def _counts(self, table: Floats) -> tuple[float, Floats]:
+        size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
+        if size not in self._blocks:
+            self._blocks = {size: self.indicators.blocks(size)}
+        return summed(run_pass(self._blocks[size], SharedGrid(table), expected_counts))
+
+    def _rough_counts(self, table: Floats, grid: Grid) -> tuple[float, Floats]:
+        if not Windows.pays(self.indicators):
+            return self._counts(table.astype(np.float32))
+        self._windows = self._windows or Windows(self.indicators, table, grid)
+        return self._windows.counts(table, grid)
 
     def _sufficient_slopes(self, parameters: Parameters, values: Floats) -> Floats | None:
         if not WeightedScores.pays(self.indicators):

@@ -11,8 +11,10 @@ from ogive.estimation.blockwise import Blockwise, bounded_step
 from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
 
-_LINEAR_STEP = 0.05
+_SHORT = 0.3
 """A step no longer than this needs no second one: the next pass corrects it as cheaply."""
+_SAFE = 0.1
+"""A step whose length and gain are both below this is taken on trust."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,13 @@ def m_step(parameters: Parameters, point: Point) -> Step:
         step = bounded_step(
             information.solve, information.times, gradient, parameters.free, parameters.room(values)
         )
-        first = first or (gradient, information, abs(float(gradient @ step)) / 2)
+        gain, length = abs(float(gradient @ step)) / 2, np.abs(step).max()
+        first = first or (gradient, information, gain)
+        if max(gain, length) < _SAFE:
+            values = np.minimum(np.maximum(values + step, parameters.lower), parameters.upper)
+            break
         values, tables = _uphill(parameters, point, values, tables, step)
-        if np.abs(step).max() < 6 * _LINEAR_STEP:
+        if length < _SHORT:
             break
     assert first is not None
     return Step(values, *first)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,17 +12,20 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Block, Indicators, Matrix
-from ogive.estimation.threads import mapped
+from ogive.estimation.threads import mapped, scratch
 from ogive.model.parts import ItemSet, Trait
 
 Reduced = TypeVar("Reduced")
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 125_000
 """A block's responses and posteriors together hold about this many numbers, to stay in cache."""
 
 
 @dataclass(frozen=True, eq=False)
 class Posteriors:
-    """The trait's distribution for each person of a block, given their answers."""
+    """The trait's distribution for each person of a block, given their answers.
+
+    The arrays are reused for the next block, so a reducer must not return them or views of them.
+    """
 
     block: Block
     ones: Matrix
@@ -55,9 +58,20 @@ class SharedGrid:
         return cls(indicators.fold(tables, log_weights))
 
     def __call__(self, block: Block) -> Posteriors:
-        ones = block.ones.astype(self.table.dtype, copy=False)
-        joint = self.table.T @ ones.T
+        dtype = self.table.dtype
+        if isinstance(block.ones, np.ndarray):
+            ones: Matrix = scratch("ones", block.ones.T.shape, dtype).T
+            np.copyto(ones, block.ones)
+            joint = scratch("joint", (self.table.shape[1], len(ones)), dtype)
+            np.matmul(self._by_node, ones.T, out=joint)
+        else:
+            ones = block.ones.astype(dtype)
+            joint = np.ascontiguousarray((ones @ self.table).T)
         return Posteriors(block, ones, joint, normalise(joint))
+
+    @cached_property
+    def _by_node(self) -> Floats:
+        return np.ascontiguousarray(self.table.T)
 
 
 def normalise(joint: Floats) -> Floats:
@@ -65,9 +79,9 @@ def normalise(joint: Floats) -> Floats:
     peak = joint.max(axis=0)
     joint -= peak
     # The floor keeps denormal numbers, which are very slow, out of everything that follows.
-    np.maximum(joint, -50.0, out=joint)
+    np.maximum(joint, np.full_like(peak, -50), out=joint)
     np.exp(joint, out=joint)
-    total = joint.sum(axis=0)
+    total = np.ones(len(joint), joint.dtype) @ joint
     joint *= 1 / total
     return peak + np.log(total)
 

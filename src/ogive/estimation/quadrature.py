@@ -22,7 +22,7 @@ def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait) ->
     spacing = needed_spacing(
         sets, trait, np.linspace(low, high, 25), likelihood.longest, likelihood.n_persons
     )
-    return Grid(low, high, spacing * _MARGIN**2)
+    return Grid(low, high, spacing * _MARGIN)
 
 
 def suited_grid(likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], trait: Trait) -> Grid:

@@ -42,8 +42,11 @@ class WeightedScores:
         assert isinstance(indicators.ones, np.ndarray)
         self.n_columns = indicators.group_columns.start
         self.weights = indicators.weights
-        packed = np.packbits(indicators.ones, axis=1)[:, : -(-self.n_columns // 8)]
-        self.bytes = np.ascontiguousarray(packed.T, dtype=np.intp)
+        self.bytes = np.zeros((-(-self.n_columns // 8), indicators.n_rows), np.uint8)
+        for bit in range(8):
+            columns = indicators.ones.T[bit : self.n_columns : 8]
+            self.bytes[: len(columns)] += columns * np.uint8(128 >> bit)
+        self.bytes = self.bytes.astype(np.intp)
         """(bytes a row, persons)."""
 
     @staticmethod

@@ -7,16 +7,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
-from threading import Lock
+from threading import Lock, local
 from typing import Any, TypeVar
 
-import numpy as np  # noqa: F401 - BLAS must be loaded before the controller looks for it
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _BLAS = ThreadpoolController().select(user_api="blas")
+_SCRATCH = local()
+_SCRATCH_BYTES = 2_000_000
 
 
 class _Hold:
@@ -54,13 +56,28 @@ def mapped(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> Iterator
             yield from map(work, pieces)
             return
         pending: deque[Future[Result]] = deque()
-        for piece in pieces:
+        for piece in pieces[:-1]:
             # The context carries NumPy's error settings into the thread.
             pending.append(_pool(n_threads, os.getpid()).submit(copy_context().run, work, piece))
             if len(pending) > 2 * n_threads:
                 yield pending.popleft().result()
+        last = work(pieces[-1])
         while pending:
             yield pending.popleft().result()
+        yield last
+
+
+def scratch(name: str, shape: tuple[int, int], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    """An array of this thread's that the next call under this `name` overwrites.
+
+    Fresh memory for every block would cost as much in page faults as the arithmetic does.
+    """
+    size = shape[0] * shape[1] * dtype.itemsize
+    if size > _SCRATCH_BYTES:
+        return np.empty(shape, dtype)
+    if not hasattr(_SCRATCH, name):
+        setattr(_SCRATCH, name, np.empty(_SCRATCH_BYTES, np.uint8))
+    return getattr(_SCRATCH, name)[:size].view(dtype).reshape(shape)
 
 
 @cache
