@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +42,7 @@ class Blockwise:
         return restricted
 
     def solve(self, gradient: Floats, movable: Bools) -> Floats:
-        """The Newton step in the `movable` cells. Shared parameters are solved first, by a Schur complement."""
+        """The Newton step in the `movable` cells. Shared parameters go by a Schur complement."""
         ties = self.parameters.ties
         own = movable & ~ties.any(axis=1) if ties.size else movable
         # The ridge keeps an item with no information in some direction from stopping all the others.
@@ -56,7 +56,7 @@ class Blockwise:
         return solved[:, 0] + (ties - solved[:, 1:]) @ shared
 
     def _each(
-        self, apply: Callable[[Floats, Floats], Floats], blocks: list[Floats], vectors: Floats
+        self, apply: Callable[[Floats, Floats], Floats], blocks: Sequence[Floats], vectors: Floats
     ) -> Floats:
         result = np.zeros(vectors.shape)
         for section, each, moving in zip(
@@ -75,7 +75,7 @@ def bounded_step(
     movable: Bools,
     room: tuple[Floats, Floats],
 ) -> Floats:
-    """A Newton step within `room`: cells that would leave it stop at its edge, and the rest are solved anew."""
+    """A Newton step within `room`: cells that would leave stop at its edge, and the rest adapt."""
     down, up = room
     movable = movable & ~((down >= 0) & (gradient <= 0)) & ~((up <= 0) & (gradient >= 0))
     step = solve(gradient, movable)

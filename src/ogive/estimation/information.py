@@ -106,7 +106,9 @@ class Scores:
         values, columns, cells = [], [], []
         makeups = self.indicators.unfold(np.eye(self.indicators.n_columns))
         for section, gradients, makeup in zip(self.parameters.sections, self.gradients, makeups, strict=True):
-            used = np.broadcast_to(makeup.any(axis=0)[:, None], (*section.cells.shape, makeup.shape[2]))
+            used = np.broadcast_to(
+                np.abs(makeup).sum(axis=0)[:, None] > 0, (*section.cells.shape, makeup.shape[2])
+            )
             row, place, column = np.nonzero(used & self.parameters.free[section.cells][:, :, None])
             values.append(np.einsum("ekq,ke->qe", gradients[place, :, row], makeup[:, row, column]))
             columns.append(column)

@@ -23,7 +23,7 @@ class Step:
 
     values: Floats
     gradient: Floats
-    """By cell. That of the expected complete-data objective, and so of the marginal one (Fisher's identity)."""
+    """By cell. The expected complete-data objective's is the marginal one's too (Fisher's identity)."""
     information: Blockwise
     gain: float
     """The rise in the objective that a scoring step predicts."""
@@ -71,7 +71,7 @@ def _derivatives(parameters: Parameters, values: Floats, point: Point) -> tuple[
 def _uphill(
     parameters: Parameters, point: Point, values: Floats, tables: list[Floats], step: Floats
 ) -> tuple[Floats, list[Floats]]:
-    """Take the step, shortened for each row that it would make worse (for all rows alike, if any are tied)."""
+    """Take the step, shortened for each row that it would make worse; for all alike if any are tied."""
     widths = np.concatenate([np.full(each.n_rows, len(each.term.names)) for each in parameters.sections])
     row_starts = np.cumsum(widths) - widths
 

@@ -60,7 +60,7 @@ class SharedGrid:
     def __call__(self, block: Block) -> Posteriors:
         dtype = self.table.dtype
         if isinstance(block.ones, np.ndarray):
-            ones: Matrix = scratch("ones", block.ones.T.shape, dtype).T
+            ones: Any = scratch("ones", block.ones.T.shape, dtype).T
             np.copyto(ones, block.ones)
             joint = scratch("joint", (self.table.shape[1], len(ones)), dtype)
             np.matmul(self._by_node, ones.T, out=joint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ class WeightedScores:
 
         nearest = ((scores - lowest) * (1 / gap) + 0.5).astype(np.intp)
         offset = scores - knots.take(nearest)
-        sums = [np.bincount(nearest, weights, n_knots)]
+        sums: list[Any] = [np.bincount(nearest, weights, n_knots)]
         for order in (1, 2, 3):
             weights = weights * offset
             sums.append(np.bincount(nearest, weights, n_knots) / math.factorial(order))

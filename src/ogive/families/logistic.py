@@ -12,7 +12,7 @@ from ogive.families.priors import Beta, Prior
 _USUAL_FLOOR = 0.2
 _FLOOR_PRIOR_SIZE = 10.0
 """The prior on c weighs as much as this many answers from persons far below the item."""
-_CEILING_PRIOR = Beta(10.5, 1.5)
+_CEILING_PRIOR = Beta(20.0, 2.0)
 _RARE = 1e-10
 """Expected counts carry rounding errors, which must not be divided by a vanishing probability."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from typing import ClassVar, TypeAlias
 
@@ -111,7 +112,7 @@ class Beta(Prior):
 
 
 PriorLike: TypeAlias = Prior | str | tuple[str, float, float]
-_KINDS = {"normal": Normal, "lognormal": LogNormal, "beta": Beta}
+_KINDS: dict[str, Callable[[float, float], Prior]] = {"normal": Normal, "lognormal": LogNormal, "beta": Beta}
 
 
 def as_prior(given: PriorLike) -> Prior:
