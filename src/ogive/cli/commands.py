@@ -110,13 +110,9 @@ def score(
     method
         The posterior's mean or mode, maximum likelihood, or Warm's weighted likelihood.
     """
-    from ogive.data.matching import match
-
-    saved, options = ogive.load(model), reading.arguments()
-    missing, only = [*saved.missing, *options.pop("missing", ())], options.pop("items", None)
-    data = match(open_source(file), saved.names, saved.codings, missing, only=only, **options)
-    scores = ogive.score(saved, data, method)
-    notes = list(dict.fromkeys([*data.notes, *scores.attrs.get("notes", ())]))
+    saved = ogive.load(model)
+    scores = ogive.score(saved, open_source(file), method, **reading.arguments())
+    notes = scores.attrs["notes"]
     tell_notes(notes)
     if json:
         print_json({"model": saved.title, "method": method, "notes": notes, "scores": scores})
@@ -144,7 +140,8 @@ def compare(
     """
     data = ogive.read(open_source(file), **reading.arguments())
     binary = (data.tally > 0).sum(axis=1).max() <= 2
-    fits, notes = [], []
+    fits: list[ogive.Fit] = []
+    notes = []
     for name in split(models or []) or (_BINARY_MODELS if binary else ["auto"]):
         try:
             fitted = ogive.fit(data, name, **estimation.arguments())

@@ -107,13 +107,14 @@ class Summary(Displayable):
             f"{se:.2f} at {theta:z.1f}" if se < 10 else f"over 10 at {theta:z.1f}"
             for theta, se in self.precision["se"].items()
         )
+        scope = "" if self.fit.data.cells.complete else ", if all items are answered"
         return [
-            "Reliability: {marginal:.2f} marginal, {empirical:.2f} for these persons' EAP scores.".format(
+            "Reliability: {marginal:.2f} marginal (all items), {empirical:.2f} for these persons' EAP scores.".format(
                 **self.reliability
             ),
             f"Most precise at theta = {self.peak['theta']:z.2f} (standard error {self.peak['se']:.2f}). "
             f"The trait has mean {self._trait['mean']:z.2f} and SD {self._trait['sd']:.2f}.",
-            f"Standard error by theta: {errors}.",
+            f"Standard error by theta{scope}: {errors}.",
         ]
 
     def _ranges(self) -> list[str]:
@@ -136,7 +137,10 @@ class Summary(Displayable):
 
     def _flags(self) -> list[str]:
         reasons = list(self.attention.items())
-        lines = [f"{listing(names, 5)}: {reason}." for reason, names in reasons[:_MOST_REASONS]]
+        lines = [
+            f"{reason[0].upper()}{reason[1:]} ({listing(names, 5)})."
+            for reason, names in reasons[:_MOST_REASONS]
+        ]
         if rest := [name for _, names in reasons[_MOST_REASONS:] for name in names]:
             lines.append(f"{listing(rest, 5)}: see each one's status in the item table.")
         return lines
