@@ -109,7 +109,7 @@ class Summary(Displayable):
         )
         scope = "" if self.fit.data.cells.complete else ", if all items are answered"
         return [
-            "Reliability: {marginal:.2f} marginal (all items), {empirical:.2f} for these persons' EAP scores.".format(
+            "Reliability: {marginal:.2f} marginal (all items), {empirical:.2f} empirical (EAP).".format(
                 **self.reliability
             ),
             f"Most precise at theta = {self.peak['theta']:z.2f} (standard error {self.peak['se']:.2f}). "
