@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,22 @@ class Column:
     name: str
     values: NDArray[Any]
     codes: Ints
+    order: tuple[Label, ...] | None = None
+    """The labels from lowest to highest, if the source says so, as an ordered categorical does."""
+    lines: Ints | range | None = None
+    """(rows,) where each row stands in its file, counted from 1 as an editor or a spreadsheet does."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes)
+
+    def exceeds(self, n: int) -> bool:
+        """Whether it has over `n` distinct values. Cheap even where `values` and `codes` are not."""
+        return len(self.values) > n
+
+    def place(self, row: int, ids: pd.Index[Any] | None = None) -> str:
+        """A row as messages name it, with its line in the file if it came from one."""
+        return place(row, ids, None if self.lines is None else int(self.lines[row]))
 
     @cached_property
     def labels(self) -> list[Label | None]:
@@ -56,8 +72,14 @@ class Column:
 
     def take(self, rows: Bools) -> Column:
         """This column for some rows, without the values that only the others had."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Column(self.name, self.values[used[used >= 0]], codes - (used < 0).any())
+        codes = self.codes[rows]
+        used = np.zeros(len(self.values) + 1, dtype=bool)
+        used[codes] = True
+        renumbered = np.append(np.cumsum(used[:-1]) - 1, -1).astype(codes.dtype)
+        lines = self.lines
+        if lines is not None:
+            lines = (np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines)[rows]
+        return Column(self.name, self.values[used[:-1]], renumbered[codes], self.order, lines)
 
     def first_row(self, label: Label | None) -> int:
         """The first row with that label, or with an empty cell for None."""
@@ -71,10 +93,18 @@ class Sheet:
     columns: tuple[Column, ...]
     ids: pd.Index[Any] | None = None
     """Row labels that the source keeps apart from its columns, as a frame does."""
+    wording: Mapping[str, str] = field(default_factory=dict)
+    """Column name to the variable label that the source gives it."""
+    notes: tuple[str, ...] = ()
+    """What was decided in reading the source, a sentence each."""
+    listed: bool = False
+    """A long sheet (id, item, resp, then any person columns) made from a sparse array or from maps of
+    responses. The `values` of id and item list every person and every item in the source's order, even those
+    with no row. A person with person columns but no response has one row, with no item (code -1)."""
 
     @property
     def n_rows(self) -> int:
-        return len(self.columns[0].codes)
+        return self.columns[0].n_rows
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -89,6 +119,7 @@ class Sheet:
         raise DataError(f"`{option}` names {shown(name)}, but there is no such column. {hint}")
 
 
-def place(row: int, ids: pd.Index[Any] | None) -> str:
+def place(row: int, ids: pd.Index[Any] | None, line: int | None = None) -> str:
     """A row as messages name it: counted from 1, below the header."""
-    return f"row {row + 1}" + ("" if ids is None else f" (id {ids[row]})")
+    text = f"row {row + 1}" + ("" if ids is None else f" (id {ids[row]})")
+    return text if line in (None, row + 1) else f"{text} [line {line} of the file]"

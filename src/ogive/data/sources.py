@@ -23,8 +23,12 @@ if TYPE_CHECKING:
 UNNAMED = "unnamed column "
 
 
-def load(source: object) -> Sheet:
-    """The columns of a file, a frame or an array."""
+def load(source: object, *, sheet: str | int | None = None, header: int | bool | None = None) -> Sheet:
+    """The columns of a file, a frame or an array.
+
+    `sheet` is an Excel sheet's name or number. `header` is the header's row number, False for no header, or
+    None to recognise it. Numbers count from 1.
+    """
     pandas = sys.modules.get("pandas")  # Whoever holds a frame has imported it.
     if isinstance(source, str | os.PathLike):
         from ogive.data.files import read_columns
@@ -32,6 +36,8 @@ def load(source: object) -> Sheet:
         return _checked(_without_padding(read_columns(Path(source))))
     if pandas and isinstance(source, pandas.DataFrame):
         return _from_frame(source)
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(source):
+        return _from_sparse(source)
     if (array := as_array(source)) is not None:
         return from_array(array, numbered_items(array.shape[1]))
     raise DataError(
@@ -101,6 +107,14 @@ def _from_frame(frame: pd.DataFrame) -> Sheet:
         columns.append(Column(str(name), np.asarray(values), small))
     default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
     return _checked(columns, None if default else frame.index)
+
+
+def _from_sparse(array: Any) -> Sheet:
+    entries = array.tocoo()
+    values, codes = np.unique(entries.data, return_inverse=True)
+    persons = Column("id", np.arange(array.shape[0]), entries.row)
+    items = Column("item", np.array(numbered_items(array.shape[1]), dtype=object), entries.col)
+    return Sheet((persons, items, Column("resp", values, codes)), listed=True)
 
 
 def _without_padding(columns: Sequence[Column]) -> Sequence[Column]:
