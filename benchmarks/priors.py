@@ -59,9 +59,8 @@ def main():
     warnings.simplefilter("ignore", ogive.OgiveWarning)
     for model, parameter, truths, candidates in STUDIES:
         heads = [f"N = {n:,}, {parameter} {low} to {high}" for n, (low, high) in truths]
-        print(
-            f"\n| {model.upper()}: prior on {parameter} | {' | '.join(heads)} |\n| --- |{' --: |' * len(heads)}"
-        )
+        print(f"\n| {model.upper()}: prior on {parameter} | {' | '.join(heads)} |")
+        print(f"| --- |{' --: |' * len(heads)}")
         for priors in candidates:
             cells = [f"{error(model, parameter, *truth, priors):.4f}" for truth in truths]
             print(f"| {priors[parameter]} | {' | '.join(cells)} |", flush=True)

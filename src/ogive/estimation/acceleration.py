@@ -54,25 +54,26 @@ class Anderson:
 class Newton:
     """Steps by the observed information, damped toward EM's as needed (Levenberg-Marquardt).
 
-    A step costs many passes, and pays only on the long flat ridges of weakly identified models.
+    The matrix costs many passes, so it pays only on the long flat ridges of weakly identified models, and a
+    large one is carried forward by BFGS updates for a while.
     """
 
     def __init__(self, likelihood: Likelihood, parameters: Parameters) -> None:
         self.likelihood, self.parameters = likelihood, parameters
-        self.damping = 0.01
-        self.base: tuple[Point, Step, Floats, Floats] | None = None
+        self.damping, self.uses_left = 0.01, 0
+        self.base: tuple[Point, Step] | None = None
+        self.observed = self.complete = np.empty((0, 0))
 
     def propose(self, point: Point, step: Step) -> Floats:
         parameters = self.parameters
         complete = parameters.gathered(parameters.gathered(step.information.dense()).T)
-        observed = observed_information(self.likelihood, parameters, point.values, point.grid)
-        # On a bound the exact curvature reflects far tails, and says nothing about a step of any size.
-        bound = parameters.at_bound(point.values)[parameters.leaders]
-        observed[bound] = observed[:, bound] = 0
-        observed[bound, bound] = complete[bound, bound]
-        self.base = point, step, observed, complete
-        self.damping = max(self.damping / 5, 1e-9)
-        return self._damped()
+        self.complete = complete + np.diag(1e-9 * complete.diagonal() + 1e-9)
+        if self.uses_left and self.base is not None:
+            self._update(point.values - self.base[0].values, self.base[1].gradient - step.gradient)
+        else:
+            self._renew(point)
+        self.base, self.damping = (point, step), max(self.damping / 5, 1e-9)
+        return self._damped(point, step)
 
     def retreat(self) -> Floats | None:
         if self.base is None:
@@ -80,35 +81,47 @@ class Newton:
         if self.damping > 10:
             fallback, self.damping, self.base = self.base[1].values, 0.1, None
             return fallback
-        self.damping = max(self.damping * 8, 1e-6)
-        return self._damped()
+        self.damping = max(self.damping * 10, 1e-4)
+        return self._damped(*self.base)
 
-    def _damped(self) -> Floats:
-        assert self.base is not None
-        point, step, observed, complete = self.base
+    def _renew(self, point: Point) -> None:
+        parameters = self.parameters
+        observed = observed_information(self.likelihood, parameters, point.values, point.grid)
+        # On a bound the exact curvature reflects far tails, and says nothing about a step of any size.
+        bound = parameters.at_bound(point.values)[parameters.leaders] & (
+            observed.diagonal() > self.complete.diagonal()
+        )
+        observed[bound] = observed[:, bound] = 0
+        observed[bound, bound] = self.complete[bound, bound]
+        # Where the objective curves upward, the size of its curvature still says how far to go.
+        root = np.linalg.cholesky(self.complete)
+        shares, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, observed).T))
+        directions = root @ directions
+        self.observed = (directions * np.abs(shares)) @ directions.T
+        self.uses_left = len(observed) // 30
+
+    def _update(self, moved: Floats, fall: Floats) -> None:
+        moved, fall = moved[self.parameters.leaders], self.parameters.gathered(fall)
+        expected = self.observed @ moved
+        self.uses_left -= 1
+        if fall @ moved > 0.1 * (expected @ moved) > 0:
+            self.observed += np.outer(fall, fall / (fall @ moved))
+            self.observed -= np.outer(expected, expected / (expected @ moved))
+
+    def _damped(self, point: Point, step: Step) -> Floats:
         parameters, leaders = self.parameters, self.parameters.leaders
-        gradient = parameters.gathered(step.gradient)
+        matrix = self.observed + self.damping * self.complete
         down, up = (each[leaders] for each in parameters.room(point.values))
-        metric = complete + np.diag(1e-9 * complete.diagonal() + 1e-9)
+        reach = 1 + np.abs(point.values[leaders]) / 2
 
         def solve(gradient: Floats, movable: Bools) -> Floats:
-            part = matrix[np.ix_(movable, movable)]
-            np.linalg.cholesky(part)
             solved = np.zeros(len(gradient))
-            solved[movable] = np.linalg.solve(part, gradient[movable])
+            solved[movable] = np.linalg.solve(matrix[np.ix_(movable, movable)], gradient[movable])
             return solved
 
-        while self.damping < 1e3:
-            matrix = observed + self.damping * metric
-            try:
-                move = bounded_step(
-                    solve, matrix.dot, gradient, np.ones(len(leaders), dtype=bool), (down, up)
-                )
-            except np.linalg.LinAlgError:
-                self.damping *= 4
-                continue
-            if gradient @ move >= 0 and (np.abs(move) <= 1 + np.abs(point.values[leaders]) / 2).all():
-                return np.clip(point.values + parameters.scattered(move), parameters.lower, parameters.upper)
-            self.damping *= 3
-        self.damping, self.base = 0.1, None
-        return step.values
+        room, everything = (
+            (np.maximum(down, -reach), np.minimum(up, reach)),
+            np.ones(len(leaders), dtype=bool),
+        )
+        move = bounded_step(solve, matrix.dot, parameters.gathered(step.gradient), everything, room)
+        return np.clip(point.values + parameters.scattered(move), parameters.lower, parameters.upper)

@@ -75,15 +75,21 @@ def bounded_step(
     movable: Bools,
     room: tuple[Floats, Floats],
 ) -> Floats:
-    """A Newton step within `room`: cells that would leave stop at its edge, and the rest adapt."""
+    """The best step within `room` on a concave quadratic, by a primal-dual active set method.
+
+    Cells that would leave are held at the edge while the rest adapt, and are let go if they then pull inward.
+    """
     down, up = room
-    movable = movable & ~((down >= 0) & (gradient <= 0)) & ~((up <= 0) & (gradient >= 0))
-    step = solve(gradient, movable)
-    for _ in range(6):
-        crossing = movable & ((step < down) | (step > up))
-        if not crossing.any():
-            return step
-        movable &= ~crossing
-        held = np.clip(step, down, up) * ~movable
-        step = held + solve(gradient - times(held), movable)
-    return np.clip(step, down, up)
+    low, high = movable & (down >= 0) & (gradient <= 0), movable & (up <= 0) & (gradient >= 0)
+    step = solve(gradient, movable & ~(low | high))
+    for _ in range(12):
+        now_low, now_high = step < down, step > up
+        if (low | high).any():
+            pull = gradient - times(step)
+            now_low, now_high = now_low | (low & (pull <= 0)), now_high | (high & (pull >= 0))
+        if not ((now_low ^ low) | (now_high ^ high)).any():
+            break
+        low, high = now_low, now_high
+        held = np.where(low, down, np.where(high, up, 0.0))
+        step = held + solve(gradient - times(held), movable & ~(low | high))
+    return np.minimum(np.maximum(step, down), up)

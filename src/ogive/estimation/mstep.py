@@ -35,9 +35,8 @@ def m_step(parameters: Parameters, point: Point) -> Step:
     first = None
     for _ in range(3):
         gradient, information = _derivatives(parameters, values, point)
-        step = bounded_step(
-            information.solve, information.times, gradient, parameters.free, parameters.room(values)
-        )
+        room = parameters.room(values)
+        step = bounded_step(information.solve, information.times, gradient, parameters.free, room)
         gain, length = abs(float(gradient @ step)) / 2, np.abs(step).max()
         first = first or (gradient, information, gain)
         if max(gain, length) < _SAFE:

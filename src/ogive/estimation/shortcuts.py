@@ -135,7 +135,7 @@ class WeightedScores:
 
     @cached_property
     def _by_total(self) -> Block:
-        """With equal slopes, all who share a total share a posterior, and their average row stands for them."""
+        """With equal slopes, all who share a total share a posterior, so their average row serves."""
         totals: Ints = self._scores(np.ones(self.n_columns)).astype(np.intp)
         sizes = np.bincount(totals, self.weights).astype(float)
         totals <<= 8
