@@ -48,7 +48,7 @@ def test_an_unseen_label_names_item_and_value(prepare):
 
 
 def test_arrays_are_checked_against_the_codings():
-    assert scores(np.array([[1, 0, np.nan, 9]]), ITEMS, BINARY, missing=[9]) == [[1, 0, -1, -1]]
+    assert scores(np.array([[1, 0, np.nan, 9]]), ITEMS, BINARY, [9]) == [[1, 0, -1, -1]]
     with pytest.raises(DataError, match="Item c has 2"):
         match(np.array([[1, 0, 2, 1]]), ITEMS, BINARY)
     with pytest.raises(DataError, match=r"3 columns.*4 items"):
@@ -79,5 +79,5 @@ def test_person_columns_are_kept():
         assert (list(matched.ids), list(matched.group.codes)) == (["x", "y"], [1, 0])
 
 
-def test_only_limits_the_columns_used():
-    assert scores({"a": 1, "b": 7}, ITEMS, BINARY, only=["a"]) == [[1, -1, -1, -1]]
+def test_items_limits_the_columns_used():
+    assert scores({"a": 1, "b": 7}, ITEMS, BINARY, items=["a"]) == [[1, -1, -1, -1]]

@@ -207,7 +207,6 @@ def test_a_bad_person_cell_is_refused_with_its_row(read, role, value):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"id,item,resp\n1,a,0\n1,b,1\n", "long table"),
         (b"id,task,y\n1,1,0\n1,2,1\n1,3,1\n", "long table"),
         (b"id;a;b\n1;0;1\n", "semicolons"),
         (b"1,0,1\n0,1,1\n", "header"),

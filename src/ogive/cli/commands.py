@@ -8,7 +8,6 @@ from cyclopts import Parameter
 
 import ogive
 from ogive.cli.options import (
-    EXAMPLE,
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
     Estimation,
@@ -18,6 +17,7 @@ from ogive.cli.options import (
     ModelName,
     Reading,
     open_source,
+    results_folder,
     split,
 )
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
@@ -50,9 +50,9 @@ def analyze(
     from ogive.reporting.folder import RESULTS, check_writable, write_results
     from ogive.reporting.summary import Summary
 
-    folder = out or Path(f"{Path(file.removeprefix(EXAMPLE).removesuffix('.gz')).stem}-results")
+    folder = out or results_folder(file)
     names = "items.csv", "scores.csv", "model.json"
-    check_writable(folder, names, inputs=[Path(file)])
+    check_writable(folder, names, inputs=reading.files(file))
     fitted = ogive.fit(ogive.read(open_source(file), **reading.arguments()), model, **estimation.arguments())
     summary = Summary(fitted)
     contents = csv_text(fitted.items).encode(), csv_text(summary.scores).encode(), fitted.model.to_json()

@@ -1,17 +1,23 @@
 """Options that several commands share, declared once."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from cyclopts import Group, Parameter
 
-from ogive.errors import ModelError
+from ogive.errors import DataError, ModelError
 
 EXAMPLE = "example:"
 
 File = Annotated[
     str,
-    Parameter(help="A CSV file with one row per person, or example:lsat7 or example:checklist."),
+    Parameter(
+        help="A file of responses, an http(s) address, - for standard input, example:lsat7 or "
+        "example:checklist.",
+        allow_leading_hyphen=True,
+    ),
 ]
 ModelFile = Annotated[str, Parameter(help="A model.json that `ogive analyze` or `Model.save` wrote.")]
 ModelName = Annotated[
@@ -37,6 +43,15 @@ def open_source(file: str) -> object:
     return frame
 
 
+def results_folder(file: str) -> Path:
+    """Where the results for a FILE argument go by default."""
+    name = file.removeprefix(EXAMPLE)
+    if name.lower().startswith(("http://", "https://")):
+        name = urlsplit(name).path
+    stem = Path(name.removesuffix(".gz")).stem
+    return Path(f"{'ogive' if stem in ('', '-') else stem}-results")
+
+
 def split(values: list[str]) -> list[str]:
     """A list option may be repeated, or hold several values with commas between."""
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
@@ -52,11 +67,21 @@ class Reading:
     id
         The column that identifies persons. By default it is recognised.
     items
-        The item columns, as names or patterns such as 'q*'. By default, all that hold answers.
+        The items, as names, globs such as 'q*', or ranges such as A1:A5 or 2:6. By default, all.
     missing
         Codes that mean no answer, such as -99.
     codes
         Every answer's label from lowest to highest, such as never,sometimes,often.
+    key
+        The right options of multiple-choice items: a file, or in order, such as BADC or 2,1,4,3.
+    reverse
+        The items to score from highest to lowest.
+    omitted
+        What an item skipped before a person's last answer counts as. By default, missing.
+    not_reached
+        What an item after a person's last answer counts as. By default, missing.
+    skipped
+        Codes that mark a skipped item. Empty cells then mean that it was not presented.
     group
         The column of group labels.
     weights
@@ -67,21 +92,76 @@ class Reading:
         The column of cluster labels, such as schools.
     covariates
         Numeric columns that describe persons.
+    wording
+        A file with each item's text.
+    item
+        The column of item names, in a long or a transposed table.
+    resp
+        The column of answers in a long table.
+    wave
+        Keep the rows of this wave.
+    rater
+        Keep the rows of this rater.
+    where
+        Keep the rows with this value in a column, such as time=2.
+    repeats
+        Which row to keep where a long table repeats a person and item. By default it is refused.
+    pattern
+        The column that holds all of a row's answers, such as 01101.
+    transpose
+        Rows are items, and columns are persons.
+    sheet
+        A workbook's sheet, by name or by number from 1.
+    header
+        The row of column names, from 1, or 0 for none. By default it is recognised.
     """
 
     id: str | None = None
     items: _Texts = None
     missing: _Codes = None
     codes: _Codes = None
+    key: str | None = None
+    reverse: _Texts = None
+    omitted: Literal["missing", "wrong"] | None = None
+    not_reached: Literal["missing", "wrong"] | None = None
+    skipped: _Codes = None
     group: str | None = None
     weights: str | None = None
     counts: str | None = None
     cluster: str | None = None
     covariates: _Texts = None
+    wording: str | None = None
+    item: str | None = None
+    resp: str | None = None
+    wave: str | None = None
+    rater: str | None = None
+    where: _Texts = None
+    repeats: Literal["refuse", "first", "last"] | None = None
+    pattern: str | None = None
+    transpose: Annotated[bool, Parameter(show_default=False)] = False
+    sheet: str | None = None
+    header: int | None = None
 
     def arguments(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return {name: split(value) if isinstance(value, list) else value for name, value in given.items()}
+        given |= {name: split(value) for name, value in given.items() if isinstance(value, list)}
+        if "where" in given:
+            given["where"] = _where(given["where"])
+        if self.header == 0:
+            given["header"] = False
+        return given
+
+    def files(self, file: str) -> list[Path]:
+        """Everything that reading `file` may open, which results must never replace."""
+        return [Path(name).expanduser() for name in (file, self.key, self.wording) if name is not None]
+
+
+def _where(texts: list[str]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts]
+    where = {name.strip(): value for name, equals, value in pairs if equals}
+    if len(where) < len(texts):
+        raise DataError("--where takes one value for each column, such as --where time=2.")
+    return where
 
 
 @Parameter(name="*", group=Group.create_ordered("Estimation"))

@@ -132,12 +132,39 @@ def from_array(scores: Ints) -> Cells:
 
 
 def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Cells:
-    """Cells from answers in any order, with no person-item pair twice, in whichever storage suits."""
-    if len(scores) >= SPARSE_BELOW * shape[0] * shape[1]:
+    """Cells from entries in any order, with no person-item pair twice, in whichever storage suits."""
+    present = scores >= 0
+    if np.count_nonzero(present) >= SPARSE_BELOW * shape[0] * shape[1]:
         return DenseCells(_scattered(persons, items, scores, shape))
-    order = np.argsort(persons.astype(np.int64) * shape[1] + items, kind="stable")
-    starts = np.concatenate([[0], np.cumsum(np.bincount(persons, minlength=shape[0]))])
-    return SparseCells(starts, items[order].astype(np.int32), scores[order].astype(np.int8), shape[1])
+    if not present.all():
+        persons, items, scores = persons[present], items[present], scores[present]
+    # With the score in the low bits, one plain sort orders all three, much faster than argsort.
+    shift = 7 + shape[1].bit_length()
+    packed = persons.astype(np.int64)
+    packed <<= shift - 7
+    packed |= items
+    packed <<= 7
+    packed |= scores
+    if not (packed[1:] > packed[:-1]).all():
+        packed.sort()
+    starts = np.searchsorted(packed, np.arange(shape[0] + 1, dtype=np.int64) << shift)
+    scores = packed.astype(np.int8) & 127
+    packed &= (1 << shift) - 1
+    packed >>= 7
+    return SparseCells(starts, packed.astype(np.int32), scores, shape[1])
+
+
+def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
+    """`cells` among `n_items` items, with its own at the positions `targets` and no answers to the others."""
+    shape = cells.shape[0], n_items
+    if np.array_equal(targets, np.arange(n_items)):
+        return cells
+    if isinstance(cells, DenseCells) and len(targets) >= SPARSE_BELOW * n_items:
+        scores = np.full(shape, MISSING, dtype=np.int8)
+        scores[:, targets] = cells.scores
+        return from_array(scores)
+    persons, items, scores = cells.entries()
+    return from_entries(persons, targets[items], scores, shape)
 
 
 def _scattered(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Ints:

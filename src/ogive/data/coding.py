@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from ogive.arrays import Ints
-from ogive.data.cells import MISSING
-from ogive.data.columns import Column, place
+from ogive.data.answers import Answers
+from ogive.data.cells import MISSING, Cells
 from ogive.data.labels import WORD_PAIRS, WORD_SCORES, parse, shown
+from ogive.data.options import Codes, folded
 from ogive.data.responses import Coding, Label
-from ogive.data.scales import MAX_CATEGORIES, answer_range, item_scales, unusual_ranges
+from ogive.data.scales import MAX_CATEGORIES, answer_range, item_scales, remedy_for_labels, unusual_ranges
+from ogive.data.skips import SKIPPED, settle
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def infer_codings(
-    columns: Sequence[Column], missing: Collection[Label], ids: pd.Index[Any] | None
-) -> tuple[list[Coding], list[str]]:
-    """Each item's coding, from the codes of the whole table, and notes. Refuses cells that are no answers."""
-    tallies = [column.tally(missing) for column in columns]
+    table: Answers, every_tally: Sequence[Counter[Label]], items: Sequence[int]
+) -> tuple[dict[int, Coding], list[str]]:
+    """The coding of each of `items`, from the codes of them all, and notes. Refuses odd cells."""
+    if not items:
+        return {}, []
+    tallies = [every_tally[j] for j in items]
     worded = [_word_coding(tally) for tally in tallies]
     numbers = [
         {} if words else {label: n for label, n in tally.items() if isinstance(label, int)}
@@ -42,35 +41,40 @@ def infer_codings(
             f"{MAX_CATEGORIES} categories. Choose the item columns with `items`."
         )
     odd = {
-        column: [label for label in tally if label not in (WORD_SCORES if words else answers)]
-        for column, tally, words in zip(columns, tallies, worded, strict=True)
+        j: labels
+        for j, tally, words in zip(items, tallies, worded, strict=True)
+        if (labels := [label for label in tally if label not in (WORD_SCORES if words else answers)])
     }
-    if any(odd.values()):
+    if odd and not answers and not any(worded):
+        labels = list(dict.fromkeys(label for each in odd.values() for label in each))
+        raise DataError(f"The answers include {listing(map(shown, labels), 5)}. {remedy_for_labels(labels)}")
+    if odd:
         usual = f"the other answers are {listing(answers, 12)}" if answers else "it is no known answer"
-        raise _odd_cells(odd, ids, usual)
+        raise odd_cells(table, every_tally, odd, usual)
     lows = np.array([min(each, default=1) for each in numbers])
     highs = np.array([max(each, default=0) for each in numbers])
     scales = item_scales(lows, highs)
     if not counts:  # Empty columns among words are on the words' scale.
         scales = [next(filter(None, worded), scales[0])] * len(scales)
     totals = np.array([tally.total() for tally in tallies])
-    notes = unusual_ranges([column.name for column in columns], lows, highs, totals)
-    return [words or scale for words, scale in zip(worded, scales, strict=True)], notes
+    notes = unusual_ranges([table.names[j] for j in items], lows, highs, totals)
+    return {j: words or scale for j, words, scale in zip(items, worded, scales, strict=True)}, notes
 
 
 def listed_coding(codes: Sequence[Label], missing: Collection[Label]) -> Coding:
     """The coding that the `codes` option spells out."""
-    if not 2 <= len(codes) <= MAX_CATEGORIES:
+    if not 2 <= len(codes) == len(set(map(folded, codes))) <= MAX_CATEGORIES:
         raise DataError(f"`codes` needs 2 to {MAX_CATEGORIES} different labels, from lowest to highest.")
     if both := [shown(label) for label in codes if label in missing]:
         raise DataError(f"{listing(both)} cannot be in both `codes` and `missing`.")
     return Coding(tuple(codes), tuple(range(len(codes))))
 
 
-@cache
-def score_map(coding: Coding) -> Mapping[Label | None, int]:
-    """Label to score. On a 0/1 or yes/no item, every way of writing yes and no is understood."""
-    scores = {parse(label): score for label, score in zip(coding.labels, coding.scores, strict=True)}
+@lru_cache(maxsize=1024)
+def score_map(coding: Coding) -> Mapping[Label, int]:
+    """Folded label to score. On a 0/1 or yes/no item, every way of writing yes and no is understood."""
+    pairs = zip(map(parse, coding.labels), coding.scores, strict=True)
+    scores = {folded(label): score for label, score in pairs if label is not None}
     for no, yes in ((0, 1), *WORD_PAIRS):
         if scores.keys() == {no, yes}:
             by_truth = scores[no], scores[yes]
@@ -78,22 +82,50 @@ def score_map(coding: Coding) -> Mapping[Label | None, int]:
     return scores
 
 
-def apply_codings(
-    columns: Sequence[Column],
+def reversed_codings(
+    items: Sequence[str], codings: Sequence[Coding], reverse: Collection[str], keyed: Collection[str] = ()
+) -> tuple[list[Coding], list[str]]:
+    """`codings` with those of the `reverse` items falling over their whole scale, and notes."""
+    result = list(codings)
+    users: dict[Coding, list[str]] = {}
+    for j, (item, coding) in enumerate(zip(items, codings, strict=True)):
+        if item in reverse:
+            falling = tuple(reversed(range(len(coding.scores))))
+            if item in keyed or coding.scores not in (falling, falling[::-1]):
+                raise DataError(f"Item {item} is scored by a key, so it cannot be in `reverse`.")
+            result[j] = Coding(coding.labels, falling)
+            users.setdefault(result[j], []).append(item)
+    return result, [f"Reversed, as {coding}: {listing(names, 20)}." for coding, names in users.items()]
+
+
+def score_answers(
+    answers: Answers,
+    tallies: Sequence[Counter[Label]],
     codings: Sequence[Coding],
     missing: Collection[Label],
-    ids: pd.Index[Any] | None,
-) -> Ints:
-    """(persons, items) scores. A label that an item's coding lacks is refused."""
-    scores = np.empty((len(columns), len(columns[0].codes)), dtype=np.int8)
-    for row, column, coding in zip(scores, columns, codings, strict=True):
-        known = score_map(coding)
-        for label in column.labels:
-            if label is not None and label not in known and label not in missing:
-                raise unknown_label(column.name, label, coding, place(column.first_row(label), ids))
-        lookup = [MISSING if label is None or label in missing else known[label] for label in column.labels]
-        np.array([*lookup, MISSING], dtype=np.int8).take(column.codes, out=row, mode="wrap")
-    return scores.T
+    arrange: Callable[[Cells], Cells] = lambda cells: cells,
+) -> tuple[Cells, list[str]]:
+    """The scores, and a note on skipped answers. A label that an item's coding lacks is refused.
+
+    `arrange` puts the items in the test's order, which says what was reached.
+    """
+    maps, skips = [score_map(coding) for coding in codings], codings[0].skips
+    for j, (tally, known) in enumerate(zip(tallies, maps, strict=True)):
+        for label in tally:
+            if folded(label) not in known:
+                raise unknown_label(answers.names[j], label, codings[j], answers.place(j, label))
+    marks = Codes(skips.codes)
+
+    def score(item: int, label: Label | None) -> int:
+        if label is not None and label not in missing:
+            return maps[item].get(folded(label), MISSING)  # Only a label that no row holds is unknown.
+        return SKIPPED if skips.wrong and (not marks or label in marks) else MISSING
+
+    cells = arrange(answers.scored(score))
+    if not skips.wrong:
+        return cells, []
+    cells, note = settle(cells, skips)
+    return cells, [note]
 
 
 def unknown_label(item: str, label: Label, coding: Coding, where: str) -> DataError:
@@ -124,19 +156,21 @@ def _word_coding(tally: Counter[Label]) -> Coding | None:
     return Coding(max(WORD_PAIRS, key=lambda pair: tally[pair[0]] + tally[pair[1]]), (0, 1))
 
 
-def _odd_cells(odd: Mapping[Column, Sequence[Label]], ids: pd.Index[Any] | None, usual: str) -> DataError:
+def odd_cells(
+    answers: Answers, tallies: Sequence[Counter[Label]], odd: Mapping[int, Sequence[Label]], usual: str
+) -> DataError:
+    """The refusal of the `odd` labels, by item. `usual` says what they are unlike."""
     counts: Counter[Label] = Counter()
-    for column, labels in odd.items():
-        tally = column.tally()
-        counts.update({label: tally[label] for label in labels})
+    for j, labels in odd.items():
+        counts.update({label: tallies[j][label] for label in labels})
     (label, count), *others = counts.most_common()
-    holders = [column for column, labels in odd.items() if label in labels]
-    where = f"{place(holders[0].first_row(label), ids)} of item {holders[0].name}"
+    holders = [j for j, labels in odd.items() if label in labels]
+    where = f"{answers.place(holders[0], label)} of item {answers.names[holders[0]]}"
     if count == 1:
         message = f"The value {shown(label)} in {where} is not an answer: {usual}. Correct the cell. "
     else:
         message = (
-            f"The value {shown(label)} is in {counted(count, 'cell')} of {listing(c.name for c in holders)}, "
+            f"The value {shown(label)} is in {counted(count, 'cell')} of {listing(answers.names[j] for j in holders)}, "
             f"first in {where}, but {usual}. "
         )
     if others:
@@ -144,7 +178,8 @@ def _odd_cells(odd: Mapping[Column, Sequence[Label]], ids: pd.Index[Any] | None,
         message += f"Also out of place: {listing(rest, 4)}. "
     return DataError(
         f"{message}If it means no answer, {_declare(label)}. If it is an answer, list all the codes in "
-        "order in `codes`. If the column is not an item, choose the items with `items`."
+        "order in `codes`, or score multiple-choice options with `key`. If the column is not an item, choose "
+        "the items with `items`."
     )
 
 

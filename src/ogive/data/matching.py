@@ -1,18 +1,21 @@
 """New data in a model's terms: its items by name, its codings, and nothing inferred from the rows."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ogive.data import roles, sources
-from ogive.data.cells import MISSING, from_array, from_entries
-from ogive.data.coding import apply_codings, listed_coding, score_map, unknown_label
-from ogive.data.columns import place
-from ogive.data.labels import parse, parse_all
+from ogive.data import sources
+from ogive.data.cells import MISSING, from_array, from_entries, spread
+from ogive.data.coding import listed_coding, reversed_codings, score_answers, score_map, unknown_label
+from ogive.data.columns import Column, Sheet, place
+from ogive.data.keys import Key, keyed_codings
+from ogive.data.labels import parse_all
+from ogive.data.layout import lay_out, require_overlap
 from ogive.data.numeric import small_codes
-from ogive.data.persons import PersonColumns
+from ogive.data.options import Codes, Options, folded
+from ogive.data.reading import ALREADY_READ
 from ogive.data.responses import Coding, Label, Responses
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
@@ -23,85 +26,126 @@ def match(
     items: Sequence[str],
     codings: Sequence[Coding],
     missing: Label | Iterable[Label] = (),
-    *,
-    codes: Iterable[Label] = (),
-    only: Iterable[str] | None = None,
-    **options: Any,
+    /,
+    **arguments: Any,
 ) -> Responses:
-    """`source` as responses to exactly `items`, scored by `codings`.
+    """`source` as responses to exactly `items`, scored by `codings`, with `missing` as no answer.
 
-    `source` is anything that `read` takes, or one person's answers as a mapping or a list. `codes` are
-    labels that stand, in order, for those of the codings. `only` limits the columns that are used, as
-    `read`'s `items` does. `options` are `read`'s person columns.
+    `source` is anything that `read` takes, or one person's answers as a mapping or a list. `arguments` are
+    `read`'s. Here `codes` stand, in order, for the labels of the codings, and `reverse` leaves alone an item
+    that its coding reverses already.
     """
-    items, codings, missing, codes = tuple(items), tuple(codings), parse_all(missing), parse_all(codes)
-    plain = not (codes or only or any(options.values()))
+    items, codings, options = tuple(items), tuple(codings), Options.checked(arguments)
+    options = replace(options, missing=Codes(dict.fromkeys((*parse_all(missing), *options.missing))))
+    missing = tuple(options.missing)
     if isinstance(source, Responses):
-        if not plain:
-            raise DataError("These responses have been read already. Give the options with their source.")
+        if options.given - {"missing"} or not set(parse_all(arguments.get("missing", ()))) <= {
+            *source.missing
+        }:
+            raise DataError(ALREADY_READ)
         return _recoded(source, items, codings)
     source = sources.one_person(source)
     if (array := sources.as_array(source)) is None:
-        sheet = sources.load(source)
-    elif array.shape[1] != len(items):
-        raise DataError(
-            f"The array has {counted(array.shape[1], 'column')}, but the model has "
-            f"{counted(len(items), 'item')}. An array has no names to match: give every item in the model's "
-            "order, or a frame with item names."
-        )
-    elif plain and (quick := small_codes(array, missing)) and _are_scores(quick[1], codings):
-        return Responses(from_array(quick[0]), items, codings, missing=missing)
+        sheet = sources.load(source, sheet=options.sheet, header=options.header)
+        if hasattr(source, "tocoo"):
+            sheet = _with_item_names(sheet, items)
     else:
+        array, options = array.T if options.transpose else array, options.without("transpose")
+        _require_every_item(array.shape[1], items)
+        quick = small_codes(array, missing) if options.given <= {"missing"} else None
+        if quick and _are_scores(quick[1], codings):
+            return Responses(from_array(quick[0]), items, codings, missing=missing)
         sheet = sources.from_array(array, items)
 
-    roles.refuse_long(sheet)
-    names = {c.name: c for c in roles.named_items(sheet, only, ())} if only else sheet.by_name
-    present = [j for j, item in enumerate(items) if item in names]
-    columns = [sheet.by_name[items[j]] for j in present]
-    persons = PersonColumns.named(sheet, **options).with_id(columns)
-    notes = _overlap_notes(items, names, [c.name for c in persons.free(columns) if c.name in names])
-    used = [codings[j] for j in present]
-    if codes:
-        labels = listed_coding(codes, missing).labels
+    key = Key.of(options.key)
+    layout = lay_out(sheet, options, key, items)
+    answers, position = layout.answers, {item: j for j, item in enumerate(items)}
+    # The order of the model's items is the test's, on which the rule for skipped answers depends.
+    targets = np.array([position[name] for name in answers.names])
+    tallies, used = answers.tallies(options.missing), [codings[j] for j in targets]
+    skips = options.skips(used[0].skips)
+    if key is not None:
+        rights = key.for_items(answers.names, None)
+        for j, coding in keyed_codings(answers, tallies, rights, options, calibrating=False)[0].items():
+            if max(used[j].scores) > 1:
+                raise DataError(
+                    f"The key scores {answers.names[j]} 0 or 1, but the model has more categories."
+                )
+            used[j] = coding
+    elif options.codes:
+        labels = listed_coding(options.codes, missing).labels
         used = [Coding(labels[: len(coding.scores)], coding.scores[: len(labels)]) for coding in used]
-    scores = np.full((sheet.n_rows, len(items)), MISSING, dtype=np.int8)
-    scores[:, present] = apply_codings(columns, used, missing, persons.ids)
-    return persons.attach(Responses(from_array(scores), items, codings, missing=missing, notes=notes))
+    used, _ = reversed_codings(answers.names, used, layout.named(options.reverse, "reverse"))
+    used = [replace(coding, skips=skips) for coding in used]
+    cells, said = score_answers(
+        answers, tallies, used, options.missing, lambda own: spread(own, targets, len(items))
+    )
+    absent = _absent(items, answers.names)
+    notes = (*_overlap_notes(absent, layout.ignored), *layout.notes, *said)
+    return layout.persons.attach(
+        Responses(cells, items, codings, missing=missing, absent=absent, notes=notes)
+    )
+
+
+def absence_note(absent: Sequence[str]) -> str:
+    return f"Not in the data, so taken as unanswered: {listing(absent)}."
+
+
+def _require_every_item(n_columns: int, items: Sequence[str]) -> None:
+    if n_columns != len(items):
+        raise DataError(
+            f"The array has {counted(n_columns, 'column')}, but the model has {counted(len(items), 'item')}. "
+            "An array has no names to match: give every item in the model's order, or a frame with names."
+        )
+
+
+def _with_item_names(sheet: Sheet, items: Sequence[str]) -> Sheet:
+    """A sparse array's sheet, with its columns taken as the model's items."""
+    old = sheet.by_name["item"]
+    _require_every_item(len(old.values), items)
+    new = Column(old.name, np.array(items, dtype=object), old.codes)
+    return replace(sheet, columns=tuple(new if column is old else column for column in sheet.columns))
 
 
 def _are_scores(highest: int, codings: Sequence[Coding]) -> bool:
-    """Whether the codes 0 to `highest` score as themselves on every item."""
-    return all(score_map(coding).get(code) == code for coding in set(codings) for code in range(highest + 1))
+    """Whether the codes 0 to `highest` score as themselves on every item, and no gap scores at all."""
+    return all(
+        not coding.skips.wrong and score_map(coding).get(code) == code
+        for coding in set(codings)
+        for code in range(highest + 1)
+    )
 
 
-def _overlap_notes(items: Sequence[str], names: Collection[str], extra: Sequence[str]) -> tuple[str, ...]:
-    absent = [item for item in items if item not in names]
-    if len(absent) == len(items):
-        raise DataError(
-            f"The data have none of the model's items. The model has {listing(items, 5)}; the data have "
-            f"{listing(names, 5)}. Items are matched by name, so name the columns as the model does."
-        )
-    notes = [f"Not in the data, so taken as unanswered: {listing(absent)}."] if absent else []
-    return (*notes, f"Not in the model, so ignored: {listing(extra)}.") if extra else tuple(notes)
+def _absent(items: Sequence[str], names: Iterable[str]) -> tuple[str, ...]:
+    present = set(names)
+    return tuple(item for item in items if item not in present)
+
+
+def _overlap_notes(absent: Sequence[str], extra: Sequence[str]) -> tuple[str, ...]:
+    notes = (absence_note(absent),) if absent else ()
+    return (*notes, f"Not in the model, so ignored: {listing(extra)}.") if extra else notes
 
 
 def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, ...]) -> Responses:
     """Each score goes back to its label, and from there to the model's score."""
     if source.items == items and source.codings == codings:
         return source
+    require_overlap(items, source.items)
     position = {item: j for j, item in enumerate(items)}
-    notes = _overlap_notes(items, dict.fromkeys(source.items), [i for i in source.items if i not in position])
     target = np.array([position.get(item, -1) for item in source.items])
     seen = source.cells.tally() > 0
     lookup = np.zeros(seen.shape, dtype=np.int8)
     persons, old, scores = source.cells.entries()
     for j, score in np.argwhere(seen & (target >= 0)[:, None]).tolist():
         own, coding = source.codings[j], codings[target[j]]
+        if coding.labels == coding.scores and own.scores != tuple(range(len(own.scores))):
+            # A key or a reversal was asked for, and the model knows only scores.
+            own = Coding(own.scores, own.scores)
         labels = [label for label, each in zip(own.labels, own.scores, strict=True) if each == score]
-        new = {score_map(coding).get(parse(label), MISSING) for label in labels}
+        new = {score_map(coding).get(folded(label), MISSING) for label in labels}
         if MISSING in new:
             row = int(persons[((old == j) & (scores == score)).argmax()])
-            label = next(label for label in labels if parse(label) not in score_map(coding))
+            label = next(label for label in labels if folded(label) not in score_map(coding))
             raise unknown_label(source.items[j], label, coding, place(row, source.ids))
         if len(new) > 1:
             raise DataError(
@@ -112,5 +156,9 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
     kept = target[old] >= 0
     shape = source.cells.shape[0], len(items)
     cells = from_entries(persons[kept], target[old[kept]], lookup[old[kept], scores[kept]], shape)
+    absent = _absent(items, source.items)
     # Notes on the source's own coding no longer hold.
-    return replace(source, cells=cells, items=items, codings=codings, notes=notes)
+    notes = _overlap_notes(absent, _absent(source.items, items))
+    return replace(
+        source, cells=cells, items=items, codings=codings, options=None, absent=absent, notes=notes
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats
-from ogive.data.columns import Column, Sheet, place
+from ogive.data.columns import Column, Sheet
 from ogive.data.labels import shown
+from ogive.data.names import COUNT, called
 from ogive.data.responses import Factor, Label, Responses
-from ogive.data.roles import find_id
+from ogive.data.roles import find_id, is_unnamed
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
@@ -29,12 +30,13 @@ class PersonColumns:
     roles: dict[str, Column]
     covariates: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    in_rows: bool = True
+    """Whether a person's position is also a row of the source, as it is not in a long table."""
 
     @classmethod
-    def named(cls, sheet: Sheet, covariates: str | Iterable[str] = (), **names: str | None) -> PersonColumns:
-        roles = {role: sheet.column(name, role) for role, name in names.items() if name is not None}
-        listed = [covariates] if isinstance(covariates, str) else covariates
-        return cls(sheet, roles, tuple(sheet.column(name, "covariates") for name in listed))
+    def named(cls, sheet: Sheet, covariates: Iterable[str], names: Mapping[str, str]) -> PersonColumns:
+        roles = {role: sheet.column(name, role) for role, name in names.items()}
+        return cls(sheet, roles, tuple(sheet.by_name[name] for name in covariates))
 
     def free(self, items: Collection[Column] = ()) -> list[Column]:
         """The columns with no role, other than `items`."""
@@ -47,6 +49,19 @@ class PersonColumns:
             return self
         notes = () if found.name == "id" else (f"The column {found.name} is used as the id.",)
         return replace(self, roles={**self.roles, "id": found}, notes=notes)
+
+    def with_counts(self, items: Collection[Column]) -> PersonColumns:
+        """These, and a column named like counts if the rows are patterns: distinct, with no ids."""
+        ids, found = self.roles.get("id"), called(self.free(items), COUNT)
+        anonymous = is_unnamed(ids) if ids else self.sheet.ids is None or self.sheet.ids.dtype.kind == "i"
+        if "counts" in self.roles or len(found) != 1 or not anonymous:
+            return self
+        rows = np.column_stack([c.codes for c in self.sheet.columns if c not in (found[0], ids)])
+        whole = all(isinstance(label, int) and label >= 0 for label in found[0].labels)
+        if not whole or len(np.unique(rows, axis=0)) < len(rows):
+            return self
+        note = f"Each row is a pattern, and {found[0].name} says how many persons gave it."
+        return replace(self, roles={**self.roles, "counts": found[0]}, notes=(*self.notes, note))
 
     @cached_property
     def ids(self) -> pd.Index[Any] | None:
@@ -81,7 +96,7 @@ class PersonColumns:
         )
 
     def _repeated_ids(self) -> list[str]:
-        if self.ids is None or self.ids.is_unique:
+        if self.ids is None or not self.in_rows or self.ids.is_unique:
             return []
         repeated = [shown(label) for label in self.ids[self.ids.duplicated()].unique()]
         return [
@@ -92,8 +107,13 @@ class PersonColumns:
     def _refusal(self, column: Column, role: str, row: int, need: str) -> DataError:
         label = [*column.labels, None][column.codes[row]]
         found = "is empty" if label is None else f"has {shown(label)}"
+        where = (
+            f"in {column.place(row, self.ids)}"
+            if self.in_rows or self.ids is None
+            else f"for id {self.ids[row]}"
+        )
         return DataError(
-            f"The `{role}` column {column.name} {found} in {place(row, self.ids)}, where it needs {need}. "
+            f"The `{role}` column {column.name} {found} {where}, where it needs {need}. "
             "Correct the cell or remove the row."
         )
 

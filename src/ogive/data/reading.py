@@ -1,18 +1,25 @@
-"""`read`, the one door for data: source -> named columns -> their roles -> coding -> `Responses`."""
+"""`read`, the one door for data: source -> named columns -> shape and roles -> coding -> `Responses`."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
+from typing import Literal
 
-from ogive.data import roles, sources
-from ogive.data.cells import from_array
-from ogive.data.coding import apply_codings, coding_notes, infer_codings, listed_coding
-from ogive.data.columns import Column
-from ogive.data.labels import parse, parse_all, shown
+from ogive.data import sources
+from ogive.data.answers import Answers, WideAnswers
+from ogive.data.coding import coding_notes, infer_codings, listed_coding, reversed_codings, score_answers
+from ogive.data.itemtables import read_wording
+from ogive.data.keys import Key, keyed_codings, option_coding
+from ogive.data.labels import parse, shown
+from ogive.data.layout import Layout, lay_out
 from ogive.data.numeric import read_plain
-from ogive.data.persons import PersonColumns
-from ogive.data.responses import Coding, Label, Responses
+from ogive.data.options import Options
+from ogive.data.responses import Coding, Label, Responses, Skips
 from ogive.display.text import listing
 from ogive.errors import DataError
+
+ALREADY_READ = "These responses have been read already. Give the options with their source."
 
 
 def read(
@@ -22,72 +29,142 @@ def read(
     items: str | Iterable[str] | None = None,
     missing: Label | Iterable[Label] = (),
     codes: Iterable[Label] = (),
+    key: object = None,
+    reverse: str | Iterable[str] = (),
+    omitted: Literal["missing", "wrong"] | None = None,
+    not_reached: Literal["missing", "wrong"] | None = None,
+    skipped: Label | Iterable[Label] = (),
     group: str | None = None,
     weights: str | None = None,
     counts: str | None = None,
     cluster: str | None = None,
     covariates: str | Iterable[str] = (),
+    wording: object = None,
+    item: str | None = None,
+    resp: str | None = None,
+    wave: Label | None = None,
+    rater: Label | None = None,
+    where: Mapping[str, Label] | None = None,
+    repeats: Literal["refuse", "first", "last"] | None = None,
+    pattern: str | None = None,
+    transpose: bool = False,
+    sheet: str | int | None = None,
+    header: int | bool | None = None,
 ) -> Responses:
-    """Read a table with one row per person and one column per item.
+    """Read a table of responses: wide (a column for each item), long (id, item, resp) or of patterns.
 
     Each decision is recorded in the result's `notes`. What could be misread raises `DataError`.
 
     Args:
-        source: The path of a CSV file, a pandas frame, a NumPy array (NaN or masked is no answer, and
-            columns are named item1, item2, ...), or `Responses`, which are returned as they are.
+        source: A file's path or address, a frame, a persons x items array (NaN or masked is no answer, and
+            items are named item1, item2, ...), or `Responses`, which are returned as they are.
         id: The column that identifies persons. By default it is recognised by its name or its values.
-        items: The item columns, as names or patterns such as "q*". By default, all that hold answers.
+        items: The items, as names, globs ("q*") or ranges ("A1:A5", or positions "2:6"). By default, all.
         missing: Codes that mean no answer, such as -99.
         codes: Every answer's label, from lowest to highest, where they are not consecutive whole numbers
             or yes/no words.
+        key: The right options of multiple-choice items: a file, a frame, a mapping or a sequence.
+        reverse: The items to score from highest to lowest, named as in `items`.
+        omitted: Whether items skipped before a person's last answer are "missing" (the default) or "wrong".
+        not_reached: The same for items after a person's last answer.
+        skipped: Codes that mark a skipped item. Empty cells then mean that it was not presented.
         group: The column of group labels.
         weights: The column of sampling weights, which are rescaled to mean 1.
         counts: The column that says how many persons each row stands for.
         cluster: The column of cluster labels, such as schools.
         covariates: Numeric columns that describe persons.
+        wording: Each item's text: a file, a frame or a mapping.
+        item: The column of item names, in a long or a transposed table.
+        resp: The column of answers in a long table.
+        wave: Keep the rows with this value in the column `wave`.
+        rater: Keep the rows with this value in the column `rater`.
+        where: Keep the rows with these values, by column.
+        repeats: Which row to keep where a long table repeats a person and item. By default it is refused.
+        pattern: The column that holds all of a row's answers, one character each, such as "01101".
+        transpose: Whether rows are items and columns are persons.
+        sheet: A workbook's sheet, by name or by number from 1.
+        header: The row of column names, from 1, or False for none. By default it is recognised.
     """
-    missing, codes = parse_all(missing), parse_all(codes)
-    covariates = [covariates] if isinstance(covariates, str) else list(covariates)
-    named = {"id": id, "group": group, "weights": weights, "counts": counts, "cluster": cluster}
-    plain = items is None and not codes and not covariates and all(name is None for name in named.values())
+    options = Options.checked({name: value for name, value in locals().items() if name != "source"})
     if isinstance(source, Responses):
-        if not plain or not set(missing) <= set(source.missing):
-            raise DataError("These responses have been read already. Give the options with their source.")
+        if options.given - {"missing"} or not set(options.missing) <= set(source.missing):
+            raise DataError(ALREADY_READ)
         return source
-    if plain and (array := sources.as_array(source)) is not None and (quick := read_plain(array, missing)):
-        return quick
+    if (array := sources.as_array(source)) is not None:
+        source = array = array.T if transpose else array
+        options = options.without("transpose") if transpose else options
+        if options.given <= {"missing"} and (quick := read_plain(array, tuple(options.missing))):
+            return quick
 
-    sheet = sources.load(source)
-    roles.refuse_long(sheet)
-    persons = PersonColumns.named(sheet, covariates, **named)
-    if items is None:
-        persons = persons.with_id()
-        columns, notes = roles.find_items(persons.free(), missing, codes)
-        roles.refuse_long_by_shape(persons.roles.get("id"), columns)
-    else:
-        columns, notes = roles.named_items(sheet, items, set(sheet.columns) - set(persons.free())), []
-        persons = persons.with_id(columns)
-    if codes:
-        codings = [listed_coding(codes, missing)] * len(columns)
-    else:
-        codings, unusual = infer_codings(columns, missing, persons.ids)
-        notes += unusual
-    if items is None and isinstance(source, str | PathLike):
-        _refuse_answers_as_names(columns, codings)
-    names = tuple(column.name for column in columns)
-    cells = from_array(apply_codings(columns, codings, missing, persons.ids))
-    notes += coding_notes(names, codings)
-    return persons.attach(Responses(cells, names, tuple(codings), missing=missing, notes=tuple(notes)))
+    right = Key.of(key)
+    layout = lay_out(sources.load(source, sheet=sheet, header=header), options, right)
+    responses = _scored(layout, options, right)
+    if not options.given & {"items", "header"} and isinstance(source, str | PathLike):
+        _refuse_answers_as_names(layout.answers, responses.codings)
+    return responses
 
 
-def _refuse_answers_as_names(columns: Sequence[Column], codings: Sequence[Coding]) -> None:
+def _scored(layout: Layout, options: Options, key: Key | None) -> Responses:
+    answers, missing, names = layout.answers, options.missing, layout.answers.names
+    tallies, notes = answers.tallies(missing), list(layout.notes)
+    keyed: dict[int, Coding] = {}
+    n_options: dict[str, int] = {}
+    if key is not None:
+        rights = key.for_items(names, set(layout.offered))
+        keyed, n_options, said = keyed_codings(answers, tallies, rights, options, calibrating=True)
+        notes += said
+    plain = [j for j in range(len(names)) if j not in keyed]
+    by_position, said = _plain_codings(answers, tallies, plain, options)
+    notes += said + coding_notes([names[j] for j in plain], [by_position[j] for j in plain])
+    codings = [keyed.get(j) or by_position[j] for j in range(len(names))]
+    codings, said = reversed_codings(names, codings, layout.named(options.reverse, "reverse"), n_options)
+    notes += said
+    if (skips := options.skips(Skips())) != Skips():
+        codings = [replace(coding, skips=skips) for coding in codings]
+    cells, said = score_answers(answers, tallies, codings, missing)
+    notes += said
+
+    wording = {name: layout.wording[name] for name in names if name in layout.wording}
+    if options.wording is not None:
+        given, said = read_wording(options.wording, names, layout.offered)
+        wording, notes = wording | given, notes + said
+    responses = layout.persons.attach(
+        Responses(cells, names, tuple(codings), missing=tuple(missing), wording=wording, notes=tuple(notes))
+    )
+    if key is None:
+        return responses
+    raw = tuple(option_coding(coding) for coding in codings)
+    chosen = replace(responses, cells=score_answers(answers, tallies, raw, missing)[0], codings=raw, notes=())
+    return replace(responses, options=chosen, n_options=n_options)
+
+
+def _plain_codings(
+    answers: Answers, tallies: Sequence[Counter[Label]], items: Sequence[int], options: Options
+) -> tuple[dict[int, Coding], list[str]]:
+    """The codings of the `items` that no key scores. With a key, `codes` are its options."""
+    if options.codes and options.key is None:
+        return dict.fromkeys(items, listed_coding(options.codes, options.missing)), []
+    orders, codings = answers.orders, {}
+    for j in items:
+        order = [label for label in map(parse, orders[j] or ()) if label is not None]
+        order = [label for label in order if label not in options.missing]
+        # Rising numbers say no more than the cells do, and may hide a missing code.
+        if len(order) > 1 and (any(isinstance(label, str) for label in order) or order != sorted(order)):
+            codings[j] = listed_coding(order, ())
+    inferred, notes = infer_codings(answers, tallies, [j for j in items if j not in codings])
+    return codings | inferred, notes
+
+
+def _refuse_answers_as_names(answers: Answers, codings: Sequence[Coding]) -> None:
     """Without a header, the first person's answers would pass for item names."""
-    names = [column.name for column in columns]
-    numbered = all(name.isdecimal() for name in names) and names == sorted(names, key=int)
-    if not numbered and all(
-        parse(name) in coding.labels for name, coding in zip(names, codings, strict=True)
+    names = list(answers.names)
+    in_order = all(name.isdecimal() for name in names) and names == sorted(names, key=int)
+    if (
+        isinstance(answers, WideAnswers)
+        and not (in_order or names == list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"[: len(names)]))
+        and all(parse(name) in coding.labels for name, coding in zip(names, codings, strict=True))
     ):
         raise DataError(
-            f"The item names ({listing(map(shown, names), 5)}) look like answers. Add a header row that "
-            "names the columns or, if these are the names, list them in `items`."
+            f"The item names ({listing(map(shown, names), 5)}) look like answers. If the file has no header, "
+            "say so with header=False (--header 0). If these are the names, list them in `items`."
         )

@@ -21,6 +21,20 @@ Label: TypeAlias = int | float | str
 
 
 @dataclass(frozen=True)
+class Skips:
+    """Which skipped answers score 0: those before a person's last answer, and those after it."""
+
+    omitted: bool = False
+    not_reached: bool = False
+    codes: tuple[Label, ...] = ()
+    """The labels that mark a skip. With none, every cell without an answer is one."""
+
+    @property
+    def wrong(self) -> bool:
+        return self.omitted or self.not_reached
+
+
+@dataclass(frozen=True)
 class Coding:
     """How one item's answers become scores: `labels[i]`, as the source has it, scores `scores[i]`.
 
@@ -30,6 +44,8 @@ class Coding:
 
     labels: tuple[Label, ...]
     scores: tuple[int, ...]
+    skips: Skips = Skips()
+    """The same on all of a test's items."""
 
     def __str__(self) -> str:
         pairs = [f"{label} = {score}" for label, score in zip(self.labels, self.scores, strict=True)]
@@ -66,6 +82,10 @@ class Responses(Displayable):
     wording: Mapping[str, str] = field(default_factory=dict)
     n_options: Mapping[str, int] = field(default_factory=dict)
     """For multiple-choice items scored by a key, how many options each has."""
+    options: Responses | None = None
+    """For data scored by a key, the options chosen: the same rows and items, a score for each option."""
+    absent: tuple[str, ...] = ()
+    """In new data for a model, its items that the source lacks."""
     notes: tuple[str, ...] = ()
     """Each decision that was taken in reading, as a sentence."""
 

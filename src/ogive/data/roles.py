@@ -1,158 +1,167 @@
-"""What each column is for: the id, an item, a fact about the person, or nothing that we need."""
+"""What each column of a wide table is for: the id, an item, a fact about the person, or nothing we need."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
 from statistics import median_low
+
+import numpy as np
 
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import WORD_SCORES, as_code, parse, shown
+from ogive.data.names import COUNT, DOUBTFUL, ID, ITEM, LIKELY_ID, PERSON, TWO_GROUP, called, is_called, stem
+from ogive.data.options import folded
 from ogive.data.responses import Label
-from ogive.data.scales import MAX_CATEGORIES, answer_range
+from ogive.data.scales import MAX_CATEGORIES, MAX_LABELS, answer_range, remedy_for_labels
 from ogive.data.sources import UNNAMED
 from ogive.display.text import listing
 from ogive.errors import DataError
 
-_WHO = "person|subject|subj|participant|respondent|student|examinee|candidate|pupil|patient|user|case|taker"
-_ID_NAME = re.compile(rf"[ps]?id|({_WHO}|response|record|row|model) ?(id|no|nr|number|code)|id ?({_WHO})")
-_LIKELY_ID_NAME = re.compile(rf"{_WHO}|name|model|row|rownames|index|no|nr")
-_PERSON_NAME = re.compile(
-    r"cov .*|.* id|(is )?(gender|female|male)|age( group| years)?|group|booklet|cluster|wave|cohort|treat"
-    r"|condition|sampl(e|ing) weights?|(total|sum|raw)( ?score)?|notes|comments?|ethnicity|rater|timestamp"
-)
-"""Names that are not items' names, however the column is coded."""
-_TWO_GROUP_NAME = re.compile(r"sex|treatment|country")
-"""Names of person columns, unless coded like the ratings around them."""
-_DOUBTFUL_NAME = re.compile(
-    r"educ?(ation)?|school|class(room)?|grade|income|form|version|year|language|race|region|site|ses|time"
-    r"|weights?|wt|wgt|score|note|date|freq|frequency|counts?|n"
-)
-"""Names that an item could have too, so that the coding decides."""
-_COUNT_NAME = re.compile(r"freq|frequency|counts?|n")
-_WIDE_ONLY = (
-    "ogive reads wide tables, with one row per person and one column per item. "
-    "In pandas: frame.pivot(index='id', columns='item', values='resp')."
-)
 _FEW = 12
 """Up to this many distinct codes make an ordinary rating scale."""
+_CHOOSE = "To choose the items yourself, use `items`."
 
 
-def refuse_long(sheet: Sheet) -> None:
-    names = {_words(column.name): column for column in sheet.columns}
-    item = next((names[name] for name in ("item", "item id", "question") if name in names), None)
-    if item and names.keys() & {"resp", "response", "answer", "score", "correct", "value"}:
-        raise DataError(f"This is a long table: {shown(item.name)} names the item of each row. {_WIDE_ONLY}")
+def refuse_items_in_rows(free: Sequence[Column]) -> None:
+    """A key, a Q-matrix or a transposed table would otherwise pass for persons with odd ids."""
+    for column in called(free[:1], ITEM):
+        if len(column.values) == column.n_rows > 2:
+            raise DataError(
+                f"This table has a row for each item, named in {shown(column.name)}. If its other columns "
+                "are persons, read it with transpose=True (--transpose). If it is an answer key or describes "
+                "the items, give the table of responses instead. If the rows are persons, name that column "
+                "in `id`."
+            )
 
 
 def refuse_long_by_shape(ids: Column | None, items: Sequence[Column]) -> None:
     """Under any column names, a long table has many rows for each id and hardly any columns of codes."""
-    if ids is not None and len(items) <= 3 and 3 * len(ids.values) <= len(ids.codes):
+    if ids is not None and len(items) <= 3 and 3 * len(ids.values) <= ids.n_rows:
         raise DataError(
-            f"This looks like a long table: each {shown(ids.name)} has several rows. {_WIDE_ONLY}"
+            f"This looks like a long table: each {shown(ids.name)} has several rows. Name the column of "
+            "items in `item` and that of answers in `resp`. If each row is a person, name the item columns "
+            "in `items`."
         )
 
 
 def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
     """The column among `free` that identifies persons. Its name counts first, then the frame's index."""
-    for column in free:
-        if _ID_NAME.fullmatch(_words(column.name)):
-            return column
+    if named := called(free, "id") or called(free, ID):
+        return named[0]
     if sheet.ids is not None and (sheet.ids.name is not None or sheet.ids.dtype.kind != "i"):
         return None
-    distinct = [column for column in free if len(column.values) == sheet.n_rows and column.codes.min() >= 0]
-    for column in free:
-        if _LIKELY_ID_NAME.fullmatch(_words(column.name)) and (
-            len(column.values) > _FEW or column in distinct
-        ):
+    distinct = [column for column in free if column.exceeds(sheet.n_rows - 1) and column.codes.min() >= 0]
+    for column in called(free, LIKELY_ID):
+        if column.exceeds(_FEW) or column in distinct:
             return column
-    stems = Counter(_stem(column.name) for column in sheet.columns)
+    stems = Counter(stem(column.name) for column in sheet.columns)
     for column in distinct if sheet.ids is None else ():
         first = column is sheet.columns[0]
-        if first and column.name.startswith((UNNAMED, "Unnamed: ")):
+        if first and is_unnamed(column):
             return column
         sample = [parse(value) for value in column.values[:100].tolist()]
         if all(isinstance(label, str) for label in sample) and not set(sample) <= WORD_SCORES.keys():
             plausible = first or (sheet.n_rows > _FEW and not any(" " in str(label) for label in sample))
         else:
             plausible = sheet.n_rows > _FEW and all(isinstance(label, int) for label in sample)
-        described = any(p.fullmatch(_words(column.name)) for p in (_PERSON_NAME, _DOUBTFUL_NAME))
-        if plausible and not described and stems[_stem(column.name)] == 1:
+        if plausible and not is_called(column, PERSON, DOUBTFUL) and stems[stem(column.name)] == 1:
             return column
     return None
 
 
-def named_items(sheet: Sheet, items: str | Iterable[str], taken: Collection[Column]) -> list[Column]:
-    """The columns that `items` names outright or by a pattern such as 'q*', in the source's order."""
-    chosen: set[Column] = set()
-    for name in map(str, [items] if isinstance(items, str) else items):
-        if name not in sheet.by_name and (
-            matches := [c for c in sheet.columns if fnmatchcase(c.name, name) and c not in taken]
-        ):
-            chosen.update(matches)
-        elif (column := sheet.column(name, "items")) in taken:
-            raise DataError(f"{shown(name)} is named both in `items` and as a person column. Choose one.")
-        else:
-            chosen.add(column)
-    if not chosen:
-        raise DataError("`items` is empty. Name the item columns, or leave it out to use them all.")
-    return [column for column in sheet.columns if column in chosen]
+def is_unnamed(column: Column) -> bool:
+    return column.name.startswith((UNNAMED, "Unnamed: "))
 
 
 def find_items(
-    free: Sequence[Column], missing: Collection[Label], codes: Sequence[Label]
-) -> tuple[list[Column], list[str]]:
-    """The columns that hold answers, and notes that name the others.
+    free: Sequence[Column],
+    missing: Collection[Label],
+    codes: Sequence[Label],
+    certain: Collection[str] = (),
+    likely: Iterable[Label] = (),
+) -> tuple[list[Column], dict[Column, str], list[str]]:
+    """The columns that hold answers, why each of the others does not, and notes on those in doubt.
 
-    A column that is an item but for some odd cells stays in, so that coding refuses those cells.
+    The columns named in `certain` are items, and the `likely` labels are answers. A column that is an item
+    but for some odd cells stays in, so that coding refuses those cells.
     """
     if not free:
         raise DataError("The table has no item columns, only columns that describe persons.")
-    reasons = {column: reason for column in free if (reason := _never_an_item(column))}
+    judged = [column for column in free if column.name not in certain]
+    reasons = {column: reason for column in judged if (reason := _never_an_item(column))}
     tallies = {column: column.tally(missing) for column in free if column not in reasons}
-    answers = set(codes) or _usual_answers(tallies)
-    for column, tally in tallies.items():
-        if reason := _unlike_answers(tally, answers):
-            reasons[column] = reason
+    orders = Counter(column.order for column in tallies if column.order)
+    ordered = [label for order, n in orders.items() if n > 1 for label in order]
+    answers = set(map(folded, codes or [*_usual_answers(tallies), *ordered, *likely]))
+    unlike = {c: why for c in judged if c in tallies and (why := _unlike_answers(tallies[c], answers))}
+    # One of a numbered series of items is an item too, unless it holds prose or measurements.
+    series = Counter(stem(column.name) for column in tallies if column not in unlike)
+    reasons |= {c: why for c, why in unlike.items() if series[stem(c.name)] < 2 or len(tallies[c]) > 2 * _FEW}
+
     spans = {column: _span(tally) for column, tally in tallies.items() if column not in reasons}
-    usual = Counter(spans.values()).most_common(1)
-    for column, span in spans.items():
-        name, unusual = _words(column.name), span != usual[0][0]
-        if (unusual and _DOUBTFUL_NAME.fullmatch(name)) or (
-            (unusual or span[1] - span[0] <= 1) and _TWO_GROUP_NAME.fullmatch(name)
-        ):
+    usual = max(Counter(spans.values()).items(), key=lambda pair: pair[1], default=((0, 0), 0))[0]
+    alone = [c for c in spans if series[stem(c.name)] < 2 and c.name not in certain]
+    out_of_series = set(alone) if 4 * len(alone) <= len(spans) else set()
+    for column in called((c for c in judged if c in spans), DOUBTFUL):
+        two_groups = is_called(column, TWO_GROUP) and usual[1] - usual[0] <= 1
+        if spans[column] != usual or two_groups or column in out_of_series:
             reasons[column] = "by its name and codes"
-    left_out = [f"{column.name} ({reasons[column]})" for column in free if column in reasons]
-    # Many columns that share a few labels are items too, and must not be lost for want of a coding.
-    shared = Counter(
-        label for c in reasons if len(tallies.get(c, ())) <= _FEW for label in tallies.get(c, ())
+    items = [column for column in free if column not in reasons]
+    if total := _total_of_others([c for c in alone if c not in reasons], items, spans, missing):
+        reasons[total] = "the total of the others"
+        items.remove(total)
+    _refuse_lost_items({column: reasons[column] for column in free if column in reasons}, tallies, len(items))
+    doubted = [
+        c.name for c in alone if c not in reasons and spans[c] == usual and _in_doubt(c, out_of_series)
+    ]
+    notes = [f"Kept, as coded like the items, though named unlike them: {listing(doubted)}. {_CHOOSE}"]
+    return items, reasons, notes if doubted else []
+
+
+def left_out_notes(columns: Sequence[Column], reasons: Mapping[Column, str]) -> list[str]:
+    described = listing((f"{column.name} ({reasons[column]})" for column in columns), 50)
+    return [f"Left out, as not items: {described}. {_CHOOSE}"] if columns else []
+
+
+def count_notes(unused: Sequence[Column]) -> list[str]:
+    return [
+        f"Each row counts as one person. If {column.name} holds frequencies, name it in `counts`."
+        for column in called(unused, COUNT)
+    ]
+
+
+def _in_doubt(column: Column, out_of_series: Collection[Column]) -> bool:
+    return column in out_of_series or is_called(column, DOUBTFUL)
+
+
+def _refuse_lost_items(
+    reasons: Mapping[Column, str], tallies: Mapping[Column, Counter[Label]], n_items: int
+) -> None:
+    """Many columns that share a few labels are items too, and must not be lost for want of a coding."""
+    few = [tallies[column] for column in reasons if 0 < len(tallies.get(column, ())) <= _FEW]
+    shared = Counter(label for tally in few for label in tally)
+    texts = Counter({label: n for label, n in shared.items() if isinstance(label, str)})
+    lettered = sum(n for label, n in texts.items() if len(str(label)) == 1 and n > 2)
+    series = Counter(
+        stem(column.name) for column in reasons if column in tallies and texts.keys() & tallies[column]
     )
-    if max(shared.values(), default=0) > max(2, len(free) - len(reasons)) or len(reasons) == len(free):
+    if (
+        not n_items
+        or max(shared.values(), default=0) > max(2, n_items)
+        or (lettered and max(series.values()) > 2)
+    ):
+        described = listing((f"{column.name} ({why})" for column, why in reasons.items()), 4)
         raise DataError(
-            f"These columns cannot be read as items: {listing(left_out, 4)}. Answers must be whole numbers "
-            "or yes/no words. For other labels, list them from lowest to highest in `codes`. To use only "
+            f"These columns cannot be read as items: {described}. {remedy_for_labels(shared)} To use only "
             "some columns, name them in `items`."
         )
-    notes = [f"Left out, as not items: {listing(left_out, 50)}. To choose the items yourself, use `items`."]
-    notes += [
-        f"Each row counts as one person. If {column.name} holds frequencies, name it in `counts`."
-        for column in reasons
-        if _COUNT_NAME.fullmatch(_words(column.name))
-    ]
-    return [column for column in free if column not in reasons], notes if reasons else []
-
-
-def _words(name: str) -> str:
-    """'StudentID', 'student_id' and 'Student.Id' are all 'student id'."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
 def _never_an_item(column: Column) -> str:
-    if any(pattern.fullmatch(_words(column.name)) for pattern in (_PERSON_NAME, _ID_NAME)):
+    if is_called(column, PERSON, ID):
         return "by its name"
-    return "too many distinct values" if len(column.values) > 10 * MAX_CATEGORIES else ""
+    return "too many distinct values" if column.exceeds(MAX_LABELS) else ""
 
 
 def _usual_answers(tallies: Mapping[Column, Counter[Label]]) -> set[Label]:
@@ -169,22 +178,18 @@ def _usual_answers(tallies: Mapping[Column, Counter[Label]]) -> set[Label]:
         return set()
     few = [size for size in sizes.values() if size <= _FEW]
     typical = median_low(few if 4 * len(few) >= len(sizes) else sizes.values())
-    stems = Counter(_stem(column.name) for column in sizes)
+    stems = Counter(stem(column.name) for column in sizes)
     counts: Counter[int] = Counter()
     for column, size in sizes.items():
-        if size <= max(2 * typical, typical + 4) or (size <= _FEW and stems[_stem(column.name)] > 1):
+        if size <= max(2 * typical, typical + 4) or (size <= _FEW and stems[stem(column.name)] > 1):
             counts.update({label: n for label, n in tallies[column].items() if isinstance(label, int)})
     words = {label for column in sizes for label in coded[column] if isinstance(label, str)}
     return {*answer_range(counts), *words}
 
 
-def _stem(name: str) -> str:
-    return re.sub(r"\d+", "0", name)
-
-
 def _unlike_answers(tally: Counter[Label], answers: Collection[Label]) -> str:
     """Why a column plainly holds no answers, or '' if it may."""
-    others = [label for label in tally if label not in answers]
+    others = [label for label in tally if folded(label) not in answers]
     share = sum(tally[label] for label in others) / max(tally.total(), 1)
     if share < 0.2 or (share < 1 and len(others) <= 3):
         return ""
@@ -197,3 +202,23 @@ def _unlike_answers(tally: Counter[Label], answers: Collection[Label]) -> str:
 def _span(tally: Counter[Label]) -> tuple[int, int]:
     codes = [code for code in map(as_code, tally) if code is not None]
     return min(codes, default=0), max(codes, default=0)
+
+
+def _total_of_others(
+    suspects: Sequence[Column],
+    items: Sequence[Column],
+    spans: Mapping[Column, tuple[int, int]],
+    missing: Collection[Label],
+) -> Column | None:
+    """A short test's total has few enough values to pass for a rating."""
+    top = max(items, key=lambda column: spans[column][1], default=None)
+    if top not in suspects or top is None or len(items) < 3 or top.n_rows < 20:
+        return None
+    if sum(spans[column][1] == spans[top][1] for column in items) > 1:
+        return None
+
+    def numbers(column: Column) -> np.ndarray:
+        codes = [0 if x is None or x in missing else as_code(x) or 0 for x in [*column.labels, None]]
+        return np.array(codes, dtype=float)[column.codes[:1000]]
+
+    return top if np.array_equal(sum(numbers(c) for c in items if c is not top), numbers(top)) else None

@@ -1,17 +1,33 @@
 """Which whole numbers are answers, and the scale that each item is on."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.responses import Coding
+from ogive.data.responses import Coding, Label
 from ogive.display.text import listing
 
 MAX_CATEGORIES = 101
+MAX_LABELS = 10 * MAX_CATEGORIES
+"""A column with more distinct values than this holds no answers, however many of them are slips."""
+
+
+def remedy_for_labels(labels: Iterable[Label]) -> str:
+    """What to do about answers that are neither whole numbers nor yes/no words."""
+    texts = [label for label in labels if isinstance(label, str)]
+    if 2 * sum(len(text) == 1 for text in texts) > max(2, len(texts)):
+        return (
+            "The letters look like multiple-choice options: give the right ones in `key` (--key key.csv). "
+            "If they are grades, list them from lowest to highest in `codes`."
+        )
+    return (
+        "Answers must be whole numbers or yes/no words. For other labels, list them from lowest to highest "
+        "in `codes`, or give the right options in `key`."
+    )
 
 
 def answer_range(counts: Mapping[int, int]) -> range:

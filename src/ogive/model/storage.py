@@ -14,7 +14,7 @@ from typing import Annotated, Literal, TypeAlias
 import msgspec
 import numpy as np
 
-from ogive.data.responses import Coding, Label
+from ogive.data.responses import Coding, Label, Skips
 from ogive.densities.normal import NormalDensity
 from ogive.display.text import listing
 from ogive.errors import DataError, OgiveError
@@ -75,6 +75,7 @@ class _ModelRecord(_Record):
     missing: tuple[Label, ...]
     trait: _TraitRecord
     items: list[_ItemRecord]
+    skips: Skips | None = None
 
 
 def to_json(model: Model) -> bytes:
@@ -103,8 +104,10 @@ def to_json(model: Model) -> bytes:
         for label, values in zip(group_labels, trait.values.tolist(), strict=True)
     ]
     distribution = _TraitRecord(trait.density.key, group_labels[trait.reference], groups)
+    skips = model.codings[0].skips if model.codings[0].skips != Skips() else None
+    missing = _spelled(model.missing)
     record = _ModelRecord(
-        FORMAT, VERSION, model.title, model.method, "logistic", _spelled(model.missing), distribution, items
+        FORMAT, VERSION, model.title, model.method, "logistic", missing, distribution, items, skips
     )
     return msgspec.json.format(msgspec.json.encode(record, enc_hook=lambda scalar: scalar.item())) + b"\n"
 
@@ -171,7 +174,7 @@ def _model(record: _ModelRecord) -> Model:
     return Model(
         title=record.title,
         names=names,
-        codings=tuple(Coding(item.labels, item.scores) for item in items),
+        codings=tuple(Coding(item.labels, item.scores, record.skips or Skips()) for item in items),
         sets=item_sets(names, curves, reported=False),
         trait=_trait(record.trait),
         status=tuple(item.status for item in items),

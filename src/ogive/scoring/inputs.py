@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Ints
 from ogive.data.columns import place
-from ogive.data.labels import parse, parse_all, shown
-from ogive.data.matching import match
-from ogive.data.reading import read
+from ogive.data.labels import parse, shown
+from ogive.data.matching import absence_note, match
 from ogive.data.responses import Responses
 from ogive.display.text import listing
 from ogive.errors import DataError, DataWarning
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
-
-_ABSENT = "Not in the data"
-"""How `match` begins its note on the model's items that the data lack."""
 
 
 def responses_for(
@@ -41,20 +36,10 @@ def responses_for(
     if isinstance(data, str) and data.lower() in ("eap", "map", "ml", "wle"):
         raise DataError(f"The second argument is the data. For the method, write method={data!r}.")
 
-    known = list(signature(read).parameters)[1:]
-    if unknown := [name for name in options if name not in known]:
-        raise DataError(
-            f"There is no option {listing(unknown)}. The options are method, {listing(known, 20)}."
-        )
-
-    options = dict(options)
-    missing = (*model.missing, *parse_all(options.pop("missing", ())))
-    only = options.pop("items", None)
-    responses = match(data, model.names, model.codings, missing, only=only, **options)
+    responses = match(data, model.names, model.codings, model.missing, **options)
     _refuse_unseen(model, responses)
-    for note in responses.notes:
-        if note.startswith(_ABSENT):
-            warnings.warn(note, DataWarning, stacklevel=3)
+    if responses.absent:
+        warnings.warn(absence_note(responses.absent), DataWarning, stacklevel=3)
     return responses, responses.notes
 
 

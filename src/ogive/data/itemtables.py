@@ -1,0 +1,93 @@
+"""Something to know about each item, such as its key or its wording, however the user has it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive.data import sources
+from ogive.data.columns import Column
+from ogive.data.labels import parse
+from ogive.data.names import ID, ITEM, LIKELY_ID, called
+from ogive.display.text import listing
+from ogive.errors import DataError
+
+_WORDING = r"(item |question )?(wording|text|label|stem|content|description)"
+
+
+def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, Any]]:
+    """Pairs of item name and value, from a mapping, a sequence (whose names are None) or a table.
+
+    A table has a row for each item, with the values under a name that matches `heading`, or else is one row.
+    """
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series):
+        numbered = source.index.equals(pandas.RangeIndex(len(source)))
+        values = source.astype(object).where(source.notna(), None).tolist()
+        return list(zip([None] * len(values) if numbered else map(str, source.index), values, strict=True))
+    if isinstance(source, Mapping):
+        return [(str(name).strip(), value) for name, value in source.items()]
+    if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
+        return [(None, value) for value in source]
+    try:
+        sheet = sources.load(source, header=1 if isinstance(source, str | os.PathLike) else None)
+    except DataError as error:
+        raise DataError(f"In `{option}`: {error}") from error
+    columns = list(sheet.columns)
+    values = called(columns, heading)
+    naming = called((c for c in columns if c not in values[:1]), ITEM, ID, LIKELY_ID, "variable")
+    if sheet.n_rows == 1 and not (values and naming):
+        return [(column.name, _cells(column)[0]) for column in columns if column not in naming]
+    if len(columns) == 1:
+        names = [None] * sheet.n_rows if sheet.ids is None else map(str, sheet.ids)
+        return list(zip(names, _cells(columns[0]), strict=True))
+    headless = not values and not naming and len(columns) == 2
+    first = (naming or [column for column in columns if column not in values] or columns)[0]
+    if len(values := values or [column for column in columns if column is not first]) != 1:
+        raise DataError(
+            f"The `{option}` table has the columns {listing(sheet.by_name)}. Give it two, item and {option}, "
+            "or else one row under the item names."
+        )
+    pairs = list(zip(_cells(first), _cells(values[0]), strict=True))
+    if headless and any(map(str.isdecimal, first.name)):  # Its first line is an item too.
+        pairs.insert(0, (first.name, values[0].name))
+    return [(str(name).strip(), value) for name, value in pairs if parse(name) is not None]
+
+
+def named(
+    pairs: Sequence[tuple[str | None, Any]], items: Sequence[str], offered: Collection[str], option: str
+) -> list[tuple[str, Any]]:
+    """`pairs` with the data's names: by position if they have none, or only the numbers 1, 2, ..."""
+    names, known = [name for name, _ in pairs], set(offered)
+    if None in names or (names == [str(j + 1) for j in range(len(names))] and not known.issuperset(names)):
+        if len(pairs) != len(items):
+            raise DataError(
+                f"`{option}` has {len(pairs):,} entries and no item names, but the data have {len(items):,} "
+                f"items ({listing(items, 4)}). Give one for each item, or give them by name."
+            )
+        names = list(items)
+    return [(str(name), value) for name, (_, value) in zip(names, pairs, strict=True)]
+
+
+def read_wording(
+    source: object, items: Sequence[str], offered: Collection[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Each item's wording, and a note on the items that have none."""
+    pairs = named(by_item(source, "wording", _WORDING), items, offered, "wording")
+    given = {name: str(text).strip() for name, text in pairs if parse(text) is not None}
+    if not (wording := {item: given[item] for item in items if item in given}):
+        raise DataError(
+            f"`wording` names none of the items. It has {listing(given, 4) or 'nothing'}; the data have "
+            f"{listing(items, 4)}."
+        )
+    lacking = [item for item in items if item not in wording]
+    return wording, [f"No wording is given for {listing(lacking)}."] if lacking else []
+
+
+def _cells(column: Column) -> list[Any]:
+    values = [*column.values.tolist(), None]
+    return [values[code] for code in column.codes.tolist()]
