@@ -5,20 +5,26 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ogive.data.responses import Responses
 from ogive.errors import ModelError
 from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
+from ogive.families.catalogue import FAMILIES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Constraints: TypeAlias = dict[tuple[str, str], tuple[str, Hashable]]
 """For each item and parameter: ("fixed", its value) or ("free", a key shared with what it is tied to)."""
+
+_IMPLIED = {name: ("fixed", value) for family in FAMILIES.values() for name, value in family.implied.items()}
+"""What a parameter amounts to in a family that lacks it."""
+_NOT_NESTED = "not nested: compare by AIC or BIC"
 
 
 def compare(*fits: Fit) -> pd.DataFrame:
@@ -32,10 +38,10 @@ def compare(*fits: Fit) -> pd.DataFrame:
     if not fits or not all(isinstance(each, Fit) for each in fits):
         raise ModelError("Give `compare` the results of ogive.fit, one by one: compare(rasch, two_pl).")
     for place, each in enumerate(fits[1:], start=2):
-        if _fingerprint(each) != _fingerprint(fits[0]):
+        if not _same_responses(each, fits[0]):
             raise ModelError(
-                f"Fit {place} ({each.title}) and fit 1 ({fits[0].title}) rest on different responses, so their "
-                "likelihoods cannot be compared. Fit each model to the same persons and items."
+                f"Fit {place} ({each.title}) and fit 1 ({fits[0].title}) rest on different responses, so "
+                "their likelihoods cannot be compared. Fit each model to the same persons and items."
             )
     rows, labels = [], []
     seen: Counter[str] = Counter()
@@ -51,11 +57,36 @@ def compare(*fits: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index(labels, name="model"))
 
 
-def _fingerprint(fit: Fit) -> tuple[Any, ...]:
-    """What must agree between fits, whatever the order of their rows and columns."""
-    used = sorted((fit.model.names[item], item) for each in fit.model.sets for item in each.items.tolist())
-    tally = np.sort(fit.data.weighted_tally[[item for _, item in used]].round(6), axis=1)
-    return fit.n_persons, [name for name, _ in used], tally[tally > 0].tolist()
+def _same_responses(one: Fit, other: Fit) -> bool:
+    """Whether two fits explain the same answers, whatever the order of rows and columns or the coding."""
+    first, second = (
+        sorted((fit.model.names[item], item) for each in fit.model.sets for item in each.items.tolist())
+        for fit in (one, other)
+    )
+    if [name for name, _ in first] != [name for name, _ in second]:
+        return False
+    return one.data is other.data or math.isclose(
+        _checksum(one.data, [item for _, item in first]),
+        _checksum(other.data, [item for _, item in second]),
+        rel_tol=1e-11,
+    )
+
+
+def _checksum(data: Responses, items: list[int]) -> float:
+    """A weighted sum over persons of an arbitrary function of their whole pattern of answers to `items`.
+
+    An answer is known by its item's place in `items` and by how many gave it, which no recoding changes.
+    """
+    keys = np.zeros((len(data.items), data.tally.shape[1] + 1))
+    keys[items, :-1] = np.sin(np.sqrt(data.tally[items] + np.pi * np.arange(1, len(items) + 1)[:, None]))
+    n_rows, size = data.cells.shape[0], 1 + 1_000_000 // len(keys)
+    patterns = np.concatenate(
+        [
+            keys[np.arange(len(keys)), data.cells.dense(slice(start, start + size))].sum(axis=1)
+            for start in range(0, n_rows, size)
+        ]
+    )
+    return float(np.sum(np.sin(patterns) ** 2 * (1 if data.row_weights is None else data.row_weights)))
 
 
 def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
@@ -64,9 +95,12 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     df = larger.n_params - smaller.n_params
     inner, outer = _constraints(smaller), _constraints(larger)
     if not (_nested(inner, outer) and _groups_nested(smaller, larger)):
-        return {}, ["not nested: compare by AIC or BIC"]
+        return {}, [_NOT_NESTED]
     if df == 0:
-        return {}, ["the same model" + (", under other priors" if smaller.priors != larger.priors else "")]
+        if smaller.priors != larger.priors:
+            return {}, ["the same model, under other priors"]
+        differ = abs(larger.loglik - smaller.loglik) > 0.01 and smaller.converged and larger.converged
+        return {}, [_NOT_NESTED if differ else "the same model"]
 
     chi2, remarks = 2 * (larger.loglik - smaller.loglik), []
     edges = {name: bounds for each in larger.model.sets for name, bounds in each.family.bounds.items()}
@@ -90,38 +124,43 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
 
 
 def _constraints(fit: Fit) -> Constraints:
-    parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values
-    # Slopes that are fixed while the SD is free are, on a unit-SD trait, one shared slope.
-    sd_is_free = parameters.free[parameters.sections[-1].cells[fit.model.trait.reference, 1]]
+    parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values.tolist()
+    # Slopes that are fixed at one value while the SD is free are, on a unit-SD trait, one shared slope.
+    sd_is_free = bool(parameters.free[parameters.sections[-1].cells[fit.model.trait.reference, 1]])
+    slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+    shared = len({values[cell] for cell in slopes[~parameters.free[slopes]]}) == 1
     found: Constraints = {}
     for each, section in zip(fit.model.sets, parameters.sections, strict=False):
         letter = "b" if isinstance(section.term, ByLocation) else "d"
         for item, cells in zip(each.items.tolist(), section.cells.tolist(), strict=True):
             name = fit.model.names[item]
-            found |= {(name, label): ("fixed", value) for label, value in each.family.implied.items()}
+            found |= {(name, label): state for label, state in _IMPLIED.items()}
             for place, cell in enumerate(cells):
                 is_threshold = 0 < place < each.family.n_categories
                 key = name, f"threshold {place}" if is_threshold else each.family.names[place]
                 if parameters.leader[cell] != FIXED:
                     found[key] = "free", int(parameters.leader[cell])
                 elif place == 0 and sd_is_free:
-                    found[key] = "free", ("sd", values[cell])
+                    found[key] = "free" if shared else "fixed", ("sd", values[cell])
+                elif is_threshold:
+                    # A location is in the trait's units, which differ where the SD is free.
+                    unit = sd_is_free and letter == "b" and values[cell] != 0
+                    found[key] = "fixed", (letter, values[cell], unit)
                 else:
-                    found[key] = "fixed", (letter, values[cell]) if is_threshold else values[cell]
+                    found[key] = "fixed", values[cell]
     return found
 
 
 def _nested(inner: Constraints, outer: Constraints) -> bool:
     """Whether every constraint of `outer` holds in `inner` too."""
+    if inner.keys() != outer.keys():
+        return False
     tied = defaultdict(set)
-    for key in inner.keys() & outer.keys():
-        if outer[key][0] == "fixed" and inner[key] != outer[key]:
+    for key, state in outer.items():
+        if state[0] == "fixed" and inner[key] != state:
             return False
-        tied[outer[key]].add(inner[key])
-    lacking = {
-        found[key][0] for found in (inner, outer) for key in (inner.keys() ^ outer.keys()) & found.keys()
-    }
-    return "free" not in lacking and all(len(states) == 1 for states in tied.values())
+        tied[state].add(inner[key])
+    return all(len(states) == 1 for states in tied.values())
 
 
 def _groups_nested(smaller: Fit, larger: Fit) -> bool:

@@ -27,7 +27,7 @@ class Sampling:
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """By cell, with zeros for cells that are not estimated and NaN for those that the data do not determine."""
+    """By cell: zeros for cells that are not estimated, and NaN for those that the data do not determine."""
 
     blocks: list[Floats]
     """(J, P, P) for each section."""
@@ -93,15 +93,7 @@ class _ByItem:
         self.parameters = parameters
         own = estimated & ~parameters.ties.any(axis=1)
         own[parameters.sections[-1].span] = False
-        scale = Scale(parameters, point.values, likelihood.trait.reference)
-        of_trait = parameters.sections[-1].cells.ravel()
-        directions = [
-            scale.tangents(point.values)[:, scale.open],
-            parameters.ties,
-            np.arange(len(own))[:, None] == of_trait,
-        ]
-        shared = np.hstack(directions) * estimated[:, None]
-        self.shared = shared[:, shared.any(axis=0)]
+        self.shared = _shared_directions(likelihood, parameters, point, estimated, own)
 
         scores = Scores(likelihood, parameters, point.values, point.grid)
         along = []
@@ -142,8 +134,9 @@ class _ByItem:
         # only within the span that has no other cells, since inv(D) is zero elsewhere.
         inside = ~(self.shared * ~own[:, None]).any(axis=0)
         self.weights = _inverted((self.shared.T @ complete.times(self.shared) - lost)[None])[0][0]
-        within = self.shared[:, inside]
-        self.weights[np.ix_(inside, inside)] -= _inverted((within.T @ diagonal.times(within))[None])[0][0]
+        if inside.any():
+            within = self.shared[:, inside]
+            self.weights[np.ix_(inside, inside)] -= _inverted((within.T @ diagonal.times(within))[None])[0][0]
 
     def times(self, vectors: Floats) -> Floats:
         return self.own.times(vectors) + self.shared @ (self.weights @ (self.shared.T @ vectors))
@@ -151,6 +144,26 @@ class _ByItem:
     def blocks(self) -> list[Floats]:
         corrections = _outer_blocks(self.parameters, self.shared @ self.weights, self.shared)
         return [own + correction for own, correction in zip(self.own.blocks, corrections, strict=True)]
+
+
+def _shared_directions(
+    likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools, own: Bools
+) -> Floats:
+    """(cells, m) the items' `own` cells shifting and stretching together, then each shared parameter.
+
+    Shift and stretch count even where a fixed value rules them out exactly, as a few items barely hold a
+    long test. The way in which the own cells respond to a tied parameter is a direction too.
+    """
+    tangents = Scale(parameters, point.values, likelihood.trait.reference).tangents(point.values)
+    terms = zip(parameters.sections, parameters.split(point.values), point.counts, strict=True)
+    complete = Blockwise(
+        parameters, [each.term.scoring(values, point.grid.nodes, counts)[1] for each, values, counts in terms]
+    )
+    ties = parameters.ties * estimated[:, None]
+    responses = [complete.solve(complete.times(tie), own) for tie in ties.T]
+    of_trait = np.arange(len(own))[:, None] == parameters.sections[-1].cells.ravel()
+    directions = np.column_stack([tangents * own[:, None], *responses, ties, of_trait * estimated[:, None]])
+    return directions[:, directions.any(axis=0)]
 
 
 def _inverted(matrices: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,6 @@ from ogive.arrays import Floats
 from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
 
-
 _DRIFT = 0.05
 """How far priors may shift or stretch the scale, in SDs, before they are offset."""
 
@@ -70,7 +69,7 @@ class Scale:
         return moved if ((moved - values >= down) & (moved - values <= up)).all() else values
 
     def counterweighted(self, values: Floats, n_persons: float) -> Floats | None:
-        """`values` with a reference density that offsets the priors' pull on the scale, if it needs to change.
+        """`values` with a reference density that offsets the priors' pull on the scale, if that must change.
 
         The pull grows with the number of items, and only the persons resist it. With far more items than
         persons it would stretch the scale severalfold. A narrower, shifted normal density acts as the

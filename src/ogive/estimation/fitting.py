@@ -15,7 +15,7 @@ from ogive.data import structure
 from ogive.data.reading import read
 from ogive.data.responses import Label, Responses
 from ogive.display.progress import progress
-from ogive.display.text import counted, listing
+from ogive.display.text import listing
 from ogive.errors import ConvergenceWarning, DataWarning, ModelError
 from ogive.estimation import runaway
 from ogive.estimation.covariance import Sampling
@@ -30,7 +30,7 @@ from ogive.estimation.selection import Selection, select
 from ogive.estimation.shortcuts import distinct_patterns
 from ogive.estimation.specification import Fixed, Priors, Specification, recipes_for, specify
 from ogive.estimation.starts import best_solution
-from ogive.estimation.status import priors_in_use, review
+from ogive.estimation.status import Review, priors_in_use, review
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.model import OK, Model
@@ -79,46 +79,47 @@ def fit(
                 solution, loadings = _added(solution, climb(solution.parameters, mirrored)), -loadings
         solution = _on_stated_scale(likelihood, solution, specification)
         names = [responses.items[item] for item in selection.items.tolist()]
-        found = review(likelihood, specification.parameters, solution, names, loadings)
+        found = review(likelihood, specification.parameters, solution, names, loadings, selection.tally)
 
-    if not solution.converged:
-        found.cautions.append(
-            f"Estimation did not converge in {counted(solution.passes, 'pass', 'passes')}, so the estimates are "
-            "not final. Raise max_passes, add priors or choose a simpler model."
-        )
     for category, cautions in ((DataWarning, selection.cautions), (ConvergenceWarning, found.cautions)):
         for caution in cautions:
             warnings.warn(caution, category, stacklevel=2)
 
+    used_priors = priors_in_use(solution.parameters) if solution.parameters.priors else ()
+    notes = [*responses.notes, *selection.notes, *selection.cautions, *found.notes, *found.cautions]
+    method = "marginal maximum likelihood"
+    if used_priors:
+        notes.append(f"Priors used: {listing(used_priors)}.")
+        method += f" with the priors {listing(used_priors)}"
+    if not solution.converged:
+        method += ", not converged"
+    calibrated = _model(responses, selection, found, title, method)
+    estimation = Estimation(likelihood, solution, found.unbounded, sampling)
+    return Fit(calibrated, responses, tuple(notes), used_priors, estimation)
+
+
+def _model(data: Responses, selection: Selection, found: Review, title: str, method: str) -> Model:
+    """The reviewed estimates, placed among all the items of `data`."""
     status = {item: [reason] for item, reason in selection.reasons.items()}
     for item, marks in found.marks.items():
         status.setdefault(int(selection.items[item]), []).extend(marks)
-    meaningful = np.zeros(len(responses.items), dtype=bool)
+    meaningful = np.zeros(len(data.items), dtype=bool)
     meaningful[selection.items] = ~found.flat
-    sets, trait = likelihood.parts(solution.parameters, solution.point.values)
-    used_priors = priors_in_use(solution.parameters) if solution.parameters.priors else ()
-    method = "marginal maximum likelihood" + (
-        f" with the priors {listing(used_priors)}" if used_priors else ""
-    )
-    calibrated = Model(
+    sets = tuple(replace(each, items=selection.items[each.items]) for each in found.sets)
+    for array in (meaningful, *(each.items for each in sets), *(each.scores for each in sets)):
+        array.flags.writeable = False
+    return Model(
         title=title,
-        names=responses.items,
-        codings=responses.codings,
-        sets=tuple(replace(each, items=selection.items[each.items]) for each in sets),
-        trait=trait,
-        status=tuple(
-            "; ".join(status[item]) if item in status else OK for item in range(len(responses.items))
-        ),
+        names=data.items,
+        codings=data.codings,
+        sets=sets,
+        trait=found.trait,
+        status=tuple("; ".join(status[item]) if item in status else OK for item in range(len(data.items))),
         locations_meaningful=meaningful,
-        method=method if solution.converged else f"{method}, not converged",
-        missing=responses.missing,
-        wording=responses.wording,
+        method=method,
+        missing=data.missing,
+        wording=data.wording,
     )
-    notes = [*responses.notes, *selection.notes, *selection.cautions, *found.notes, *found.cautions]
-    if used_priors:
-        notes.append(f"Priors used: {listing(used_priors)}.")
-    estimation = Estimation(likelihood, solution, found.unbounded, sampling)
-    return Fit(calibrated, responses, tuple(notes), used_priors, estimation)
 
 
 def _likelihood(
@@ -140,7 +141,7 @@ def _likelihood(
 
 
 def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) -> Floats | None:
-    """The values for the reversed trait, if most slopes are negative and no constraint has set the direction."""
+    """The values for the reversed trait, if most slopes are negative and no constraint sets the direction."""
     sets, trait = likelihood.parts(parameters, values)
     if structure.direction(np.concatenate([each.family.slopes(each.values) for each in sets])) > 0:
         return None
@@ -154,7 +155,7 @@ def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) ->
 def _revised(
     likelihood: Likelihood, priors: Priors, parameters: Parameters, values: Floats, point: Point
 ) -> tuple[Parameters, Floats] | None:
-    """Hold any runaway item, and keep ogive's own priors from moving the scale where items outnumber persons."""
+    """Hold any runaway item, and keep default priors from moving the scale where items outnumber persons."""
     if priors == "none":
         return None
     revised = runaway.stabilised(likelihood, parameters, values, point)

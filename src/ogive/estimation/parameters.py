@@ -82,7 +82,7 @@ class Parameters:
 
     def with_prior(self, prior: Prior, cells: Ints) -> Parameters:
         """A copy with `prior` on those of `cells` that are free and have none yet."""
-        leaders = np.unique(self.leader[cells[self.free[cells] & ~self.has_prior[cells]]])
+        leaders = np.flatnonzero(np.bincount(self.leader[cells[self.free[cells] & ~self.has_prior[cells]]]))
         if not len(leaders):
             return self
         merged = dict(self.priors)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from ogive.errors import ModelError
 from ogive.estimation.parameters import flattened
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.model import Model
-from ogive.model.tables import D, baker_label, loading, parameter_table
+from ogive.model.tables import D, baker_label, by_item, loading, parameter_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,11 +82,12 @@ class Fit(Displayable):
     @property
     def latent(self) -> pd.DataFrame:
         """The trait's mean and SD in each group. `intervals` has their standard errors."""
-        return self.model.latent
+        unbounded = self.estimation.unbounded[self.estimation.solution.parameters.sections[-1].cells]
+        return self.model.latent.mask(unbounded)
 
     @property
     def items(self) -> pd.DataFrame:
-        """One row per item: answers, estimates with standard errors, Baker's label for the slope, and status."""
+        """One row per item: answers, estimates and standard errors, Baker's label for the slope, status."""
         table = self._table("b")
         table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
         labels = baker_label(table["a"].to_numpy() * self.model.reference_sd)
@@ -102,19 +104,18 @@ class Fit(Displayable):
 
     def loadings(self) -> pd.DataFrame:
         """Each item's standardised factor loading with its standard error, and its communality."""
-        table, sd = self._table("d"), self.model.reference_sd
-        slopes = table["a"].to_numpy()
-        values, sensitivity = loading(slopes, sd)
-        # Where slopes are fixed, it is the SD that is uncertain.
-        se_sd = self.estimation.errors("d")[-1][self.model.trait.reference, 1]
-        errors = (table["se_a"] * sd).fillna(table["a"].abs() * se_sd) * sensitivity
+        table, model = self._table("d"), self.model
+        values, sensitivity = loading(table["a"].to_numpy(), model.reference_sd)
+        errors = (
+            by_item(len(model.names), model.sets, self.estimation.standardised_slope_errors()) * sensitivity
+        )
         return table[[]].assign(loading=values, se=errors, communality=values**2)
 
     def intervals(self, level: float = 0.95, form: str = "location") -> pd.DataFrame:
         """Wald intervals, a row for each item and parameter. Those of c, u and the SD stay in their range."""
         import pandas as pd
 
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise ModelError(f"The level is {level!r}, but must lie between 0 and 1, such as 0.95.")
         letter = _letter(form)
         index, order = self._cells(letter)
@@ -133,7 +134,7 @@ class Fit(Displayable):
         return pd.DataFrame({"estimate": estimate, "se": se, "lower": ends[0], "upper": ends[1]}, index)
 
     def covariance(self, form: str = "location") -> pd.DataFrame:
-        """The covariance matrix of the estimates that are not fixed. `form="intercept"` gives d in place of b."""
+        """The covariance matrix of the estimates that are not fixed. `form="intercept"` gives d for b."""
         import pandas as pd
 
         letter = _letter(form)
@@ -161,7 +162,7 @@ class Fit(Displayable):
         return parameter_table(self.model.names, self.model.sets, letter, estimates[:-1], errors[:-1])
 
     def _cells(self, letter: str) -> tuple[pd.MultiIndex, list[int]]:
-        """The labels and positions of the cells that are not fixed: by item in input order, then the trait."""
+        """Labels and positions of the cells that are not fixed: by item in input order, then the trait."""
         import pandas as pd
 
         parameters, model = self.estimation.solution.parameters, self.model

@@ -8,7 +8,8 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.estimation.likelihood import Likelihood, Point
-from ogive.estimation.parameters import Parameters
+from ogive.estimation.parameters import Parameters, Section
+from ogive.estimation.quadrature import first_grid
 from ogive.families.priors import Normal
 from ogive.model.parts import ItemSet
 
@@ -20,6 +21,7 @@ SLOPE_PRIOR = Normal(0.0, 3.0)
 INTERCEPT_PRIOR = Normal(0.0, 5.0)
 
 _RESTART = 4.0
+_MOST_PROBES = 30
 _SEPARATED = -0.05
 """An item's expected log-likelihood above this means that the trait predicts every answer to it."""
 
@@ -29,7 +31,7 @@ def with_weak_priors(parameters: Parameters, sets: Sequence[ItemSet], rows: Sequ
     for each, section, chosen in zip(sets, parameters.sections, rows, strict=False):
         if len(chosen):
             cells = section.cells[chosen]
-            parameters = parameters.with_prior(SLOPE_PRIOR, _steepness_cells(parameters, cells[:, 0]))
+            parameters = parameters.with_prior(SLOPE_PRIOR, steepness_cells(parameters, cells[:, 0]))
             parameters = parameters.with_prior(INTERCEPT_PRIOR, cells[:, each.family.intercepts].ravel())
     return parameters
 
@@ -53,10 +55,29 @@ def running_away(
         steep = np.abs(each.family.slopes(own)) * sd > beyond
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
-            cells = _steepness_cells(parameters, slopes)
+            cells = steepness_cells(parameters, slopes)
             separated &= ~parameters.ties[slopes].any(axis=1) & parameters.free[slopes]
             steep = (steep | separated) & parameters.free[cells] & ~parameters.has_prior[cells]
         found.append(steep)
+    return found
+
+
+def endless(
+    likelihood: Likelihood, parameters: Parameters, point: Point, steep: Sequence[Bools]
+) -> list[Bools]:
+    """For each set, those of the `steep` items whose slope has no finite estimate.
+
+    On a nearly level likelihood the climb stops at an arbitrary slope, so each is also tried twice as steep.
+    """
+    found = running_away(likelihood, parameters, point.values, point, SLOPE_LIMIT / 2)
+    doubtful = [
+        (place, row) for place, rows in enumerate(steep) for row in np.flatnonzero(rows & ~found[place])
+    ]
+    for place, row in doubtful if len(doubtful) <= _MOST_PROBES else ():
+        section, steeper = parameters.sections[place], point.values.copy()
+        steeper[section.cells[row, _in_logit(section)]] *= 2
+        grid = first_grid(likelihood, *likelihood.parts(parameters, steeper))
+        found[place][row] = likelihood.evaluate(parameters, steeper, grid).loglik > point.loglik - 0.02
     return found
 
 
@@ -71,9 +92,8 @@ def stabilised(
     for each, section, own, chosen in zip(
         likelihood.indicators.sets, parameters.sections, parameters.split(pulled), rows, strict=False
     ):
-        places = np.array([name == "a" or name.startswith("d") for name in section.term.names])
         excess = np.maximum(1, np.abs(each.family.slopes(own[chosen])) / _RESTART)
-        own[np.ix_(chosen, places)] /= excess[:, None]
+        own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
     pulled = np.where(parameters.free, pulled[parameters.leader], values)
     return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
 
@@ -81,10 +101,15 @@ def stabilised(
 def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
     """For each set, the items whose slope has gained a prior since `before`."""
     gained = parameters.has_prior & ~before.has_prior
-    return [gained[_steepness_cells(parameters, section.cells[:, 0])] for section in parameters.sections[:-1]]
+    return [gained[steepness_cells(parameters, section.cells[:, 0])] for section in parameters.sections[:-1]]
 
 
-def _steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:
+def _in_logit(section: Section) -> Bools:
+    """Which of an item's parameters grow together as it gets steeper in one place."""
+    return np.array([name == "a" or name.startswith("d") for name in section.term.names])
+
+
+def steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:
     """The cells that make items steep: their slopes or, where those are fixed, the SD that stands in."""
     means, sds = parameters.sections[-1].cells[:, :2].T
     return np.where(parameters.free[slopes], slopes, sds[parameters.free[means].argmin()])

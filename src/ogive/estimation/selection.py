@@ -76,9 +76,9 @@ def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
     if len(blocks) > 1:
         described = (f"{counted(len(block), 'item')} from {names[items[block[0]]]}" for block in blocks)
         cautions.append(
-            f"The items fall into {len(blocks)} disconnected blocks that no person links ({listing(described, 4)}). "
-            "They share a scale only if the persons who took each block have the same trait distribution; "
-            "otherwise do not compare items or persons across blocks."
+            f"The items fall into {len(blocks)} disconnected blocks that no person links "
+            f"({listing(described, 4)}). They share a scale only if the persons who took each block have the "
+            "same trait distribution; otherwise do not compare items or persons across blocks."
         )
     if data.group is not None:
         _require_linked_groups(data, rows, cells)
@@ -115,7 +115,7 @@ def _require_linked_groups(data: Responses, rows: Ints | slice, cells: Cells) ->
     blocks = structure.blocks(from_entries(links[0], links[1], np.zeros(len(links[0]), np.int8), seen.shape))
     if len(blocks) > 1:
         raise ModelError(
-            f"In {data.group.name}, {listing(labels[group] for group in blocks[-1])} answered none of the items "
-            "that the other groups did, so nothing puts the groups on one scale. Add common items, or fit "
-            "without groups."
+            f"In {data.group.name}, {listing(labels[group] for group in blocks[-1])} answered none of the "
+            "items that the other groups did, so nothing puts the groups on one scale. Add common items, "
+            "leave those persons out, or fit without groups."
         )

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells
 from ogive.data.responses import Label, Responses
 from ogive.densities.normal import NormalDensity
 from ogive.display.text import counted, listing
@@ -47,7 +48,8 @@ def recipes_for(data: Responses, model: str | Mapping[str, str]) -> list[Recipe]
     else:
         asked = [model] * len(data.items)
     wishes = [
-        (name, max(coding.scores, default=0) <= 1) for name, coding in zip(asked, data.codings, strict=True)
+        (str(name), max(coding.scores, default=0) <= 1)
+        for name, coding in zip(asked, data.codings, strict=True)
     ]
     recipes = {wish: recipe_for(wish[0], binary=wish[1]) for wish in set(wishes)}
     return [recipes[wish] for wish in wishes]
@@ -104,19 +106,17 @@ def specify(
     leader[~np.isnan(fixed_values)] = FIXED
     parameters = replace(parameters, leader=leader)
 
-    chosen: dict[Prior | None, list[int]] = defaultdict(list)
-    for cell, _, prior in _cells(asked_priors, "priors", names, sets, parameters):
-        chosen[None if prior is None else as_prior(prior)].append(cell)
+    chosen = _chosen_priors(asked_priors, names, sets, parameters)
     if priors != "none":
         named = {cell for cells in chosen.values() for cell in cells}
-        for cell, prior in _family_priors(names, data.n_options, sets, parameters):
+        for cell, default in _family_priors(names, data.n_options, sets, parameters):
             if cell not in named:
-                chosen[prior].append(cell)
+                chosen[default].append(cell)
     for prior, under in chosen.items():
         parameters = parameters if prior is None else parameters.with_prior(prior, np.array(under))
     if priors == "weak":
         parameters = with_weak_priors(parameters, sets, [np.arange(len(each.items)) for each in sets])
-    _require_identified(parameters, sets, len(trait.groups))
+    _require_identified(parameters, sets, len(trait.groups), selection.cells)
     return Specification(sets, trait, parameters, fixed_values)
 
 
@@ -128,13 +128,14 @@ def _item_sets(
     sizes = np.count_nonzero(tally, axis=1).tolist()
     for item, (name, recipe, size) in enumerate(zip(names, recipes, sizes, strict=True)):
         alike[recipe, size, name in located].append(item)
-    sets, terms = [], []
+    sets: list[ItemSet] = []
+    terms: list[Term] = []
     for (recipe, size, by_location), items in alike.items():
         if recipe.family.binary and size > 2:
             raise ModelError(
-                f"The {recipe.title} model is for items with two categories, but {names[items[0]]} has {size}. "
-                'Use the "graded" model, or "auto" to choose by item. If these are multiple-choice options, '
-                "score them as 0 and 1 first."
+                f"The {recipe.title} model is for items with two categories, but {names[items[0]]} has "
+                f'{size}. Use the "graded" model, or "auto" to choose by item. If these are multiple-choice '
+                "options, score them as 0 and 1 first."
             )
         family, scores = recipe.family(size), np.nonzero(tally[items])[1].reshape(-1, size)
         sets.append(ItemSet(family, np.array(items), scores, np.empty((len(items), 0))))
@@ -144,18 +145,18 @@ def _item_sets(
 
 def _trait(data: Responses, reference: Label | None) -> Trait:
     groups = (EVERYONE,) if data.group is None else data.group.labels
-    spelled = [str(group) for group in groups]
-    if reference is not None and (data.group is None or str(reference) not in spelled):
+    matches = [
+        place for place, group in enumerate(groups) if group == reference or str(group) == str(reference)
+    ]
+    if reference is not None and (data.group is None or not matches):
         known = (
             "the data have no groups; name their column with `group`"
             if data.group is None
-            else (f"the groups are {listing(groups)}")
+            else f"the groups are {listing(groups)}"
         )
         raise ModelError(f"The reference group {reference!r} is not known: {known}.")
     density = NormalDensity()
-    return Trait(
-        density, density.start(len(groups)), groups, 0 if reference is None else spelled.index(str(reference))
-    )
+    return Trait(density, density.start(len(groups)), groups, 0 if reference is None else matches[0])
 
 
 def _by_item(asked: Mapping[str, Any], items: Sequence[str], argument: str) -> dict[str, Mapping[str, Any]]:
@@ -164,7 +165,7 @@ def _by_item(asked: Mapping[str, Any], items: Sequence[str], argument: str) -> d
         raise ModelError(
             f'`{argument}` is {asked!r}, but must be a dict by parameter, such as {{"c": 0.25}}.'
         )
-    spread = {}
+    spread: dict[str, Mapping[str, Any]] = {}
     for parameter, wish in asked.items():
         by_item = dict(wish.items()) if hasattr(wish, "items") else dict.fromkeys(items, wish)
         _require_items(by_item, items, argument)
@@ -197,9 +198,9 @@ def _cells(
         if not found and not by_item.keys().isdisjoint(names):
             known = dict.fromkeys(label for each in sets for own in each.labels("b") for label in own)
             raise ModelError(
-                f"`{argument}` names the parameter {parameter!r}, which the items named do not have here. This "
-                f"model has {listing(known)}, or d for an item whose b is left alone. For c use the 3PL, and "
-                "for u the 4PL."
+                f"`{argument}` names the parameter {parameter!r}, which the items named do not have here. "
+                f"This model has {listing(known)}, or d for an item whose b is left alone. For c use the "
+                "3PL, and for u the 4PL."
             )
 
 
@@ -214,6 +215,35 @@ def _fixed_number(value: Any, where: str, lower: float, upper: float) -> float:
     return number
 
 
+def _chosen_priors(
+    asked: Mapping[str, Mapping[str, Any]],
+    names: Sequence[str],
+    sets: Sequence[ItemSet],
+    parameters: Parameters,
+) -> dict[Prior | None, list[int]]:
+    """The cells under each prior that the user gave. One that could have no effect is an error."""
+    chosen: dict[Prior | None, list[int]] = defaultdict(list)
+    by_leader: dict[int, Prior | None] = {}
+    for parameter, by_item in asked.items():
+        given = [
+            (cell, where, None if wish is None else as_prior(wish))
+            for cell, where, wish in _cells({parameter: by_item}, "priors", names, sets, parameters)
+        ]
+        if any(prior for *_, prior in given) and not any(parameters.free[cell] for cell, *_ in given):
+            raise ModelError(
+                f"`priors` names {parameter!r}, which is fixed in this model, so the prior would do nothing. "
+                "Leave it out, or choose a model that estimates the parameter."
+            )
+        for cell, where, prior in given:
+            if parameters.free[cell] and by_leader.setdefault(int(parameters.leader[cell]), prior) != prior:
+                raise ModelError(
+                    f"`priors` gives two different priors to {where}, or to the value that it shares with "
+                    "other items. Give one."
+                )
+            chosen[prior].append(cell)
+    return chosen
+
+
 def _family_priors(
     names: Sequence[str], n_options: Mapping[str, int], sets: Sequence[ItemSet], parameters: Parameters
 ) -> Iterator[tuple[int, Prior]]:
@@ -225,15 +255,17 @@ def _family_priors(
                     yield cell, prior
 
 
-def _require_identified(parameters: Parameters, sets: Sequence[ItemSet], n_groups: int) -> None:
-    """The patterns of answers must have as many degrees of freedom as there are parameters without a prior."""
+def _require_identified(parameters: Parameters, sets: Sequence[ItemSet], n_groups: int, cells: Cells) -> None:
+    """The patterns of answers must have a degree of freedom for each parameter without a prior."""
     unknowns = int(np.count_nonzero(~parameters.has_prior[parameters.leaders]))
     freedom = n_groups * (
         math.prod(each.family.n_categories ** min(len(each.items), 64) for each in sets) - 1
     )
+    if not cells.complete and cells.answered.max() == 1:
+        freedom = n_groups * sum(each.scores[:, 1:].size for each in sets)
     if unknowns > freedom:
         raise ModelError(
             f"The model is not identified: it has {unknowns} free parameters, but the answers to "
             f"{counted(sum(len(each.items) for each in sets), 'usable item')} can determine only {freedom}. "
-            "Add items, choose a simpler model, or fix parameters."
+            "Add items for each person, choose a simpler model, or fix parameters."
         )

@@ -70,7 +70,7 @@ def starting_values(
         own = loadings[each.items]
         shared = ~parameters.free[cells] | parameters.ties[cells].any(axis=1)
         own = np.where(shared, max(own.mean(), 0.2), np.where(low[cells] >= 0, np.maximum(own, 0.1), own))
-        start = np.empty(own_fixed.shape)
+        start: Floats = np.empty(own_fixed.shape)
         start[:, : len(family.names)] = family.start(chosen / chosen.sum(axis=1, keepdims=True), own)
         start[:, len(family.names) :] = [
             family.implied[name] for name in each.family.names[len(family.names) :]
@@ -103,8 +103,8 @@ def starting_values(
             ).any()
         ):
             raise ModelError(
-                "The fixed values and priors allow no valid model. Thresholds must differ and be in order (rising "
-                "for a positive slope), and c must be below u, with both between 0 and 1."
+                "The fixed values and priors allow no valid model. Thresholds must differ and be in order "
+                "(rising for a positive slope), and c must be below u, with both between 0 and 1."
             )
     return values
 

@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ogive.arrays import Bools, Floats, Ints
+from ogive.arrays import Bools, Floats
 from ogive.display.text import counted, listing
 from ogive.estimation import runaway
 from ogive.estimation.em import Solution
+from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
+_COLLAPSED = 0.05
+"""An SD below this is as good as zero."""
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Review:
     """Findings on the calibrated items, which are counted among themselves."""
 
     names: Sequence[str]
+    sets: Sequence[ItemSet]
+    trait: Trait
     unbounded: Bools
     """For each cell, whether the likelihood has no maximum at any finite value of it."""
     flat: Bools
@@ -32,121 +37,184 @@ class Review:
     cautions: list[str] = field(default_factory=list)
     """Notes that deserve a warning."""
 
-    def mark(self, items: Ints, status: str, what: str, advice: str, *, caution: bool = False) -> None:
-        for item in items.tolist():
+    def mark(
+        self, chosen: Sequence[Bools], status: str, what: str, advice: str, *, caution: bool = False
+    ) -> None:
+        """Give `status` to the `chosen` rows of each set, and name those items in one note."""
+        pairs = zip(self.sets, chosen, strict=True)
+        items = sorted(item for each, rows in pairs for item in each.items[rows].tolist())
+        for item in items:
             self.marks[item].append(status)
-        if len(items):
-            named = listing(self.names[item] for item in np.sort(items))
+        if items:
+            named = listing(self.names[item] for item in items)
             (self.cautions if caution else self.notes).append(
                 f"{what} {counted(len(items), 'item')} ({named}). {advice}"
             )
 
 
 def review(
-    likelihood: Likelihood, asked: Parameters, solution: Solution, names: Sequence[str], loadings: Floats
+    likelihood: Likelihood,
+    asked: Parameters,
+    solution: Solution,
+    names: Sequence[str],
+    loadings: Floats,
+    tally: Floats,
 ) -> Review:
-    """Mark runaway, flat and reversed items and estimates on a bound. `asked` is the table before any rescue."""
+    """Mark runaway, flat and reversed items and estimates on a bound. `asked` is the table before rescues."""
     parameters, point = solution.parameters, solution.point
     sets, trait = likelihood.parts(parameters, point.values)
-    at_bound = parameters.at_bound(point.values)
-    found = Review(names, np.zeros(len(at_bound), dtype=bool), np.zeros(len(names), dtype=bool))
-
-    def items_where(chosen: Sequence[Bools]) -> Ints:
-        return np.concatenate([each.items[rows] for each, rows in zip(sets, chosen, strict=True)])
-
-    found.mark(
-        items_where(runaway.held_by_prior(parameters, asked)),
-        "runaway slope: held by a weak prior",
-        "The slope ran away for",
-        "A weak prior now holds slope and intercept, so read such a slope only as very steep.",
+    found = Review(
+        names, sets, trait, np.zeros(len(point.values), dtype=bool), np.zeros(len(names), dtype=bool)
     )
+    _mark_runaways(found, likelihood, asked, solution)
+    _mark_directions(found, solution, loadings)
+    _mark_bounds(found, solution)
+    _judge_trait(found, solution, tally)
+    if likelihood.n_persons < _FEW_PERSONS:
+        found.notes.append(
+            f"With only {counted(likelihood.n_persons, 'person')} the data say little about any single item: "
+            "its estimates and standard errors are rough. The order of persons can still be sound on a long "
+            "test."
+        )
+    if not solution.converged:
+        found.cautions.append(
+            f"Estimation did not converge in {counted(solution.passes, 'pass', 'passes')}, so the estimates "
+            "are not final. Raise max_passes, add priors or choose a simpler model."
+        )
+    return found
+
+
+def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, solution: Solution) -> None:
+    parameters, point = solution.parameters, solution.point
+    if parameters is not asked:
+        found.mark(
+            runaway.held_by_prior(parameters, asked),
+            "runaway slope: held by a weak prior",
+            "The slope ran away for",
+            "A weak prior now holds slope and intercept, so read such a slope only as very steep.",
+        )
     steep = runaway.running_away(likelihood, parameters, point.values, point)
-    endless = runaway.running_away(likelihood, parameters, point.values, point, runaway.SLOPE_LIMIT / 2)
+    if not any(rows.any() for rows in steep):
+        return
+    endless = runaway.endless(likelihood, parameters, point, steep)
     found.mark(
-        items_where([rows & ~worse for rows, worse in zip(steep, endless, strict=True)]),
+        [rows & ~worse for rows, worse in zip(steep, endless, strict=True)],
         f"runaway slope: beyond {runaway.STEEP:g}",
         f"The slope is beyond {runaway.STEEP:g} for",
         'Such a slope says little; priors="auto" would hold it.',
     )
     found.mark(
-        items_where(endless),
+        endless,
         "runaway slope: no finite estimate",
         "The likelihood keeps rising with the slope of",
         'No slope is reported there; priors="auto" gives a finite one.',
         caution=True,
     )
-
-    sd, reverse = trait.sds[trait.reference], []
-    for each, section, counts, rows in zip(sets, parameters.sections, point.counts, endless, strict=False):
+    for each, section, rows in zip(found.sets, parameters.sections, endless, strict=False):
         found.unbounded[section.cells[rows, : each.family.n_categories]] = True
-        slopes, answers = each.family.slopes(each.values), counts.sum(axis=(0, 2))
-        own = parameters.free[section.cells[:, 0]] & ~parameters.ties[section.cells[:, 0]].any(axis=1)
-        found.flat[each.items] = flat = _flat(each, trait, counts, point.grid.nodes, own)
-        against = loadings[each.items] < -np.maximum(2.5 / np.sqrt(answers), 0.05)
-        forced = ~own | parameters.has_prior[section.cells[:, 0]]
-        reverse.append(((slopes < 0) | (against & forced)) & ~(flat & ~forced) & (against | ~flat))
+        found.unbounded[runaway.steepness_cells(parameters, section.cells[rows, 0])] = True
+
+
+def _mark_directions(found: Review, solution: Solution, loadings: Floats) -> None:
+    """A slope that is not free to turn negative cannot show a reversed item, so there its loading decides."""
+    parameters, point = solution.parameters, solution.point
+    signal = loadings**2 / (1 - loadings**2)
+    reverse, flats = [], []
+    for each, section, counts in zip(found.sets, parameters.sections, point.counts, strict=False):
+        slopes = section.cells[:, 0]
+        own = parameters.free[slopes] & ~parameters.ties[slopes].any(axis=1)
+        forced = ~own | parameters.has_prior[slopes]
+        # A loading is only as sure as the other items are reliable, beyond what noise alone would show.
+        answers = counts.sum(axis=(0, 2))
+        others = np.maximum(signal.sum() - signal[each.items] - 2 * np.sqrt(len(signal) / answers), 0)
+        against = loadings[each.items] < -np.maximum(2.5 * np.sqrt((1 + 1 / others) / answers), 0.05)
+        found.flat[each.items] = flat = _flat(each, found.trait, counts, point.grid.nodes, own)
+        reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
+        flats.append(flat)
     found.mark(
-        items_where(reverse),
+        reverse,
         "reversed: runs against the other items",
         "Higher scores go with a lower trait for",
         "Nothing was flipped: check the key, or whether the wording is reversed.",
     )
     found.mark(
-        np.flatnonzero(found.flat),
+        flats,
         "flat: b is not interpretable",
         "The answers show little or no relation to the trait for",
         "The location b of such an item means nothing.",
     )
-    for name in dict.fromkeys(name for each in sets for name in each.family.extras):
+
+
+def _mark_bounds(found: Review, solution: Solution) -> None:
+    parameters = solution.parameters
+    for name in dict.fromkeys(name for each in found.sets for name in each.family.extras):
+        at_bound = parameters.at_bound(solution.point.values)
         found.mark(
-            items_where(
-                [
-                    _column(at_bound[section.cells], section.term.names, name)
-                    for section in parameters.sections[:-1]
-                ]
-            ),
+            [
+                at_bound[section.cells] @ (np.array(section.term.names) == name)
+                for section in parameters.sections[:-1]
+            ],
             f"{name} at its bound",
             f"The estimate of {name} is on its bound for",
             "It has no standard error there.",
         )
 
-    if sd < 0.05:
+
+def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
+    parameters, point, trait = solution.parameters, solution.point, found.trait
+    mean, sd = trait.values[trait.reference, :2]
+    if sd < _COLLAPSED:
         found.cautions.append("The trait's SD is estimated at zero: the items have nothing in common.")
-    if likelihood.n_persons < _FEW_PERSONS:
+    elif len(trait.groups) > 1:
+        lost = (trait.sds < _COLLAPSED * sd) | (np.abs(trait.means - mean) > 8 * sd) | (trait.sds > 8 * sd)
+        if lost.any():
+            found.cautions.append(
+                f"The trait's mean and SD are not usable in {counted(lost.sum(), 'group')} "
+                f"({listing(trait.groups[group] for group in np.flatnonzero(lost))}): the persons there are "
+                "too few or too alike, or gave only extreme answers. Merge such a group with another."
+            )
+    elif _like_chance(solution, tally):
         found.notes.append(
-            f"With only {counted(likelihood.n_persons, 'person')} the data say little about any single item: its "
-            "estimates and standard errors are rough. The order of persons can still be sound on a long test."
+            "The model fits little better than one in which the items are unrelated, so the slopes and any "
+            "scores may reflect chance alone."
         )
     if parameters.priors:
         counts = point.counts[-1][0, trait.reference]
         spread = np.sqrt(counts @ point.grid.theta**2 / counts.sum()) / sd
-        if abs(spread - 1) > 0.1:
+        if abs(spread - 1) > 0.1 and Scale(parameters, point.values, trait.reference).open[1]:
             found.notes.append(
-                f"The priors on so many items outweigh so few persons in setting the unit of the scale: persons "
-                f"spread {spread:.2f} times as widely as the model's SD, and slopes are divided by as much."
+                "The priors on so many items outweigh so few persons in setting the unit of the scale: "
+                f"persons spread {spread:.2f} times as widely as the model's SD, and slopes are divided by "
+                "as much."
             )
-    return found
 
 
-def _column(by_cell: Bools, names: tuple[str, ...], name: str) -> Bools:
-    return by_cell[:, names.index(name)] if name in names else np.zeros(len(by_cell), dtype=bool)
+def _like_chance(solution: Solution, tally: Floats) -> bool:
+    """Whether the gain over unrelated items is what noise gives: about one unit for each free slope."""
+    independent = np.vdot(tally, np.log(np.maximum(tally, 1e-300) / tally.sum(axis=1, keepdims=True)))
+    gain, parameters = solution.point.loglik - independent, solution.parameters
+    if not -0.01 < gain < len(tally) + 2 * len(tally) ** 0.5:
+        return False
+    slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+    n_slopes = len(set(parameters.leader[slopes].tolist()))
+    return bool(gain < n_slopes + 2 * n_slopes**0.5)
 
 
 def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope: Bools) -> Bools:
-    """Where b = -d / a means nothing: a is near zero, or it is low and either unsure or puts b far off the scale.
+    """Where b = -d / a means nothing: a is near zero, or is low and unsure, or puts b off the scale.
 
-    Unsure means within three complete-data standard errors of zero, where b has no bounded confidence interval.
+    Unsure means within three complete-data standard errors of zero, where b has no bounded interval.
     """
     family, (mean, sd) = items.family, trait.values[trait.reference, :2]
     slopes = np.abs(family.slopes(items.values))
-    flat = slopes * sd < 0.1
+    logits = np.abs(items.values[:, family.intercepts] + items.values[:, :1] * mean).min(axis=1)
+    flat = (slopes * sd < 0.1) | ((logits > 8 * sd * slopes) & own_slope)
     low = np.flatnonzero((slopes * sd < 0.65) & own_slope)
     if len(low):
         size = family.n_categories
         information = family.scoring(items.values[low], nodes, counts[:, low])[1][:, :size, :size]
         variance = np.linalg.inv(information + 1e-9 * np.eye(size))[:, 0, 0]
-        distance = np.abs(family.to_reported(items.values[low])[:, family.intercepts] - mean).min(axis=1)
-        flat[low] |= (slopes[low] ** 2 < 9 * variance) | ~(distance < 8 * sd)
+        flat[low] |= slopes[low] ** 2 < 9 * variance
     return flat
 
 

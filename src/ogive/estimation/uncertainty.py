@@ -52,7 +52,7 @@ class Estimation:
             return covariance(self.likelihood, parameters, point, estimated, self.sampling)
 
     def estimates(self, letter: str) -> list[Floats]:
-        """NaN where there is no finite estimate. The step that a runaway item becomes still has a location."""
+        """NaN where there is no finite estimate. A runaway item is a step, which still has a location."""
         parameters = self.solution.parameters
         sets, trait = self.likelihood.parts(parameters, self.solution.point.values)
         estimates = []
@@ -60,7 +60,8 @@ class Estimation:
             values = each.values if letter == "d" else each.family.to_reported(each.values)
             endless[:, 1:] *= letter == "d"
             estimates.append(np.where(endless, np.nan, values))
-        return [*estimates, trait.values]
+        endless = parameters.split(self.unbounded * 1.0)[-1]
+        return [*estimates, np.where(endless, np.nan, trait.values)]
 
     def errors(self, letter: str) -> list[Floats]:
         """NaN for what is fixed, on a bound or undetermined."""
@@ -75,8 +76,8 @@ class Estimation:
         """(cells, cells), with NaN in the rows and columns that have no standard error."""
         if self.covariance.matrix is None:
             raise ModelError(
-                f"The covariance matrix is formed for up to {DENSE_LIMIT:,} free parameters, and this model has "
-                f"{len(self.solution.parameters.leaders):,}. Its standard errors are in `items`."
+                f"The covariance matrix is formed for up to {DENSE_LIMIT:,} free parameters, and this model "
+                f"has {len(self.solution.parameters.leaders):,}. Its standard errors are in `items`."
             )
         jacobian = Blockwise(
             self.solution.parameters, [np.nan_to_num(each) for each in self._jacobians(letter)]
@@ -86,9 +87,26 @@ class Estimation:
             jacobian.times(jacobian.times(np.nan_to_num(self.covariance.matrix)).T) * known * known[:, None]
         )
 
+    def standardised_slope_errors(self) -> list[Floats]:
+        """For each item set, the (J,) standard errors of slope times SD. Either or both may be estimated."""
+        parameters, values = self.solution.parameters, self.solution.point.values
+        errors, matrix = flattened(self.errors("d")), self.covariance.matrix
+        sd = parameters.sections[-1].cells[self.likelihood.trait.reference, 1]
+        found = []
+        for section in parameters.sections[:-1]:
+            slopes = section.cells[:, 0]
+            variances = np.where(parameters.free[slopes], errors[slopes] * values[sd], 0) ** 2
+            if parameters.free[sd]:
+                variances += (values[slopes] * errors[sd]) ** 2
+                variances += 0 if matrix is None else 2 * values[slopes] * values[sd] * matrix[slopes, sd]
+            found.append(np.sqrt(np.where(variances > 0, variances, np.nan)))
+        return found
+
     def _jacobians(self, letter: str) -> list[Floats]:
         parameters, values = self.solution.parameters, self.solution.point.values
-        jacobians = [np.tile(np.eye(own.shape[1]), (len(own), 1, 1)) for own in parameters.split(values)]
+        jacobians: list[Floats] = [
+            np.tile(np.eye(own.shape[1]), (len(own), 1, 1)) for own in parameters.split(values)
+        ]
         parts = zip(
             self.likelihood.indicators.sets, parameters.sections, parameters.split(values), strict=False
         )
