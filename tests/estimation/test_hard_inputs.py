@@ -135,7 +135,7 @@ def test_guttman_data_report_no_runaway_slope(model, priors):
             fit = ogive.fit(answers, model, priors=priors)
         assert len(marked(fit, "no finite estimate")) == 8
         assert fit.items[["a", "se_a"]].isna().all(axis=None)
-        assert not fit.latent["sd"].item() > 1
+        assert fit.intervals().query("parameter == 'sd'").isna().all(axis=None)
     else:
         fit = ogive.fit(answers, model, priors=priors)
         assert fit.converged

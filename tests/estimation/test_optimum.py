@@ -152,11 +152,11 @@ def test_errors_by_item_are_close_to_the_dense_ones(monkeypatch, model, design, 
     for module in covariance, uncertainty:
         monkeypatch.setattr(module, "DENSE_LIMIT", 10)
     fit = ogive.fit(data, model, fixed=fixed)
-    ratios = fit.intervals()["se"] / dense
+    ratios = (fit.intervals()["se"] / dense).to_frame()
     if fixed:
         # The item that anchors the scale shares some of the scale's uncertainty, which is counted twice.
-        assert ratios["q30"].between(0.96, 1.1).all()
-        ratios = ratios.drop("q30", level="item")
+        assert ratios.query("item == 'q30'")["se"].between(0.96, 1.1).all()
+        ratios = ratios.query("item != 'q30'")
     assert_allclose(ratios, 1, rtol=0.04)
     assert "by item" in fit.se_method
     with pytest.raises(ogive.ModelError, match="up to 10 free parameters"):

@@ -82,8 +82,7 @@ class Fit(Displayable):
     @property
     def latent(self) -> pd.DataFrame:
         """The trait's mean and SD in each group. `intervals` has their standard errors."""
-        unbounded = self.estimation.unbounded[self.estimation.solution.parameters.sections[-1].cells]
-        return self.model.latent.mask(unbounded)
+        return self.model.latent
 
     @property
     def items(self) -> pd.DataFrame:
