@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -39,7 +40,14 @@ class Column:
 
     @property
     def n_rows(self) -> int:
-        return len(self.codes)
+        return len(self.codes if self.lines is None else self.lines)
+
+    def renamed(self, name: str) -> Column:
+        """Unlike `replace`, this leaves `values` and `codes` untouched."""
+        if name == self.name:
+            return self
+        vars(column := copy(self))["name"] = name
+        return column
 
     def exceeds(self, n: int) -> bool:
         """Whether it has over `n` distinct values. Cheap even where `values` and `codes` are not."""
@@ -56,6 +64,8 @@ class Column:
 
     @cached_property
     def _frequencies(self) -> list[int]:
+        if len(self.values) <= 8:  # Comparing bytes is many times faster than widening them to count.
+            return [int(np.count_nonzero(self.codes == code)) for code in range(len(self.values))]
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values)).tolist()
 
     def tally(self, missing: Collection[Label] = ()) -> Counter[Label]:
@@ -68,7 +78,8 @@ class Column:
 
     def empty(self) -> Bools:
         """(rows,) whether the cell holds no text at all."""
-        return np.append(self.values == "", True)[self.codes]
+        blank = np.append(self.values == "", True)
+        return blank[self.codes] if blank[:-1].any() else self.codes < 0
 
     def take(self, rows: Bools) -> Column:
         """This column for some rows, without the values that only the others had."""
@@ -123,3 +134,8 @@ def place(row: int, ids: pd.Index[Any] | None, line: int | None = None) -> str:
     """A row as messages name it: counted from 1, below the header."""
     text = f"row {row + 1}" + ("" if ids is None else f" (id {ids[row]})")
     return text if line in (None, row + 1) else f"{text} [line {line} of the file]"
+
+
+def narrow(codes: Ints, n_values: int) -> Ints:
+    """`codes` in the smallest signed type that holds them."""
+    return codes.astype(np.min_scalar_type(-n_values - 1), copy=False)

@@ -1,0 +1,28 @@
+"""The largest inputs that are read. Past these, a refusal is kinder than running out of memory."""
+
+from ogive.errors import DataError
+
+MAX_BYTES = 2_000_000_000
+"""Of a file, a download or standard input, after decompression."""
+MAX_CELLS = 1_000_000_000
+"""Rows times columns of a table. Sparse arrays and maps of responses count only their entries."""
+MAX_WORKBOOK_CELLS = 50_000_000
+"""A worksheet is held whole, at 32 bytes for every cell up to its last row and column."""
+DOWNLOAD_SECONDS = 300
+SILENCE_SECONDS = 30
+
+
+def check_bytes(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise DataError(
+            f"{name} holds more than {MAX_BYTES / 1e9:g} GB of data, the most that ogive reads from one "
+            "file. Save only the columns that you need, or pass the responses as an array."
+        )
+
+
+def check_cells(rows: int, columns: int, name: str, limit: int | None = None) -> None:
+    if rows * columns > (limit := limit or MAX_CELLS):
+        raise DataError(
+            f"{name} has {rows:,} rows and {columns:,} columns, which is over the limit of {limit:,} cells. "
+            "If most are empty, give one row per answer (id, item, resp) or a SciPy sparse array."
+        )

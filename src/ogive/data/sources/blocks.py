@@ -1,0 +1,140 @@
+"""Large regular CSV, parsed by Arrow a block at a time on every core, with nothing made per cell."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ogive.arrays import Ints
+from ogive.data.columns import Column, narrow
+from ogive.data.sources.grid import Texts
+
+BLOCK_BYTES = 1 << 21
+_BLOCK_ROWS = 2_000
+"""At least, so that the work per column and block stays small in a very wide table."""
+_SAMPLE = 8_192
+_CHARACTERS = ["", *map(chr, range(1, 128))]
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A block's part of a column: `texts[codes]`, or just `texts` where cells hardly repeat."""
+
+    texts: pa.Array | None
+    """None if no cell is longer than a byte, which is then its code."""
+    codes: Ints | None
+    distinct: int = 0
+    """A lower bound."""
+
+
+class _DeferredColumn(Column):
+    """A column that is coded when first used. Many, such as response times, never are."""
+
+    _pieces: list[_Piece]
+    _convert: Callable[[Texts], Texts]
+
+    @classmethod
+    def of(cls, name: str, pieces: list[_Piece], lines: range, convert: Callable[[Texts], Texts]) -> Column:
+        column = cls.__new__(cls)
+        vars(column).update(name=name, lines=lines, _pieces=pieces, _convert=convert)
+        return column
+
+    @cached_property
+    def _coded(self) -> tuple[Texts, Ints]:
+        values, codes = _merge(vars(self).pop("_pieces"))
+        return self._convert(values), codes
+
+    @cached_property
+    def values(self) -> Texts:  # type: ignore[override]
+        return self._coded[0]
+
+    @cached_property
+    def codes(self) -> Ints:  # type: ignore[override]
+        return self._coded[1]
+
+    def exceeds(self, n: int) -> bool:
+        return any(piece.distinct > n for piece in vars(self).get("_pieces", ())) or super().exceeds(n)
+
+
+def read_blocks(
+    content: bytes,
+    start: int,
+    stop: int,
+    newline: bytes,
+    separator: str,
+    names: Sequence[str],
+    lines: range,
+    convert: Callable[[Texts], Texts],
+) -> list[Column] | None:
+    """The columns of `content[start:stop]`, or None unless each of its `lines` is one full row."""
+    step = max(BLOCK_BYTES, (stop - start) // len(lines) * _BLOCK_ROWS)
+    edges = [start]
+    while edges[-1] < stop:
+        edges.append(content.find(newline, edges[-1] + step, stop) + 1 or stop)
+    keys = [str(number) for number in range(len(names))]
+    parsing = csv.ParseOptions(delimiter=separator)
+    as_text = csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False)
+    buffer = pa.py_buffer(content)
+
+    def read(span: tuple[int, int]) -> tuple[int, list[_Piece]]:
+        block = buffer[span[0] : span[1]]
+        reading = csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=keys)
+        table = csv.read_csv(pa.BufferReader(block), reading, parsing, as_text)
+        return len(table), [_piece(c.chunk(0) if c.num_chunks == 1 else c.combine_chunks()) for c in table]
+
+    try:
+        with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+            sizes, blocks = zip(*pool.map(read, pairwise(edges)), strict=True)
+    except pa.ArrowInvalid:
+        return None
+    pa.default_memory_pool().release_unused()
+    if sum(sizes) != len(lines):
+        return None
+    pieces = map(list, zip(*blocks, strict=True))
+    return [_DeferredColumn.of(*pair, lines, convert) for pair in zip(names, pieces, strict=True)]
+
+
+def _piece(cells: pa.Array) -> _Piece:
+    _, offsets, data = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1)
+    if ends[-1] <= len(cells) and (sizes := np.diff(ends)).max(initial=0) <= 1:
+        characters = np.frombuffer(data, np.int8, ends[-1])
+        if len(characters) == len(cells):
+            return _Piece(None, characters.copy())
+        codes = np.append(characters, np.int8(0)).take(ends[:-1])
+        return _Piece(None, codes * sizes.astype(np.int8))
+    if (distinct := len(cells[:_SAMPLE].unique())) > _SAMPLE // 2:
+        return _Piece(cells, None, distinct)
+    coded = cells.dictionary_encode()
+    return _Piece(coded.dictionary, narrow(_indices(coded), len(coded.dictionary)).copy())
+
+
+def _indices(coded: pa.Array) -> Ints:
+    return np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded), 4 * coded.offset)
+
+
+def _merge(pieces: list[_Piece]) -> tuple[Texts, Ints]:
+    """One column's distinct texts, trimmed, and the code of every cell."""
+    if all(piece.texts is None for piece in pieces):
+        characters = np.concatenate([piece.codes for piece in pieces if piece.codes is not None]).tobytes()
+        present = {code: text.strip() for code, text in enumerate(_CHARACTERS) if code in characters}
+        values = list(dict.fromkeys(present.values()))
+        table = bytes(values.index(present[code]) if code in present else 0 for code in range(256))
+        return np.array(values, dtype=object), np.frombuffer(characters.translate(table), np.int8)
+    pieces = [piece if piece.texts is not None else _spelled(piece) for piece in pieces]
+    coded = pc.utf8_trim_whitespace(pa.chunked_array([piece.texts for piece in pieces])).dictionary_encode()
+    dictionary = coded.chunk(0).dictionary
+    parts = [narrow(_indices(chunk), len(dictionary)) for chunk in coded.chunks]
+    codes = [part if p.codes is None else part.take(p.codes) for p, part in zip(pieces, parts, strict=True)]
+    return dictionary.to_numpy(zero_copy_only=False), np.concatenate(codes)
+
+
+def _spelled(piece: _Piece) -> _Piece:
+    values, codes = _merge([piece])
+    return _Piece(pa.array(values, pa.string()), codes)

@@ -1,0 +1,113 @@
+"""CSV and its kin, as columns of text. What the text means is decided later, so that `007` stays `007`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from ogive.data.columns import Sheet
+from ogive.data.limits import check_cells
+from ogive.data.sources.grid import assemble, decimal_points, read_head, read_rows
+from ogive.data.sources.layout import EDGE_ROWS, Row, filled, find_layout, without_footer
+from ogive.errors import DataError
+
+SEPARATORS = "\t;,|"
+LARGE_BYTES = 1 << 20
+"""From this size on, a regular file is parsed by Arrow."""
+
+
+def read_delimited(content: bytes, name: str, header: int | bool | None) -> Sheet:
+    content = content.removesuffix(b"\x1a")  # The end-of-file mark of DOS programs.
+    if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', content, re.IGNORECASE):
+        separator, content = declared[1].decode(), content[declared.end() :]
+    else:
+        separator = _find_separator(content, name)
+    if len(content) >= LARGE_BYTES and (sheet := _read_regular(content, name, header, separator)):
+        return sheet
+    return read_rows(_rows(content, separator, name), name, header, separator)
+
+
+def _rows(content: bytes, separator: str, name: str, first: int = 1) -> Iterator[Row]:
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    line = first
+    try:
+        for cells in reader:
+            following = first + reader.line_num
+            if following > line + 1 and _swallows_rows(cells, separator):
+                raise csv.Error
+            yield line, cells
+            line = following
+    except csv.Error as error:
+        raise DataError(
+            f'Line {line:,} of {name} opens a quote (") that is not closed, or has a cell of over '
+            f"{csv.field_size_limit():,} characters. Close or remove the quote."
+        ) from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell of several lines is really rows of the table behind a stray quote."""
+    for position, cell in enumerate(cells):
+        first, *others = [line.count(separator) for line in cell.splitlines()] or [0]
+        width = position + first
+        if (
+            others
+            and width
+            and width >= len(cells) - 1
+            and others[0] == width
+            and f"{separator} " not in cell
+        ):
+            return True
+    return False
+
+
+def _find_separator(content: bytes, name: str) -> str:
+    """The one that splits most of the first lines into equally many cells."""
+
+    def evenness(separator: str) -> tuple[int, int]:
+        widths: Counter[int] = Counter()
+        try:
+            for _, cells in islice(_rows(content, separator, name), 4 * EDGE_ROWS):
+                widths[len(cells)] += len(cells) > 1
+        except DataError:
+            pass  # The lines so far decide. With the right separator, reading reports the fault.
+        return max(((n, width) for width, n in widths.items() if n), default=(0, 0))
+
+    start = content[: 1 << 20]
+    present = [separator for separator in SEPARATORS if separator.encode() in start] or [" "]
+    return max(present, key=evenness) if len(present) > 1 else present[0]
+
+
+def _read_regular(content: bytes, name: str, header: int | bool | None, separator: str) -> Sheet | None:
+    """The shortcut for a table with one full row on every line, or None if this one is not."""
+    from ogive.data.sources.blocks import read_blocks
+
+    if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
+        return None
+    layout = find_layout(read_head(_rows(content, separator, name), header), name, header)
+    newline = b"\n" if b"\n" in content else b"\r"
+    first, start = layout.body[0][0], 0
+    for line in islice(re.finditer(rb"\r\n?|\n", content), first - 1):
+        start = line.end()
+    cut = len(content)
+    for _ in range(EDGE_ROWS):
+        cut = content.rfind(newline, start, max(cut, start))
+    n_before = content.count(newline, start, cut + 1)
+    check_cells(n_before, len(layout.names), name)
+    if cut < 0 or content.count(b'"', cut) % 2:
+        return None
+    ending = content[cut + 1 :]
+    tail = [
+        row for row in _rows(ending, separator, name, first + n_before) if len(row[1]) > 1 or filled(row[1])
+    ]
+    kept, notes = without_footer(tail, layout)
+    if not kept:
+        return None
+    lines = range(first, kept[-1][0] + 1)
+    stop = cut + 1 + sum(map(len, ending.splitlines(keepends=True)[: len(lines) - n_before]))
+    columns = read_blocks(
+        content, start, stop, newline, separator, layout.names, lines, decimal_points(separator)
+    )
+    return assemble(columns, layout, notes) if columns else None
