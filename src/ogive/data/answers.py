@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Ints
-from ogive.data.cells import Cells, from_array, from_entries
+from ogive.arrays import Bools, Ints
+from ogive.data.cells import Cells, blocks_of, from_array, from_entries
 from ogive.data.columns import Column
 from ogive.data.responses import Label
 
@@ -70,40 +70,57 @@ class LongAnswers:
         return [self.resp.order] * len(self.names)
 
     @cached_property
-    def _kinds(self) -> tuple[Ints, list[tuple[int, Label | None]], list[int]]:
-        """Each row's kind, and each kind's (item, label) and frequency. Python sees only the kinds."""
-        labels = [None, *self.resp.labels]
-        size = len(self.names) * len(labels)
+    def _kinds(self) -> tuple[Ints, Ints, Ints]:
+        """Each row's kind, a number for its item and value; the kinds that occur; and how often each does."""
+        width = len(self.resp.values) + 1
+        size = len(self.names) * width
         kinds = self.items.astype(np.min_scalar_type(-size - 1))
-        kinds *= len(labels)
+        kinds *= width
         kinds += self.resp.codes
         kinds += 1
-        if size > len(kinds):
-            present, kinds, counts = np.unique(kinds, return_inverse=True, return_counts=True)
-        else:
-            # In blocks, since bincount copies what it counts into 64-bit integers.
-            blocks = np.array_split(kinds, 1 + len(kinds) // max(size, 1 << 18))
-            present, counts = np.arange(size), np.sum([np.bincount(b, minlength=size) for b in blocks], 0)
-        meanings = [(kind // len(labels), labels[kind % len(labels)]) for kind in present.tolist()]
-        return kinds, meanings, counts.tolist()
+        # In blocks, since bincount copies what it counts into 64-bit integers.
+        counts = np.zeros(size, dtype=np.int64)
+        for rows in blocks_of(len(kinds), max(size, 1 << 16)):
+            counts += np.bincount(kinds[rows], minlength=size)
+        present = np.flatnonzero(counts)
+        return kinds, present, counts[present]
+
+    @cached_property
+    def _meanings(self) -> list[tuple[int, Label | None]]:
+        """The item and label of each kind that occurs. Python sees only these, never the rows."""
+        labels = [None, *self.resp.labels]
+        return [(kind // len(labels), labels[kind % len(labels)]) for kind in self._kinds[1].tolist()]
 
     def tallies(self, missing: Collection[Label]) -> list[Counter[Label]]:
         tallies: list[Counter[Label]] = [Counter() for _ in self.names]
-        for (item, label), count in zip(*self._kinds[1:], strict=True):
-            if count and label is not None and label not in missing:
+        for (item, label), count in zip(self._meanings, self._kinds[2].tolist(), strict=True):
+            if label is not None and label not in missing:
                 tallies[item][label] += count
         return tallies
 
     def place(self, item: int, label: Label) -> str:
-        kinds, meanings, _ = self._kinds
-        row = int(np.array([each == (item, label) for each in meanings])[kinds].argmax())
-        own = row if self.rows is None else int(self.rows[row])
-        return f"row {own + 1} (id {self.ids[self.persons[row]]})"
+        row = int(self._each_row(lambda *meaning: meaning == (item, label)).argmax())
+        return f"{source_row(row, self.rows)} (id {self.ids[self.persons[row]]})"
+
+    def take(self, kept: Bools) -> LongAnswers:
+        rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
+        return replace(
+            self, persons=self.persons[kept], items=self.items[kept], resp=self.resp.take(kept), rows=rows
+        )
 
     def scored(self, score: Scorer) -> Cells:
-        kinds, meanings, _ = self._kinds
-        scores = np.array([score(*each) for each in meanings], dtype=np.int8)[kinds]
-        return from_entries(self.persons, self.items, scores, (len(self.ids), len(self.names)))
+        return from_entries(self.persons, self.items, self._each_row(score), (len(self.ids), len(self.names)))
+
+    def _each_row(self, score: Scorer) -> Ints:
+        kinds, present, _ = self._kinds
+        lookup = np.zeros(present.max(initial=0) + 1, dtype=np.int8)
+        lookup[present] = [score(*meaning) for meaning in self._meanings]
+        return lookup[kinds]
+
+
+def source_row(row: int, rows: Ints | None) -> str:
+    """A row as messages name it, given where each of the `rows` that are left stood."""
+    return f"row {(row if rows is None else rows[row]) + 1}"
 
 
 Answers: TypeAlias = WideAnswers | LongAnswers

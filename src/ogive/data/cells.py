@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ from ogive.arrays import Floats, Ints
 MISSING = -1
 SPARSE_BELOW = 0.06
 """The share of answered cells under which sparse products beat dense ones."""
+
+_BLOCK = 1 << 16
 
 Rows: TypeAlias = slice | Ints
 
@@ -138,20 +141,30 @@ def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int
         return DenseCells(_scattered(persons, items, scores, shape))
     if not present.all():
         persons, items, scores = persons[present], items[present], scores[present]
-    # With the score in the low bits, one plain sort orders all three, much faster than argsort.
-    shift = 7 + shape[1].bit_length()
-    packed = persons.astype(np.int64)
-    packed <<= shift - 7
-    packed |= items
-    packed <<= 7
-    packed |= scores
-    if not (packed[1:] > packed[:-1]).all():
+    own_items, own_scores = np.empty(len(items), np.int32), np.empty(len(items), np.int8)
+    lengths = np.zeros(shape[0] + 1, dtype=np.int64)
+    bits = shape[1].bit_length()
+    for rows in person_blocks(persons):
+        # With the score in the low bits, one plain sort orders all three, much faster than argsort.
+        packed = np.left_shift(persons[rows], bits, dtype=np.int64)
+        packed |= items[rows]
+        packed <<= 7
+        packed |= scores[rows]
         packed.sort()
-    starts = np.searchsorted(packed, np.arange(shape[0] + 1, dtype=np.int64) << shift)
-    scores = packed.astype(np.int8) & 127
-    packed &= (1 << shift) - 1
-    packed >>= 7
-    return SparseCells(starts, packed.astype(np.int32), scores, shape[1])
+        own_scores[rows] = packed.astype(np.int8) & 127
+        packed >>= 7
+        own_items[rows] = packed & (1 << bits) - 1
+        packed >>= bits
+        np.add.at(lengths[1:], packed, 1)
+    return SparseCells(np.cumsum(lengths), own_items, own_scores, shape[1])
+
+
+def person_blocks(persons: Ints) -> list[slice]:
+    """Short slices of the entries that split no person's, or one for all if persons are not in order."""
+    if (persons[1:] < persons[:-1]).any():
+        return [slice(None)]
+    firsts = persons[::_BLOCK]
+    return [slice(*ends) for ends in pairwise([*np.searchsorted(persons, firsts).tolist(), len(persons)])]
 
 
 def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
@@ -160,17 +173,25 @@ def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
     if np.array_equal(targets, np.arange(n_items)):
         return cells
     if isinstance(cells, DenseCells) and len(targets) >= SPARSE_BELOW * n_items:
-        scores = np.full(shape, MISSING, dtype=np.int8)
-        scores[:, targets] = cells.scores
-        return from_array(scores)
+        table = np.full(shape, MISSING, dtype=np.int8)
+        table[:, targets] = cells.scores
+        return from_array(table)
     persons, items, scores = cells.entries()
     return from_entries(persons, targets[items], scores, shape)
 
 
 def _scattered(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Ints:
     table = np.full(shape, MISSING, dtype=np.int8)
-    table[persons, items] = scores
+    for rows in blocks_of(len(scores)):
+        places = np.multiply(persons[rows], shape[1], dtype=np.intp)
+        places += items[rows]
+        table.reshape(-1)[places] = scores[rows]
     return table
+
+
+def blocks_of(n: int, size: int = _BLOCK) -> list[slice]:
+    """Slices that cover `n` entries, each so short that what is made from it stays in the cache."""
+    return [slice(start, start + size) for start in range(0, n, size)]
 
 
 def _column_counts(ones: Ints) -> Ints:

@@ -169,10 +169,8 @@ def odd_cells(
     if count == 1:
         message = f"The value {shown(label)} in {where} is not an answer: {usual}. Correct the cell. "
     else:
-        message = (
-            f"The value {shown(label)} is in {counted(count, 'cell')} of {listing(answers.names[j] for j in holders)}, "
-            f"first in {where}, but {usual}. "
-        )
+        cells = f"{counted(count, 'cell')} of {listing(answers.names[j] for j in holders)}"
+        message = f"The value {shown(label)} is in {cells}, first in {where}, but {usual}. "
     if others:
         rest = [f"{shown(other)} ({counted(n, 'cell')})" for other, n in others]
         message += f"Also out of place: {listing(rest, 4)}. "

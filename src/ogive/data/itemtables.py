@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from ogive.data import sources
-from ogive.data.columns import Column
+from ogive.data.columns import Column, Sheet
 from ogive.data.labels import parse
 from ogive.data.names import ID, ITEM, LIKELY_ID, called
 from ogive.display.text import listing
 from ogive.errors import DataError
 
+_NO_HEADING = re.compile(r".|.*\d.*")
 _WORDING = r"(item |question )?(wording|text|label|stem|content|description)"
 
 
@@ -33,19 +35,25 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
         return [(str(name).strip(), value) for name, value in source.items()]
     if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
         return [(None, value) for value in source]
+    is_file = isinstance(source, str | os.PathLike)
     try:
-        sheet = sources.load(source, header=1 if isinstance(source, str | os.PathLike) else None)
+        sheet = _load_file(source, heading) if is_file else sources.load(source)
     except DataError as error:
         raise DataError(f"In `{option}`: {error}") from error
+    if not isinstance(sheet, Sheet):
+        return [(None, value) for value in sheet]
     columns = list(sheet.columns)
     values = called(columns, heading)
     naming = called((c for c in columns if c not in values[:1]), ITEM, ID, LIKELY_ID, "variable")
     if sheet.n_rows == 1 and not (values and naming):
         return [(column.name, _cells(column)[0]) for column in columns if column not in naming]
+    # A file with no header begins with an option, or with a numbered item.
+    headless = is_file and not values and not naming and any(_NO_HEADING.fullmatch(c.name) for c in columns)
     if len(columns) == 1:
-        names = [None] * sheet.n_rows if sheet.ids is None else map(str, sheet.ids)
-        return list(zip(names, _cells(columns[0]), strict=True))
-    headless = not values and not naming and len(columns) == 2
+        cells = [columns[0].name] * headless + _cells(columns[0])
+        return list(
+            zip([None] * len(cells) if sheet.ids is None else map(str, sheet.ids), cells, strict=True)
+        )
     first = (naming or [column for column in columns if column not in values] or columns)[0]
     if len(values := values or [column for column in columns if column is not first]) != 1:
         raise DataError(
@@ -53,7 +61,7 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
             "or else one row under the item names."
         )
     pairs = list(zip(_cells(first), _cells(values[0]), strict=True))
-    if headless and any(map(str.isdecimal, first.name)):  # Its first line is an item too.
+    if headless:
         pairs.insert(0, (first.name, values[0].name))
     return [(str(name).strip(), value) for name, value in pairs if parse(name) is not None]
 
@@ -86,6 +94,28 @@ def read_wording(
         )
     lacking = [item for item in items if item not in wording]
     return wording, [f"No wording is given for {listing(lacking)}."] if lacking else []
+
+
+def _load_file(path: str | os.PathLike[str], heading: str) -> Sheet | list[Any]:
+    """The file's table, or its cells if it is a single line.
+
+    A header is recognised by how it differs from answers, which these tables do not hold. So that is trusted
+    only where it finds a known heading, and otherwise the first line is the header.
+    """
+    sheets, errors = {}, []
+    for header in None, 1, False:
+        try:
+            sheets[header] = sheet = sources.load(path, header=header)
+        except DataError as error:
+            errors.append(error)
+            continue
+        if header is False and sheet.n_rows == 1:
+            return [_cells(column)[0] for column in sheet.columns]
+        if header == 1 or (header is None and called(sheet.columns, heading)):
+            return sheet
+    if None not in sheets:
+        raise errors[0]
+    return sheets[None]
 
 
 def _cells(column: Column) -> list[Any]:

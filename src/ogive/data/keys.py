@@ -23,6 +23,7 @@ from ogive.errors import DataError
 _HEADING = r"((answer|correct|right|scoring) )?(keys?|answers?|options?|response)|correct|solution"
 _OPTION = r"(?:[A-Za-z]|\d+)"
 _SEVERAL = re.compile(rf"{_OPTION}(?:\s*(?:[|,;/ ]|or)\s*{_OPTION})+")
+_LONGEST_FILE_NAME = 255
 _TYPED = re.compile(rf"[A-Ha-h0-9]{{2,}}|[A-Z]{{2,}}|{_OPTION}(\|{_OPTION})*(,\s*{_OPTION}(\|{_OPTION})*)+")
 
 
@@ -36,13 +37,13 @@ class Key:
     def of(cls, source: Any) -> Key | None:
         if source is None:
             return None
-        if (
-            isinstance(source, str)
-            and _TYPED.fullmatch(source)
-            and (len(source) > 200 or not Path(source).exists())
-        ):
-            source = source.split(",") if "," in source else list(source)
-        key = cls([(name, _options(value)) for name, value in by_item(source, "key", _HEADING)])
+        typed = isinstance(source, str) and _TYPED.fullmatch(source)
+        if typed and (len(source) > _LONGEST_FILE_NAME or not Path(source).exists()):
+            source = [source]
+        pairs = by_item(source, "key", _HEADING)
+        if len(pairs) == 1 and pairs[0][0] is None and _TYPED.fullmatch(text := str(pairs[0][1])):
+            pairs = [(None, part) for part in (text.split(",") if "," in text else text)]
+        key = cls([(name, _options(value)) for name, value in pairs])
         if not any(right for _, right in key.entries):
             raise DataError("`key` is empty. Give each item's right option.")
         return key
@@ -56,7 +57,7 @@ class Key:
         """What the cells of an item that this key scores may hold."""
         right = {folded(label) for _, labels in self.entries for label in labels}
         letters = [ascii_lowercase.index(x) for x in right if isinstance(x, str) and _is_letter(x)]
-        return right | set(ascii_lowercase[: max(5, *letters) + 1] if letters else ())
+        return right | set(ascii_lowercase[: max([5, *letters]) + 1] if letters or not self.names else ())
 
     def for_items(self, items: Sequence[str], offered: Collection[str] | None) -> list[tuple[Label, ...]]:
         """Each item's right options: none if it is scored already. All must be `offered`, if given."""

@@ -9,7 +9,7 @@ from ogive.data import reshaping, roles
 from ogive.data.answers import Answers, WideAnswers
 from ogive.data.columns import Sheet
 from ogive.data.keys import Key
-from ogive.data.long import find_long, item_names, read_long
+from ogive.data.long import LongColumns, find_long, item_names, read_long, tidied
 from ogive.data.names import ID, called
 from ogive.data.options import Options
 from ogive.data.persons import PersonColumns
@@ -45,8 +45,8 @@ def lay_out(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str
         )
     if options.transpose:
         sheet = reshaping.transposed(sheet, options.item)
-    elif find_long(indexed := reshaping.with_index(sheet), options):
-        return _long(indexed, options, known)
+    elif columns := find_long(indexed := reshaping.with_index(sheet), options):
+        return _long(indexed, columns, options, known)
     if unfit := options.given & {"repeats", "resp"}:
         raise DataError(
             f"`{min(unfit)}` is for long tables, but this one is read as wide. If it has a row for each "
@@ -56,10 +56,10 @@ def lay_out(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str
     return _wide(sheet, options, key, known)
 
 
-def _long(sheet: Sheet, options: Options, known: Sequence[str] | None) -> Layout:
-    sheet, rows = reshaping.picked(sheet, options)
-    if (columns := find_long(sheet, options)) is None:
-        raise DataError("`where` cannot name the item or the answer of a long table. Use `items`.")
+def _long(sheet: Sheet, columns: LongColumns, options: Options, known: Sequence[str] | None) -> Layout:
+    core = [columns.id.name, columns.item.name, columns.resp.name]
+    sheet, rows = reshaping.picked(sheet, options, core)
+    columns = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed)
     if not (offered := item_names(columns)):
         raise DataError(f"The column {columns.item.name} is empty. It must name the item of each row.")
     chosen, ignored = _among(_chosen(offered, options, (), "item"), known)

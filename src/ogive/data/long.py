@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive.arrays import Bools, Ints
-from ogive.data.answers import LongAnswers
+from ogive.arrays import Ints
+from ogive.data.answers import LongAnswers, source_row
+from ogive.data.cells import blocks_of
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import shown
 from ogive.data.names import ID, ITEM, LIKELY_ID, RAW_RESPONSE, RESPONSE, called
 from ogive.data.options import Options
 from ogive.data.persons import PersonColumns
+from ogive.data.repeats import has_repeats, without_repeats
 from ogive.data.scales import MAX_LABELS
 from ogive.data.selection import select
-from ogive.display.text import counted, listing
+from ogive.display.text import listing
 from ogive.errors import DataError
 
 
@@ -57,8 +60,16 @@ def find_long(sheet: Sheet, options: Options) -> LongColumns | None:
     return LongColumns(**columns)
 
 
-def item_names(columns: LongColumns) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for name in map(_name, columns.item.values.tolist()) if name))
+def tidied(columns: LongColumns, listed: bool) -> LongColumns:
+    """`columns` with one value for each person and each item, in the source's order."""
+    ids, item = _trimmed(columns.id), _trimmed(columns.item)
+    if not listed:
+        ids, item = _by_appearance(ids), _by_appearance(item)
+    return LongColumns(ids, item, columns.resp)
+
+
+def item_names(columns: LongColumns) -> list[str]:
+    return list(map(_name, columns.item.values.tolist()))
 
 
 def read_long(
@@ -68,35 +79,34 @@ def read_long(
 
     `rows` are the sheet's rows' places in the source, if some were left out. No step sorts a dense table.
     """
-    resp = columns.resp
-    if resp.exceeds(MAX_LABELS) and options.items is None:
-        raise DataError(
-            f"The column {resp.name} has over {MAX_LABELS:,} different values, so it does not hold the "
-            "categories of items. Name the column of scored answers in `resp`."
-        )
-    ids, item = _trimmed(columns.id), _trimmed(columns.item)
+    ids, item, resp = columns.id, columns.item, columns.resp
     for column in ids, item:
         if column.codes.min(initial=0) < 0:
             answered = np.array([label is not None for label in [*resp.labels, None]])[resp.codes]
             if (lost := answered & (column.codes < 0)).any():
                 raise DataError(
-                    f"The column {column.name} is empty in {_row(int(lost.argmax()), rows)}, which has an "
-                    "answer. Fill it in on every row, or remove the row."
+                    f"The column {column.name} is empty in {source_row(int(lost.argmax()), rows)}, which has "
+                    "an answer. Fill it in on every row, or remove the row."
                 )
     persons = _person_columns(sheet, columns, ids, options, rows)
     assert persons.ids is not None
-    names = [_name(value) for value in item.values.tolist()]
+    names = item_names(columns)
     kept = np.array([*(name in wanted for name in names), False])
     answers = LongAnswers(tuple(n for n in names if n in wanted), ids.codes, item.codes, resp, persons.ids)
     if not kept[:-1].all() or min(ids.codes.min(initial=0), item.codes.min(initial=0)) < 0:
-        answers = _take(answers, kept[item.codes] & (ids.codes >= 0))
+        answers = answers.take(kept[item.codes] & (ids.codes >= 0))
         answers = replace(answers, items=(np.cumsum(kept, dtype=np.int32) - 1)[answers.items])
+    if answers.resp.exceeds(MAX_LABELS):
+        raise DataError(
+            f"The column {resp.name} has over {MAX_LABELS:,} different values, so it does not hold the "
+            "categories of items. Name the column of scored answers in `resp`, or choose some `items`."
+        )
 
     taken = {ids.name, item.name, resp.name, *(column.name for column in persons.sheet.columns)}
     unused = [column for column in sheet.columns if column.name not in taken]
     notes = [] if sheet.listed else [_shape_note(columns, unused)]
-    if _has_repeats(answers):
-        answers, note = _without_repeats(answers, unused, options.repeats, rows)
+    if has_repeats(answers):
+        answers, note = without_repeats(answers, unused, options.repeats, rows)
         notes.append(note)
     if rows is not None:
         answers = replace(answers, rows=rows if answers.rows is None else rows[answers.rows])
@@ -109,10 +119,6 @@ def _shape_note(columns: LongColumns, unused: Sequence[Column]) -> str:
         f"in {columns.resp.name}."
     )
     return f"{note} Not used: {listing(column.name for column in unused)}." if unused else note
-
-
-def _row(row: int, rows: Ints | None) -> str:
-    return f"row {(row if rows is None else rows[row]) + 1}"
 
 
 def _name(value: object) -> str:
@@ -128,9 +134,10 @@ def _trimmed(column: Column) -> Column:
     if column.values.dtype.kind in "iu":
         return column
     values = column.values.tolist()
+    with suppress(TypeError):  # Raised where some are not text.
+        if list(map(str.strip, values)) == values and "" not in values and "NA" not in values:
+            return column
     names = list(map(_name, values))
-    if names == values and "" not in names:
-        return column
     first: dict[str, int] = {}
     same = np.array([first.setdefault(name, i) if name else -1 for i, name in enumerate(names)] + [-1])
     kept = np.array(list(first.values()), dtype=int)
@@ -138,6 +145,24 @@ def _trimmed(column: Column) -> Column:
     tidy = [names[i] if isinstance(values[i], str) else values[i] for i in kept.tolist()]
     dtype = float if column.values.dtype.kind == "f" else object
     return Column(column.name, np.array(tidy, dtype=dtype), renumbered[column.codes])
+
+
+def _by_appearance(column: Column) -> Column:
+    """`column` with its values in the order of their first rows, as most sources have them already."""
+    highest = -1
+    for rows in blocks_of(column.n_rows):
+        running = np.maximum.accumulate(column.codes[rows])
+        np.maximum(running, highest, out=running)
+        if running[0] > highest + 1 or np.diff(running).max(initial=0) > 1:
+            break
+        if (highest := int(running[-1])) == len(column.values) - 1:
+            return column
+    first = np.full(len(column.values) + 1, column.n_rows)
+    np.minimum.at(first, column.codes, np.arange(column.n_rows))
+    order = np.argsort(first[:-1])[: np.count_nonzero(first[:-1] < column.n_rows)]
+    rank = np.full(len(first), -1, dtype=column.codes.dtype)
+    rank[order] = np.arange(len(order))
+    return Column(column.name, column.values[order], rank[column.codes])
 
 
 def _person_columns(
@@ -167,81 +192,8 @@ def _per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Co
         row = int(differs.argmax())
         raise DataError(
             f"The `{role}` column {column.name} must be the same on all of a person's rows, but id "
-            f"{ids.values[ids.codes[row]]} has {shown(column.labels[codes[row]])} in {_row(row, rows)} and "
-            f"{shown(column.labels[own[ids.codes[row]]])} in another. Correct it, or keep some rows with "
-            "`wave`, `rater` or `where`."
+            f"{ids.values[ids.codes[row]]} has {shown(column.labels[codes[row]])} in {source_row(row, rows)} "
+            f"and {shown(column.labels[own[ids.codes[row]]])} in another. Correct it, or keep some rows "
+            "with `wave`, `rater` or `where`."
         )
     return Column(column.name, column.values, own[:-1]).take(np.ones(len(ids.values), dtype=bool))
-
-
-def _take(answers: LongAnswers, kept: Bools) -> LongAnswers:
-    return replace(
-        answers,
-        persons=answers.persons[kept],
-        items=answers.items[kept],
-        resp=answers.resp.take(kept),
-        rows=np.flatnonzero(kept) if answers.rows is None else answers.rows[kept],
-    )
-
-
-def _pairs(answers: LongAnswers) -> Ints:
-    """(rows,) a number for each pair of person and item."""
-    pairs = answers.persons.astype(np.min_scalar_type(-len(answers.ids) * len(answers.names) - 1))
-    pairs *= len(answers.names)
-    pairs += answers.items
-    return pairs
-
-
-def _has_repeats(answers: LongAnswers) -> bool:
-    pairs, size = _pairs(answers), len(answers.ids) * len(answers.names)
-    if (pairs[1:] > pairs[:-1]).all():
-        return False
-    if size <= 16 * len(pairs):
-        seen = np.zeros(size, dtype=bool)
-        seen[pairs] = True
-        return bool(np.count_nonzero(seen) < len(pairs))
-    pairs.sort()
-    return bool((pairs[1:] == pairs[:-1]).any())
-
-
-def _without_repeats(
-    answers: LongAnswers, others: Sequence[Column], repeats: str | None, rows: Ints | None
-) -> tuple[LongAnswers, str]:
-    pairs = _pairs(answers)
-    order = np.argsort(pairs, kind="stable")
-    again = np.flatnonzero(np.diff(pairs[order]) == 0)
-    earlier, later = order[again], order[again + 1]
-    codes: dict[object, int] = {}
-    said = np.array([codes.setdefault(label, len(codes)) for label in [*answers.resp.labels, None]])
-    differ = said[answers.resp.codes[earlier]] != said[answers.resp.codes[later]]
-    n_pairs, n_conflicts = len(np.unique(pairs[later])), len(np.unique(pairs[later[differ]]))
-    found = (
-        f"{counted(n_pairs, 'pair')} of person and item on more than one row "
-        f"({n_pairs - n_conflicts:,} agreeing, {n_conflicts:,} conflicting)"
-    )
-    if repeats in ("first", "last"):
-        kept = np.ones(len(pairs), dtype=bool)
-        kept[later if repeats == "first" else earlier] = False
-        return _take(answers, kept), f"The table has {found}. The {repeats} row of each is kept."
-
-    own = np.arange(len(pairs)) if answers.rows is None else answers.rows
-    telling = [
-        column
-        for column in others
-        if not column.exceeds(MAX_LABELS)
-        and np.mean(column.codes[own[earlier]] != column.codes[own[later]]) >= 0.5
-    ]
-    remedy = "Remove the repeats"
-    if telling:
-        column = (called(telling, "wave|rater") or sorted(telling, key=lambda each: len(each.values)))[0]
-        value = next(iter(column.tally()), "")
-        pick = f"where={{{shown(column.name)}: {shown(value)}}} (--where {column.name}={value})"
-        if called([column], "wave|rater"):
-            pick = f"{column.name.lower()}={shown(value)} (--{column.name.lower()} {value})"
-        remedy = f"They differ in {listing(each.name for each in telling)}. Pick one, as in {pick}"
-    one, other = earlier[later.argmin()], later.min()
-    raise DataError(
-        f"This long table has {found}, first id {answers.ids[answers.persons[one]]} and item "
-        f"{answers.names[answers.items[one]]} in {_row(own[one], rows)} and {_row(own[other], rows)}. "
-        f"{remedy}, or keep one row of each pair with repeats='first' or 'last' (--repeats first)."
-    )

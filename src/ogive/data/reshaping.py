@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -18,13 +19,15 @@ from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
 
-def picked(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
-    """The rows that `wave`, `rater` and `where` keep, and their positions unless nothing was asked."""
+def picked(sheet: Sheet, options: Options, needed: Collection[str] = ()) -> tuple[Sheet, Ints | None]:
+    """The rows that `wave`, `rater` and `where` keep, and their positions unless nothing was asked.
+
+    The columns that picked them are left out, unless they have a role or are `needed`.
+    """
     asked = {sheet.column(name, "where"): value for name, value in (options.where or {}).items()}
     for name in sorted(options.given & {"wave", "rater"}):
-        asked[next(iter(called(sheet.columns, name)), None) or sheet.column(name, name)] = getattr(
-            options, name
-        )
+        column = next(iter(called(sheet.columns, name)), None) or sheet.column(name, name)
+        asked[column] = getattr(options, name)
     if not asked:
         return sheet, None
     kept = np.ones(sheet.n_rows, dtype=bool)
@@ -37,7 +40,7 @@ def picked(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
         kept &= rows
     chosen = listing(f"{column.name} is {value}" for column, value in asked.items())
     note = f"Only the rows where {chosen} are used: {np.count_nonzero(kept):,} of {sheet.n_rows:,}."
-    needed = {*options.roles.values(), *options.covariates}
+    needed = {*needed, *options.roles.values(), *options.covariates}
     columns = tuple(c.take(kept) for c in sheet.columns if c not in asked or c.name in needed)
     if not columns:
         raise DataError("The table has no item columns, only those that pick the rows.")
