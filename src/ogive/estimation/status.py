@@ -203,7 +203,7 @@ def _like_chance(solution: Solution, tally: Floats) -> bool:
 def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope: Bools) -> Bools:
     """Where b = -d / a means nothing: a is near zero, or is low and unsure, or puts b off the scale.
 
-    Unsure means within three complete-data standard errors of zero, where b has no bounded interval.
+    Unsure means within two complete-data standard errors of zero, where b has no bounded interval.
     """
     family, (mean, sd) = items.family, trait.values[trait.reference, :2]
     slopes = np.abs(family.slopes(items.values))
@@ -214,7 +214,7 @@ def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope
         size = family.n_categories
         information = family.scoring(items.values[low], nodes, counts[:, low])[1][:, :size, :size]
         variance = np.linalg.inv(information + 1e-9 * np.eye(size))[:, 0, 0]
-        flat[low] |= slopes[low] ** 2 < 9 * variance
+        flat[low] |= (slopes[low] ** 2 < 4 * variance) | (logits[low] > 6 * sd * slopes[low])
     return flat
 
 

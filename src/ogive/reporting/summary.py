@@ -149,6 +149,8 @@ class Summary(Displayable):
 def _range(title: str, values: pd.DataFrame) -> str:
     """A sentence on the span of some estimates, naming the items at its ends."""
     lows, highs = values.min(axis=1), values.max(axis=1)
+    if lows.isna().all():
+        return f"{title}: no item has a finite estimate."
     if lows.min() == highs.max():
         return f"{title}: {lows.min():z.2f} for every item that has one."
     median = np.nanmedian(values.to_numpy(dtype=float))
