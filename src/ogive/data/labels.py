@@ -9,12 +9,14 @@ import numpy as np
 
 from ogive.data.responses import Label
 
-BLANKS = frozenset({"", "na", "n/a", "nan", "<na>", "null", "."})
+BLANKS = frozenset({"", "na", "n/a", "nan", "<na>", "null", "#null!", "."})
 """What statistics programs write for an empty cell."""
 WORD_PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"), ("incorrect", "correct"), ("wrong", "right"))
 WORD_SCORES: dict[Label, int] = {word: score for pair in WORD_PAIRS for score, word in enumerate(pair)}
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+_ASCII_DIGITS = {0x2212: "-", **{code: chr(code - 0xFEE0) for code in range(0xFF0B, 0xFF1A)}}
+"""The typeset minus, and the full-width digits of East Asian keyboards."""
 
 
 def parse(value: object) -> Label | None:
@@ -24,8 +26,8 @@ def parse(value: object) -> Label | None:
         return None if math.isnan(number) else int(number) if number.is_integer() else number
     text = "" if value is None else unguard_formula(str(value).strip())
     folded = text.casefold()
-    if _NUMBER.fullmatch(folded):
-        return parse(float(folded))
+    if _NUMBER.fullmatch(digits := folded if folded.isascii() else folded.translate(_ASCII_DIGITS)):
+        return parse(float(digits))
     return None if folded in BLANKS else folded if folded in WORD_SCORES else text
 
 

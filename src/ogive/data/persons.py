@@ -96,7 +96,8 @@ class PersonColumns:
         )
 
     def _repeated_ids(self) -> list[str]:
-        if self.ids is None or not self.in_rows or self.ids.is_unique:
+        distinct = "id" in self.roles and self.roles["id"].exceeds(self.sheet.n_rows - 1)
+        if self.ids is None or not self.in_rows or distinct or self.ids.is_unique:
             return []
         repeated = [shown(label) for label in self.ids[self.ids.duplicated()].unique()]
         return [

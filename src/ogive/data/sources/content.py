@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import sys
 import time
@@ -36,7 +37,10 @@ def as_utf8(content: bytes, name: str) -> bytes:
     if not content.isascii():
         from charset_normalizer import from_bytes
 
-        match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # Codes and short names are no language, so the order decides and not how natural the text looks.
+        order = ["utf_8", "utf_16", "cp1252"]
+        matches = from_bytes(content, cp_isolation=order, threshold=math.inf, preemptive_behaviour=False)
+        match = min(matches, key=lambda each: order.index(each.encoding), default=None)
         content = b"\0" if match is None else str(match).encode()
     if b"\0" in content:
         raise DataError(

@@ -82,7 +82,7 @@ def _find_separator(content: bytes, name: str) -> str:
 
 def _read_regular(content: bytes, name: str, header: int | bool | None, separator: str) -> Sheet | None:
     """The shortcut for a table with one full row on every line, or None if this one is not."""
-    from ogive.data.sources.blocks import read_blocks
+    from ogive.data.sources.blocks import count_lines, read_blocks
 
     if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
         return None
@@ -94,7 +94,7 @@ def _read_regular(content: bytes, name: str, header: int | bool | None, separato
     cut = len(content)
     for _ in range(EDGE_ROWS):
         cut = content.rfind(newline, start, max(cut, start))
-    n_before = content.count(newline, start, cut + 1)
+    n_before = count_lines(content, start, cut + 1, newline)
     check_cells(n_before, len(layout.names), name)
     if cut < 0 or content.count(b'"', cut) % 2:
         return None

@@ -31,7 +31,7 @@ def read_file(source: str | os.PathLike[str], sheet: str | int | None, header: i
     content = as_utf8(content, name)
     if re.match(rb"(?i)\s*<(!doctype|html|\?xml|table)", content):
         raise DataError(f"{name} is a web page or XML, not a table. Download or export the data as CSV.")
-    if re.match(rb'(\s*(#|//).*\n)*\s*(\[\s*)?\{\s*["}]', content[:10_000]):
+    if re.match(rb'(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]', content[:10_000]):
         _refuse_header(header, name)
         return read_json(content.decode(), name)
     return read_delimited(content, name, header)

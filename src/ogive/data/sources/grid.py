@@ -14,7 +14,7 @@ from ogive.data.columns import Column, Sheet, narrow
 from ogive.data.labels import parse, shown
 from ogive.data.limits import check_cells
 from ogive.data.sources.layout import EDGE_ROWS, Layout, Row, filled, find_layout, without_footer
-from ogive.data.sources.naming import HEADER_REMEDY, NO_ROWS, named
+from ogive.data.sources.naming import NO_ROWS, named
 from ogive.display.text import counted
 from ogive.errors import DataError
 
@@ -88,8 +88,10 @@ def decimal_points(separator: str) -> Callable[[Texts], Texts]:
     """
 
     def convert(values: Texts) -> Texts:
+        if "," not in "".join(values.tolist()):
+            return values
         commas = [value for value in values.tolist() if "," in value]
-        if not commas or (separator != ";" and all(map(_THOUSANDS.fullmatch, commas))):
+        if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
             return values
         numbers = [bool(_COMMA_NUMBER.fullmatch(value)) for value in values]
         if not all(map(_COMMA_NUMBER.fullmatch, commas)) or any(
@@ -147,7 +149,7 @@ def _ragged(row: Row, width: int, name: str) -> DataError:
     return DataError(
         f"Line {line:,} of {name} ({shown(', '.join(cells))}) has {counted(len(cells), 'cell')}, but the "
         f"table has {counted(width, 'column')}. Give every line a cell for each column, and put quotes "
-        f"around text that holds the separator. If the header was mistaken: {HEADER_REMEDY}"
+        "around text that holds the separator. If the header is in another row, give that in `header`."
     )
 
 

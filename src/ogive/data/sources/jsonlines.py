@@ -25,7 +25,7 @@ _ID_NAME = re.compile(
     r"id|(subject|person|model|student|respondent|participant|user|examinee|submission)[ _-]?(id|name)?|name",
     re.IGNORECASE,
 )
-_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]+|(?:#|//).*)*")
+_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]+|(?:#|//|```).*)*")
 """Brackets and commas too, so that one JSON array of objects is read as its lines would be."""
 
 

@@ -189,7 +189,10 @@ def _is_footer(cells: Sequence[str], data: Sequence[Sequence[str]], layout: Layo
     numeric = not any(isinstance(label, str) for label in _labels(above))
     if _SUMMARY.fullmatch(first):
         return numeric or not rest or not seen.issuperset(rest)
-    marks = [mark for mark in " :#*" if mark in first and not any(mark in cell for cell in above)]
-    wordy = len(first.split()) > 2 + max((len(cell.split()) for cell in above), default=0)
+    # A lone cell could be the id of a person with no answers, and is kept unless it is plainly a remark.
     short = len(cells) < len(layout.names)
-    return bool(marks or wordy or (numeric and not rest)) and (not rest or (short and seen.isdisjoint(rest)))
+    marked = any(mark in first and mark not in "".join(above) for mark in ":#*" + " " * short)
+    wordy = len(first.split()) > 2 + max((len(cell.split()) for cell in above), default=0)
+    if rest:
+        return short and (marked or wordy) and seen.isdisjoint(rest)
+    return marked or wordy or (short and numeric)
