@@ -7,25 +7,17 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.base import Density
 
-SMALLEST_SD = 1e-3
-"""Stands in for an SD of zero, which no grid can hold."""
-
 
 class NormalDensity(Density):
     """N(mean, sd) in each group."""
 
-    key = "normal"
+    @property
+    def key(self) -> str:
+        return "normal"
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return ("mean", "sd")
-
-    @property
-    def bounds(self) -> dict[str, tuple[float, float]]:
-        return {"sd": (SMALLEST_SD, math.inf)}
-
-    def start(self, n_groups: int) -> Floats:
-        return np.tile([0.0, 1.0], (n_groups, 1))
+    def title(self) -> str:
+        return "normal distribution"
 
     def log_table(self, values: Floats, nodes: Floats) -> Floats:
         z = _standardised(values, nodes)

@@ -94,7 +94,8 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
 
     df = larger.n_params - smaller.n_params
     inner, outer = _constraints(smaller), _constraints(larger)
-    if not (_nested(inner, outer) and _groups_nested(smaller, larger)):
+    shapes_nested = larger.model.trait.density.contains(smaller.model.trait.density)
+    if not (_nested(inner, outer) and _groups_nested(smaller, larger) and shapes_nested):
         return {}, [_NOT_NESTED]
     if df == 0:
         if smaller.priors != larger.priors:

@@ -46,9 +46,10 @@ class Scale:
 
     def restandardised(self, values: Floats, point: Point) -> Floats:
         """`values` after a Newton step on the scale, toward agreement of the density and the posteriors."""
-        if not self.open.any():
-            return values
         parameters = self.parameters
+        # The step rests on the normal density. Any other is fitted after it, and starts on the right scale.
+        if not self.open.any() or len(parameters.sections[-1].term.names) > 2:
+            return values
         line = np.vander(point.grid.theta, 2, increasing=True)
         moments = (line.T * point.counts[-1][0, self.reference]) @ line
         mean, sd = values[self.anchors]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from ogive.arrays import Floats
 from ogive.data import structure
 from ogive.data.reading import read
 from ogive.data.responses import Label, Responses
+from ogive.densities.catalogue import density_for
 from ogive.display.progress import progress
 from ogive.display.text import listing
 from ogive.errors import ConvergenceWarning, DataWarning, ModelError
@@ -27,6 +28,7 @@ from ogive.estimation.parameters import Parameters
 from ogive.estimation.quadrature import first_grid
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
+from ogive.estimation.shapes import reshaped, widened
 from ogive.estimation.shortcuts import distinct_patterns
 from ogive.estimation.specification import Fixed, Priors, Specification, recipes_for, specify
 from ogive.estimation.starts import best_solution
@@ -42,6 +44,7 @@ def fit(
     *,
     priors: Priors = "auto",
     fixed: Fixed | None = None,
+    density: str = "normal",
     reference: Label | None = None,
     max_passes: int = 1000,
 ) -> Fit:
@@ -55,11 +58,13 @@ def fit(
             maximum likelihood, and "weak" puts weak priors on every item. A dict such as
             `{"a": "lognormal(0, 0.5)"}` or `{"c": {"q1": ogive.Beta(5, 17)}}` amends "auto".
         fixed: Values to hold, as `{"c": 0.25}` for all items or `{"b": {"q1": 0.0}}`.
+        density: The trait's shape: "normal", "histogram", "ramsay", or "davidian-4" with any degree.
         reference: For grouped data, the group whose mean is 0. The default is the first in sorted order.
         max_passes: The most passes over the data from any one start.
     """
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
+    shape = density_for(density)
     responses = read(data)
     recipes = recipes_for(responses, model)
     with own_threads(), np.errstate(all="ignore"):
@@ -72,14 +77,18 @@ def fit(
         )
 
         with progress(f"Fitting the {title} model") as advance:
-            revise = partial(_revised, likelihood, priors)
-            climb = partial(maximise, likelihood, max_passes=max_passes, revise=revise, report=advance)
-            solution = best_solution(specification, selection.tally, loadings, climb)
+            climb = partial(_climb, priors, max_passes, advance)
+            solution = best_solution(specification, selection.tally, loadings, partial(climb, likelihood))
             if (mirrored := _mirrored(likelihood, solution.parameters, solution.point.values)) is not None:
-                solution, loadings = _added(solution, climb(solution.parameters, mirrored)), -loadings
-        solution = _on_stated_scale(likelihood, solution, specification)
+                solution = _added(solution, climb(likelihood, solution.parameters, mirrored))
+                loadings = -loadings
+            normal = solution = _on_stated_scale(likelihood, solution, specification)
+            asked = specification.parameters
+            if shape.shape_names:
+                likelihood, solution = reshaped(likelihood, normal, shape, climb)
+                asked = widened(asked, shape)
         names = [responses.items[item] for item in selection.items.tolist()]
-        found = review(likelihood, specification.parameters, solution, names, loadings, selection.tally)
+        found = review(likelihood, asked, solution, names, loadings, selection.tally)
 
     for category, cautions in ((DataWarning, selection.cautions), (ConvergenceWarning, found.cautions)):
         for caution in cautions:
@@ -88,13 +97,16 @@ def fit(
     used_priors = priors_in_use(solution.parameters) if solution.parameters.priors else ()
     notes = [*responses.notes, *selection.notes, *selection.cautions, *found.notes, *found.cautions]
     method = "marginal maximum likelihood"
+    if shape.shape_names:
+        method += (
+            f", the trait's shape estimated as {'an' if shape.title[0] in 'aeiou' else 'a'} {shape.title},"
+        )
     if used_priors:
         notes.append(f"Priors used: {listing(used_priors)}.")
         method += f" with the priors {listing(used_priors)}"
-    if not solution.converged:
-        method += ", not converged"
+    method = method.removesuffix(",") + ("" if solution.converged else ", not converged")
     calibrated = _model(responses, selection, found, title, method)
-    estimation = Estimation(likelihood, solution, found.unbounded, sampling)
+    estimation = Estimation(likelihood, solution, found.unbounded, sampling, normal.point.loglik)
     return Fit(calibrated, responses, tuple(notes), used_priors, estimation)
 
 
@@ -152,6 +164,17 @@ def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) ->
     return mirrored if same_priors and (mirrored == values)[~parameters.free].all() else None
 
 
+def _climb(
+    priors: Priors,
+    max_passes: int,
+    report: Callable[[float], None],
+    likelihood: Likelihood,
+    parameters: Parameters,
+    values: Floats,
+) -> Solution:
+    return maximise(likelihood, parameters, values, max_passes, partial(_revised, likelihood, priors), report)
+
+
 def _revised(
     likelihood: Likelihood, priors: Priors, parameters: Parameters, values: Floats, point: Point
 ) -> tuple[Parameters, Floats] | None:
@@ -160,7 +183,8 @@ def _revised(
         return None
     revised = runaway.stabilised(likelihood, parameters, values, point)
     parameters, values = revised or (parameters, values)
-    if isinstance(priors, str) and parameters.priors and likelihood.longest > likelihood.n_persons:
+    outnumbered = likelihood.longest > likelihood.n_persons and not likelihood.trait.density.shape_names
+    if isinstance(priors, str) and parameters.priors and outnumbered:
         scale = Scale(parameters, values, likelihood.trait.reference)
         if (offset := scale.counterweighted(values, likelihood.n_persons)) is not None:
             return parameters, offset

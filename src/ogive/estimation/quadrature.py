@@ -17,6 +17,8 @@ _EDGE_DENSITY = 5e-4
 
 def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait) -> Grid:
     """A grid for starting values."""
+    if (own := trait.density.own_grid) is not None:
+        return own
     reach = math.sqrt(2 * math.log(likelihood.n_persons / _EDGE_DENSITY))
     low, high = (trait.means - reach * trait.sds).min(), (trait.means + reach * trait.sds).max()
     spacing = needed_spacing(
@@ -27,6 +29,8 @@ def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait) ->
 
 def suited_grid(likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], trait: Trait) -> Grid:
     """The point's own grid if that serves `sets` and `trait` without much waste, else one that does."""
+    if trait.density.own_grid is not None:
+        return point.grid
     grid, theta, sd = point.grid, point.grid.theta, float(trait.sds.max())
     peopled = np.flatnonzero(point.counts[-1][0].sum(axis=0) * sd > _EDGE_DENSITY * grid.spacing)
     cut_low, cut_high = peopled[0] == 0, peopled[-1] == len(theta) - 1

@@ -65,7 +65,9 @@ class Fit(Displayable):
 
     @property
     def n_params(self) -> int:
-        return len(self.estimation.solution.parameters.leaders)
+        density = self.model.trait.density
+        redundant = (len(density.shape_names) - density.shape_df) * len(self.model.trait.groups)
+        return len(self.estimation.solution.parameters.leaders) - redundant
 
     @property
     def n_persons(self) -> int:

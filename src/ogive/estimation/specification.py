@@ -155,8 +155,9 @@ def _trait(data: Responses, reference: Label | None) -> Trait:
             else f"the groups are {listing(groups)}"
         )
         raise ModelError(f"The reference group {reference!r} is not known: {known}.")
-    density = NormalDensity()
-    return Trait(density, density.start(len(groups)), groups, 0 if reference is None else matches[0])
+    return Trait(
+        NormalDensity(), np.tile([0.0, 1.0], (len(groups), 1)), groups, 0 if reference is None else matches[0]
+    )
 
 
 def _by_item(asked: Mapping[str, Any], items: Sequence[str], argument: str) -> dict[str, Mapping[str, Any]]:

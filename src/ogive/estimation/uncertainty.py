@@ -32,6 +32,8 @@ class Estimation:
     unbounded: Bools
     """The slopes and intercepts that have no finite estimate."""
     sampling: Sampling | None
+    normal_loglik: float
+    """The maximum under a normal trait, against which any other density is tested."""
 
     @property
     def se_method(self) -> str:
@@ -40,6 +42,8 @@ class Estimation:
         method = ("penalised " if parameters.priors else "") + "observed information"
         if len(parameters.leaders) > DENSE_LIMIT:
             method += " by item, corrected for the uncertainty of the scale"
+        if self.likelihood.trait.density.own_grid is not None:
+            method += ", with the histogram taken as known"
         if self.sampling is None:
             return f"the {method}"
         return f"a {'' if self.sampling.clusters is None else 'cluster-robust '}sandwich around the {method}"
@@ -48,6 +52,9 @@ class Estimation:
     def covariance(self) -> Covariance:
         parameters, point = self.solution.parameters, self.solution.point
         estimated = parameters.free & ~parameters.at_bound(point.values) & ~self.unbounded
+        if self.likelihood.trait.density.own_grid is not None:
+            # Far too many weights for a quadratic approximation: the data determine hardly any one of them.
+            estimated[parameters.sections[-1].span] = False
         with own_threads(), np.errstate(all="ignore"):
             return covariance(self.likelihood, parameters, point, estimated, self.sampling)
 

@@ -80,6 +80,6 @@ def needed_spacing(
     information = np.concatenate([each.family.information(each.values, theta) for each in sets])
     if 0 < longest < len(information):
         information = np.partition(information, -longest, axis=0)[-longest:]
-    precision = information.sum(axis=0).max() + trait.sds.min() ** -2.0
+    precision = information.sum(axis=0).max() + trait.density.precision(trait.values)
     steepest = max(np.abs(each.family.slopes(each.values)).max() for each in sets)
     return spacing_for(float(precision), float(steepest), n_persons)

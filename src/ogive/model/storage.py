@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from ogive.data.responses import Coding, Label, Skips
-from ogive.densities.normal import NormalDensity
+from ogive.densities.catalogue import density_for
 from ogive.display.text import listing
 from ogive.errors import DataError, OgiveError
 from ogive.families.catalogue import FAMILIES
@@ -25,7 +25,6 @@ from ogive.model.parts import Trait
 
 FORMAT = "ogive-model"
 VERSION = 1
-_DENSITIES = {kind.key: kind for kind in (NormalDensity,)}
 
 Score: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=127)]
 
@@ -203,8 +202,7 @@ def _curve(item: _ItemRecord, curve: _CurveRecord) -> Curve:
 
 
 def _trait(record: _TraitRecord) -> Trait:
-    _require_known("The trait", "density", record.density, _DENSITIES)
-    density, labels = _DENSITIES[record.density](), tuple(group.label for group in record.groups)
+    density, labels = density_for(record.density), tuple(group.label for group in record.groups)
     if len(set(labels)) < len(labels) or record.reference not in labels:
         raise DataError("The trait's groups need distinct labels, one of which is the reference")
     values = np.array(

@@ -1,0 +1,29 @@
+"""The distributions of the trait that users ask for by name."""
+
+import re
+
+from ogive.densities.base import Density
+from ogive.densities.normal import NormalDensity
+from ogive.errors import ModelError
+
+_HIGHEST_DEGREE = 12
+
+
+def density_for(name: str) -> Density:
+    """The density called `name`, in any letter case."""
+    plain = str(name).strip().lower()
+    if plain == "normal":
+        return NormalDensity()
+
+    from ogive.densities.curves import Davidian, Ramsay
+    from ogive.densities.histogram import Histogram
+
+    for density in (Histogram(), Ramsay()):
+        if plain == density.key:
+            return density
+    if (found := re.fullmatch(r"davidian-(\d{1,3})", plain)) and 1 <= int(found[1]) <= _HIGHEST_DEGREE:
+        return Davidian(int(found[1]))
+    raise ModelError(
+        f"There is no density called {name!r}. Choose normal, histogram, ramsay, or davidian-4 with any degree "
+        f"from 1 to {_HIGHEST_DEGREE}."
+    )

@@ -1,0 +1,46 @@
+"""From the maximum under a normal trait to the maximum under a density of another shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.base import Density
+from ogive.estimation.em import Solution
+from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.parameters import FIXED, Parameters, all_free, flattened
+
+
+def widened(parameters: Parameters, density: Density) -> Parameters:
+    """The table with `density` in the place of the normal. Every constraint carries over."""
+    *of_items, of_trait = parameters.sections
+    wide = all_free(
+        [*(each.term for each in of_items), density], [each.n_rows for each in parameters.sections]
+    )
+    moved = np.concatenate([np.arange(of_trait.start), wide.sections[-1].cells[:, :2].ravel()])
+    wide.leader[moved] = np.where(parameters.free, moved[parameters.leader], FIXED)
+    wide.lower[moved], wide.upper[moved] = parameters.lower, parameters.upper
+    wide = replace(wide, priors=tuple((prior, moved[cells]) for prior, cells in parameters.priors))
+    prior = density.shape_prior
+    return wide if prior is None else wide.with_prior(prior, wide.sections[-1].cells[:, 2:].ravel())
+
+
+def reshaped(
+    likelihood: Likelihood,
+    normal: Solution,
+    density: Density,
+    climb: Callable[[Likelihood, Parameters, Floats], Solution],
+) -> tuple[Likelihood, Solution]:
+    """The best maximum from each of the density's starts, with the items starting where the normal left them."""
+    *of_items, of_trait = normal.parameters.split(normal.point.values)
+    starts = density.starts(of_trait)
+    likelihood = Likelihood(
+        likelihood.indicators, replace(likelihood.trait, density=density, values=starts[0])
+    )
+    parameters = widened(normal.parameters, density)
+    solutions = [climb(likelihood, parameters, flattened([*of_items, start])) for start in starts]
+    best = max(solutions, key=lambda each: each.point.objective + 1e-4 * each.converged)
+    return likelihood, replace(best, passes=sum(each.passes for each in [normal, *solutions]))
