@@ -1,6 +1,7 @@
 """Keys, reversals, labels, skipped answers, wording, and the choice of items."""
 
 import inspect
+import io
 import json
 from dataclasses import fields
 
@@ -286,6 +287,18 @@ def test_columns_coded_like_items_are_left_out_or_pointed_out():
     assert "named unlike them: bestanden" in ogive.read(frame.assign(bestanden=frame["q2"])).notes[0]
     short = frame[ITEMS[:4]]
     assert "punkte (the total of the others)" in ogive.read(short.assign(punkte=short.sum(axis=1))).notes[0]
+
+
+def test_commands_take_standard_input_and_score_a_long_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(choices().to_csv(index=False).encode())))
+    assert main(["analyze", "-", "--key", "BADCAB"]) == 0
+    rows = choices().reset_index(names="id").melt("id", var_name="item", value_name="resp")
+    pd.concat([rows.assign(time=1, resp="A"), rows.assign(time=2)]).to_csv("new.csv", index=False)
+    capsys.readouterr()
+    assert main(["score", "ogive-results/model.json", "new.csv", "--where", "time=2"]) == 0
+    scores = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    pd.testing.assert_frame_equal(scores, pd.read_csv("ogive-results/scores.csv"))
 
 
 @pytest.mark.parametrize("option", ["--key", "--wording"])

@@ -20,17 +20,6 @@ def table(categories=2, n=300, seed=0):
     return pd.DataFrame(scores, columns=[f"q{j}" for j in range(1, 7)])
 
 
-@pytest.fixture(params=["frame", "file"])
-def read(request, tmp_path):
-    """Reads a frame directly, or by way of a CSV file."""
-
-    def by_file(frame, **options):
-        frame.to_csv(tmp_path / "answers.csv", index=False)
-        return ogive.read(tmp_path / "answers.csv", **options)
-
-    return ogive.read if request.param == "frame" else by_file
-
-
 def assert_scores(responses, expected):
     np.testing.assert_array_equal(responses.cells.dense(), expected)
 

@@ -36,15 +36,6 @@ def assert_holds(responses, frame):
     pd.testing.assert_frame_equal(table(responses), frame.rename_axis(None), check_index_type=False)
 
 
-@pytest.fixture(params=["frame", "file"])
-def read(request, tmp_path):
-    def by_file(frame, **options):
-        frame.to_csv(tmp_path / "answers.csv", index=False)
-        return ogive.read(tmp_path / "answers.csv", **options)
-
-    return ogive.read if request.param == "frame" else by_file
-
-
 @pytest.mark.parametrize(
     ("names", "options"),
     [
@@ -204,6 +195,7 @@ PATTERNS = pd.DataFrame({"pattern": ["001", "1.0", "111", "010"], "freq": [3, 2,
     ("frame", "options"),
     [
         (PATTERNS, {}),
+        (PATTERNS, {"items": "item*"}),
         (PATTERNS.assign(pattern=PATTERNS["pattern"].map(" ".join)), {}),
         (PATTERNS.set_axis(["x", "k"], axis=1), {"pattern": "x", "counts": "k"}),
         (
@@ -280,4 +272,8 @@ def test_chess_long_equals_chess(real_data):
 def test_a_pattern_table_gives_the_fit_of_its_persons():
     persons = ogive.example("lsat7")
     patterns = persons.astype(str).agg("".join, axis=1).value_counts().rename_axis("pattern").reset_index()
-    assert ogive.fit(patterns).loglik == pytest.approx(ogive.fit(persons).loglik, abs=1e-3)
+    with pytest.raises(DataError, match="--counts count"):
+        ogive.read(patterns)
+    assert ogive.fit(ogive.read(patterns, counts="count")).loglik == pytest.approx(
+        ogive.fit(persons).loglik, abs=1e-3
+    )

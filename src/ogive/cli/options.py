@@ -16,7 +16,6 @@ File = Annotated[
     Parameter(
         help="A file of responses, an http(s) address, - for standard input, example:lsat7 or "
         "example:checklist.",
-        allow_leading_hyphen=True,
     ),
 ]
 ModelFile = Annotated[str, Parameter(help="A model.json that `ogive analyze` or `Model.save` wrote.")]

@@ -155,7 +155,8 @@ def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int
         packed >>= 7
         own_items[rows] = packed & (1 << bits) - 1
         packed >>= bits
-        np.add.at(lengths[1:], packed, 1)
+        if len(packed):
+            lengths[packed[0] + 1 : packed[-1] + 2] = np.bincount(packed - packed[0])
     return SparseCells(np.cumsum(lengths), own_items, own_scores, shape[1])
 
 

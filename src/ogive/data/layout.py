@@ -80,7 +80,7 @@ def _wide(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str] 
             persons.free(), options.missing, options.codes, certain, likely
         )
         roles.refuse_long_by_shape(persons.roles.get("id"), columns)
-        persons = persons.with_counts(columns)
+        persons = persons.with_counts(columns, chosen=False)
         notes += roles.left_out_notes(persons.free(columns), reasons) + doubts
     else:
         skip = taken | {column.name for column in called(sheet.columns, ID)}
@@ -89,6 +89,7 @@ def _wide(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str] 
             raise DataError(f"{listing(both)} cannot be both an item and a person column. Choose one.")
         columns = [sheet.by_name[name] for name in chosen]
         persons = persons.with_id(columns)
+        persons = persons.with_counts(columns, chosen=True) if known is None else persons
         free = {column.name for column in persons.free()}
         ignored = [name for name in ignored if name in free]
     if known is None:

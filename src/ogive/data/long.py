@@ -151,11 +151,12 @@ def _by_appearance(column: Column) -> Column:
     """`column` with its values in the order of their first rows, as most sources have them already."""
     highest = -1
     for rows in blocks_of(column.n_rows):
-        running = np.maximum.accumulate(column.codes[rows])
-        np.maximum(running, highest, out=running)
-        if running[0] > highest + 1 or np.diff(running).max(initial=0) > 1:
+        codes = column.codes[rows]
+        if np.diff(codes).max(initial=0) > 1:
+            codes = np.maximum(np.maximum.accumulate(codes), highest)
+        if codes[0] > highest + 1 or np.diff(codes).max(initial=0) > 1:
             break
-        if (highest := int(running[-1])) == len(column.values) - 1:
+        if (highest := max(highest, int(codes.max()))) == len(column.values) - 1:
             return column
     first = np.full(len(column.values) + 1, column.n_rows)
     np.minimum.at(first, column.codes, np.arange(column.n_rows))

@@ -69,7 +69,9 @@ class Options:
             raise DataError(
                 f"There is no option {listing(unknown)}. The options for reading are {listing(NAMES, 30)}."
             )
-        given = {name: value for name, value in arguments.items() if not _is_default(name, value)}
+        given = {
+            name: value for name, value in arguments.items() if not (value is None or _is_unset(name, value))
+        }
         for name, value in given.items():
             if name in ("missing", "codes", "skipped"):
                 given[name] = Codes(parse_all(value))
@@ -105,7 +107,7 @@ class Options:
 NAMES = tuple(each.name for each in fields(Options) if each.name != "given")
 
 
-def _is_default(name: str, value: object) -> bool:
+def _is_unset(name: str, value: object) -> bool:
     if name == "transpose":
         return not value
-    return value is None or (isinstance(value, list | tuple) and not value and name not in ("items", "key"))
+    return isinstance(value, (list, tuple)) and not value and name not in ("items", "key")

@@ -12,7 +12,7 @@ import numpy as np
 from ogive.arrays import Bools, Floats
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import shown
-from ogive.data.names import COUNT, called
+from ogive.data.names import COUNT, FREQUENCY, called
 from ogive.data.responses import Factor, Label, Responses
 from ogive.data.roles import find_id, is_unnamed
 from ogive.display.text import counted, listing
@@ -50,18 +50,29 @@ class PersonColumns:
         notes = () if found.name == "id" else (f"The column {found.name} is used as the id.",)
         return replace(self, roles={**self.roles, "id": found}, notes=notes)
 
-    def with_counts(self, items: Collection[Column]) -> PersonColumns:
-        """These, and a column named like counts if the rows are patterns: distinct, with no ids."""
+    def with_counts(self, items: Collection[Column], *, chosen: bool) -> PersonColumns:
+        """These, and a column of frequencies if the rows are patterns: all different, and with no ids.
+
+        A column such as n or count may count something else. It is refused, unless the items were `chosen`.
+        """
         ids, found = self.roles.get("id"), called(self.free(items), COUNT)
         anonymous = is_unnamed(ids) if ids else self.sheet.ids is None or self.sheet.ids.dtype.kind == "i"
-        if "counts" in self.roles or len(found) != 1 or not anonymous:
+        if "counts" in self.roles or not found or not anonymous:
             return self
-        rows = np.column_stack([c.codes for c in self.sheet.columns if c not in (found[0], ids)])
-        whole = all(isinstance(label, int) and label >= 0 for label in found[0].labels)
+        column = found[0]
+        rows = np.column_stack([each.codes for each in self.sheet.columns if each not in (column, ids)])
+        whole = all(isinstance(label, int) and label >= 0 for label in column.labels)
         if not whole or len(np.unique(rows, axis=0)) < len(rows):
             return self
-        note = f"Each row is a pattern, and {found[0].name} says how many persons gave it."
-        return replace(self, roles={**self.roles, "counts": found[0]}, notes=(*self.notes, note))
+        if called([column], FREQUENCY):
+            note = f"Each row is a pattern, and {column.name} says how many persons gave it."
+            return replace(self, roles={**self.roles, "counts": column}, notes=(*self.notes, note))
+        if chosen:
+            return self
+        raise DataError(
+            f"No two rows are alike, and {column.name} may say how many persons each stands for. If so, name "
+            f"it in `counts` (--counts {column.name}). If each row is one person, name the `items`."
+        )
 
     @cached_property
     def ids(self) -> pd.Index[Any] | None:

@@ -102,10 +102,14 @@ def with_patterns_spread(sheet: Sheet, pattern: str | None) -> Sheet:
     else:
         return sheet
     texts = [str(value) for value in column.values.tolist()]
-    spaced = all(set(text.strip()[1::2]) <= set(" ,;|") for text in texts) and max(map(len, texts)) > 2
+    spaced = all(set(text.strip()[1::2]) <= set(" ,;|") for text in texts) and any(
+        len(text) > 2 for text in texts
+    )
     texts = [text.strip()[::2] for text in texts] if spaced else texts
     lengths = np.array([*map(len, texts), 0])[column.codes]
-    if (short := (lengths > 0) & (lengths < lengths.max())).any() or not lengths.any():
+    if not lengths.any():
+        raise DataError(f"The `pattern` column {column.name} is empty.")
+    if (short := (lengths > 0) & (lengths < lengths.max())).any():
         row = int(short.argmax())
         raise DataError(
             f"The pattern in {column.place(row)} of {column.name} has {counted(lengths[row], 'character')}, "
