@@ -95,7 +95,7 @@ def main() -> None:
                 csv.write_csv(make(), path, csv.WriteOptions(quoting_style="none"))
                 rows.append([name, *measure(path, options.repeats)])
     return print_table(
-        f"Simulated data, pandas {pd.__version__}. Median time of a first call, and peak memory above imports. "
+        f"Simulated data, pandas {pd.__version__}. Median first call, and peak memory above imports. "
         "The target is no more time and less memory than pandas.",
         [*READERS, "Ratio", "ogive memory", "pandas memory", "Target"],
         rows,

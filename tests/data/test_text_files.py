@@ -187,3 +187,19 @@ def test_a_stray_cell_is_named_by_its_line_in_the_file(tmp_path):
     (tmp_path / "a.csv").write_text(text(rows), encoding="utf-8")
     with pytest.raises(DataError, match=r"'l' in row 10 .*line 14"):
         ogive.read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "n_rows"),
+    [
+        ("id,a,b,c\np,never,often,always\n" + "q,rarely,seldom,rarely\n" * 4, 5),
+        ("name,a,b,rt\nAl,1,0,2.5\nBo,0,1,3.5\nCy,1,1,1.5\nSum Ling,1,0,7.5\n", 4),
+        ("item,id,resp\nq1,1,0\nq1,2,1\nq2,1,1\nq2,2,0\ntotal,1,2\n", 5),
+        ("Test,Algebra\nDate,2024-01-01\n\nid,item,resp\n" + "1,q1,0\n2,q2,1\n" * 9, 18),
+        ("id,a,b\nx,1,0\ny,0,1\nz,1,1\nMax score,1,1\n", 3),
+        ("id,A,B,C\nKEY,A,C,B\nx,A,B,C\ny,C,B,A\nz,B,A,C\n", 3),
+        ("answer pattern\n0101\n1100\n", 2),
+    ],
+)
+def test_rows_near_the_edges_are_told_from_titles_and_footers(load, content, n_rows):
+    assert load(content).n_rows == n_rows

@@ -100,7 +100,8 @@ class LongAnswers:
 
     def place(self, item: int, label: Label) -> str:
         row = int(self._each_row(lambda *meaning: meaning == (item, label)).argmax())
-        return f"{source_row(row, self.rows)} (id {self.ids[self.persons[row]]})"
+        line = "" if self.resp.lines is None else f" [line {self.resp.lines[row]} of the file]"
+        return f"{source_row(row, self.rows)} (id {self.ids[self.persons[row]]}){line}"
 
     def take(self, kept: Bools) -> LongAnswers:
         rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]

@@ -23,7 +23,8 @@ def parse(value: object) -> Label | None:
     """A cell's label, or None if it is empty. '1', '1.0' and True are all 1, and ' Yes' is 'yes'."""
     if isinstance(value, Real | np.bool_):
         number = float(value)
-        return None if math.isnan(number) else int(number) if number.is_integer() else number
+        whole = number.is_integer() and abs(number) <= 2**53  # Beyond that, floats skip integers.
+        return None if math.isnan(number) else int(number) if whole else number
     text = "" if value is None else unguard_formula(str(value).strip())
     folded = text.casefold()
     if _NUMBER.fullmatch(digits := folded if folded.isascii() else folded.translate(_ASCII_DIGITS)):

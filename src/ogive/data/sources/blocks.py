@@ -50,11 +50,11 @@ class _DeferredColumn(Column):
         return self._convert(values), codes
 
     @cached_property
-    def values(self) -> Texts:  # type: ignore[override]
+    def values(self) -> Texts:
         return self._coded[0]
 
     @cached_property
-    def codes(self) -> Ints:  # type: ignore[override]
+    def codes(self) -> Ints:
         return self._coded[1]
 
     def exceeds(self, n: int) -> bool:

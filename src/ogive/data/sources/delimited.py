@@ -76,7 +76,8 @@ def _find_separator(content: bytes, name: str) -> str:
         return max(((n, width) for width, n in widths.items() if n), default=(0, 0))
 
     start = content[: 1 << 20]
-    present = [separator for separator in SEPARATORS if separator.encode() in start] or [" "]
+    if not (present := [separator for separator in SEPARATORS if separator.encode() in start]):
+        return " " if evenness(" ")[0] > 1 else ","
     return max(present, key=evenness) if len(present) > 1 else present[0]
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def from_pandas(frame: pd.DataFrame) -> Sheet:
     import pandas as pd
 
-    check_cells(*frame.shape, "The frame")
+    check_cells(len(frame), frame.shape[1], "The frame")
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if levels and (frame.index.nlevels > 1 or not frame.index.is_unique):
         frame = frame.reset_index(levels)  # Such an index is no list of persons: the table may be long.

@@ -160,7 +160,7 @@ def _without_padding(columns: Sequence[Column]) -> Sequence[Column]:
         if not blank.any():
             return columns
         blank &= column.empty()
-    n_others = np.count_nonzero(~blank)
+    n_others = int(np.count_nonzero(~blank))
     if blank.any() and any(_identifies(column, n_others) for column in columns):
         return [column.take(~blank) for column in columns]
     return columns
@@ -168,5 +168,5 @@ def _without_padding(columns: Sequence[Column]) -> Sequence[Column]:
 
 def _identifies(column: Column, n_filled: int) -> bool:
     if column.name.casefold() == "id":
-        return np.count_nonzero(~column.empty()) == n_filled
+        return int(np.count_nonzero(~column.empty())) == n_filled
     return n_filled > 2 and column.exceeds(n_filled)

@@ -19,10 +19,15 @@ Row: TypeAlias = tuple[int, list[str]]
 EDGE_ROWS = 60
 """How many rows at each end of a file are searched for titles, the header and footers."""
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sums?|mean|average|avg|median|count|sd|summe|gesamt|mittelwert|moyenne"
-    r"|(%|percent|proportion) correct)\b[^\d]*",
+    r"((grand |sub|item |class )?(totals?|sums?|mean|average|avg|median|count|sd)( score| correct)?"
+    r"|summe|gesamt|mittelwert|moyenne|(%|percent|proportion) correct|max(imum|\.)? (score|points|marks))"
+    r"( ?\(.*\))?[:.]?",
     re.IGNORECASE,
 )
+_KEY = re.compile(r"(answer )?key|correct answers?|points possible|max(imum)? (score|points)", re.IGNORECASE)
+_ID_NAME = re.compile(r"id|name|person|student|subject|item", re.IGNORECASE)
+_ENOUGH_ROWS = 12
+"""With fewer, a word that no later row repeats may still be an answer."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,17 @@ def find_layout(head: Sequence[Row], name: str, header: int | bool | None) -> La
         notes.append(f"The file has no header, so its columns are named {listing(names, 3)}.")
         return Layout(names, [row for row in head if row[0] >= line], {}, notes)
 
-    names, wording = [typed_name(cell) for cell in cells], {}
+    names = [typed_name(cell) for cell in cells]
+    wording: dict[str, str] = {}
     names[0] = names[0].removeprefix("# ")
     while len(below) > 2 and _describes_columns(below[0][1], below[1:]):
         line, texts = below.pop(0)
         use = "are left out" if wording else "are taken as their wording"
         notes.append(f"The cells in line {line} describe the columns, and {use}.")
         wording = wording or {key: text.strip() for key, text in zip(names, texts, strict=False) if text}
+    if len(below) > 2 and len(names) > 3 and _KEY.fullmatch(label := filled(below[0][1])[0]):
+        line, _ = below.pop(0)
+        notes.append(f"Line {line} ({shown(label)}) is not a person, and is left out.")
     if not (body := [row for row in head if row[0] > line and row[1]]):
         raise DataError(NO_ROWS)
     if _has_row_names(names, below):
@@ -120,7 +129,7 @@ def _header_position(rows: Sequence[Row], answers: Collection[Label]) -> int:
         if _describes_columns(rows[position][1], rows[position + 1 :]):
             if len(set(filled(rows[position][1]))) > len(set(filled(rows[best][1]))):
                 best = position
-        elif 2 * sizes[position] > width or any(label in answers for label in _labels(rows[position][1])):
+        elif sizes[position] >= width or any(label in answers for label in _labels(rows[position][1])):
             break
     return best
 
@@ -130,13 +139,15 @@ def _describes_columns(cells: Sequence[str], below: Sequence[Row]) -> bool:
     labels = _labels(cells)
     if len(labels) < 2 or 2 * len(set(labels)) <= len(labels) or not all(isinstance(x, str) for x in labels):
         return False
-    lower = below[len(below) // 2 :]
-    seen = set(_labels(list({cell for _, row in below for cell in row})))
-    coded = 0
-    for position, cell in enumerate(cells[:200]):
-        if cell.strip() and (column := _labels(_column(lower, position))):
-            coded += 2 * len(set(column)) <= len(column) or not any(isinstance(x, str) for x in column)
-    return coded >= max(2, min(len(labels), 200) / 2) and len(set(labels) - seen) > 0.75 * len(set(labels))
+    lower, coded = below[len(below) // 2 :], []
+    texts = [(position, label) for position, cell in enumerate(cells[:200]) if (label := parse(cell))]
+    for position, label in texts:
+        column = _labels(_column(lower, position))
+        words = len(below) >= _ENOUGH_ROWS and 2 * len(set(column)) <= len(column)
+        if column and (words or str not in map(type, column)):
+            coded.append(label)
+    seen = _labels(list({cell for _, row in below for cell in row[:200]}))
+    return len(coded) >= max(2, len(texts) / 2) and set(coded).isdisjoint(seen)
 
 
 def _is_data(cells: Sequence[str], below: Sequence[Row], name: str) -> bool:
@@ -150,7 +161,7 @@ def _is_data(cells: Sequence[str], below: Sequence[Row], name: str) -> bool:
         for j, cell in enumerate(cells[:200])
     )
     counting = len(numbers) > 2 and numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
-    if words_over_numbers or counting or not alike:
+    if words_over_numbers or counting or not alike or _ID_NAME.fullmatch(cells[0].strip()):
         return False
     if len(set(alike)) < len(alike) and 2 * len(alike) >= len(labels):
         return True
@@ -186,9 +197,11 @@ def _is_footer(cells: Sequence[str], data: Sequence[Sequence[str]], layout: Layo
         or (position and any(filled(r[:position]) for r in data))
     ):
         return False
+    if len(rest) > 2 and _KEY.fullmatch(first):
+        return True
     numeric = not any(isinstance(label, str) for label in _labels(above))
     if _SUMMARY.fullmatch(first):
-        return numeric or not rest or not seen.issuperset(rest)
+        return numeric or " " in first or 2 * sum(cell in seen for cell in rest) < max(len(rest), 1)
     # A lone cell could be the id of a person with no answers, and is kept unless it is plainly a remark.
     short = len(cells) < len(layout.names)
     marked = any(mark in first and mark not in "".join(above) for mark in ":#*" + " " * short)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -33,12 +34,19 @@ def read_statistical(content: bytes, name: str, package: tuple[str, str]) -> She
     try:
         # Only `user_missing` reveals the declared codes, and only without it are they emptied.
         extra = {"user_missing": True} if program == "SPSS" else {}
-        _, about = reader(io.BytesIO(content), metadataonly=True, **extra)
+        with warnings.catch_warnings(action="error", category=UserWarning):  # Such as for repeated names.
+            _, about = reader(io.BytesIO(content), metadataonly=True, **extra)
         check_cells(about.number_rows or 0, about.number_columns, name)
         frame, _ = reader(io.BytesIO(content), disable_datetime_conversion=True)
     except DataError:
         raise
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, LookupError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        LookupError,
+        UserWarning,
+    ) as error:
         raise DataError(
             f"{name} cannot be read as a file from {program} ({error}). Save it again."
         ) from error

@@ -9,7 +9,7 @@ import zlib
 from dataclasses import replace
 from datetime import date
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ogive.data import limits
 from ogive.data.columns import Sheet
@@ -51,7 +51,7 @@ def read_workbook(content: bytes, name: str, wanted: str | int | None, header: i
             f"{name} is damaged, or is an archive or a document and not a workbook. Unpack it, or save it "
             "again as .xlsx or CSV."
         ) from error
-    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for row, column in formulas:
         if row <= len(cells) and column <= len(cells[0]):
             cells[row - 1][column - 1] = "formula with no saved result"
