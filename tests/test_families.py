@@ -26,7 +26,7 @@ def plausible(term, n_rows=6, backward=True):
     """Values that the term itself offers as a start, so that they are valid in any family."""
     random = np.random.default_rng(0)
     if isinstance(term, NormalDensity):
-        return term.start(n_rows) + random.uniform(-0.5, 0.5, (n_rows, 2))
+        return np.array([0, 1]) + random.uniform(-0.5, 0.5, (n_rows, 2))
     loadings = random.uniform(0.45, 0.6, n_rows)
     loadings[0] *= -1 if backward else 1
     return term.start(random.dirichlet(np.full(term.n_categories, 6.0), n_rows), loadings)

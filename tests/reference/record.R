@@ -126,6 +126,15 @@ as_far_as_it_gets <- function(data, itemtype) {
   summarise(suppressWarnings(run(data, STANDARD, itemtype = itemtype, cycles = cycles)), STANDARD)
 }
 
+# The log-likelihood that mirt reaches under each shape of the trait.
+shapes <- function(data) {
+  lapply(list(histogram = "empiricalhist", "davidian-4" = "Davidian-4"), function(shape) {
+    fit <- suppressWarnings(mirt(data[answered(data), ], 1, dentype = shape, quadpts = 121, TOL = 1e-6, verbose = FALSE,
+                                 technical = list(NCYCLES = 1500, theta_lim = c(-8, 8))))
+    round(extract.mirt(fit, "logLik"), 4)
+  })
+}
+
 fixed_guessing <- function(data) at_optimum(data, itemtype = "2PL", guess = 0.2)
 one_slope <- function(data) {
   at_optimum(data, model = sprintf("F1 = 1-%1$d\nCONSTRAIN = (1-%1$d, a1)", ncol(data)), itemtype = "2PL")
@@ -136,6 +145,7 @@ BINARY <- c("lsat7", "chess", "sat12", "ability", "fraction", "read_testlets", "
 ORDERED <- c("science", "verbal_aggression", "bfi_a", "bfi_n")
 
 recordings <- list(
+  "densities" = list(c("chess", "science", "ability", "bfi_n"), shapes),
   "3pl" = list(BINARY, function(data) as_far_as_it_gets(data, "3PL")),
   "4pl" = list(BINARY, function(data) as_far_as_it_gets(data, "4PL")),
   "2pl" = list(BINARY, function(data) at_optimum(data, itemtype = "2PL")),

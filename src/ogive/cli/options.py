@@ -174,18 +174,26 @@ class Estimation:
         auto (the default), none, weak, or a parameter's prior such as 'c=beta(5,17)'. May be repeated.
     fixed
         A parameter to hold: c=0.25 for every item, or c:q1=0.25 for item q1. May be repeated.
+    density
+        The trait's shape: normal (the default), ramsay, davidian-4 (any degree) or histogram.
+    reference
+        With --group, the group whose mean is 0. The default is the first in sorted order.
     max_passes
         Stop after this many passes over the data.
     """
 
     priors: _Texts = None
     fixed: _Texts = None
+    density: str | None = None
+    reference: str | None = None
     max_passes: int | None = None
 
     def arguments(self) -> dict[str, Any]:
         given = {
             "priors": self.priors and _priors(self.priors),
             "fixed": self.fixed and _fixed(self.fixed),
+            "density": self.density,
+            "reference": self.reference,
             "max_passes": self.max_passes,
         }
         return {name: value for name, value in given.items() if value is not None}

@@ -24,6 +24,6 @@ def density_for(name: str) -> Density:
     if (found := re.fullmatch(r"davidian-(\d{1,3})", plain)) and 1 <= int(found[1]) <= _HIGHEST_DEGREE:
         return Davidian(int(found[1]))
     raise ModelError(
-        f"There is no density called {name!r}. Choose normal, histogram, ramsay, or davidian-4 with any degree "
-        f"from 1 to {_HIGHEST_DEGREE}."
+        f"There is no density called {name!r}. Choose normal, histogram, ramsay, or davidian-4 with any "
+        f"degree from 1 to {_HIGHEST_DEGREE}."
     )

@@ -19,7 +19,7 @@ _NUDGE = 1e-4
 class Curve(Density):
     """The normal density of z times a factor, with the trait a linear function of z.
 
-    Derivatives are central differences of the density itself, which stays smooth where its logarithm does not.
+    Derivatives are central differences of the density itself, which is smooth even where its log is not.
     """
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Davidian(Curve):
         return np.log((1 + terms[:, :, 0]) ** 2 + 1e-12)
 
     def starts(self, normal: Floats) -> list[Floats]:
-        # Shifted and stretched normals are all nearly polynomials of this kind, and each has a maximum near it.
+        # A shifted or stretched normal is nearly a curve of this kind, and has a maximum near it.
         (plain,) = super().starts(normal)
         starts = [plain]
         for shift, stretch in (
@@ -118,9 +118,12 @@ class Davidian(Curve):
 
 
 class Ramsay(Curve):
-    """The log factor is a cubic spline with a weak prior on its coefficients (Woods & Thissen, 2006)."""
+    """The log factor is a spline with a weak prior on its coefficients (Woods & Thissen, 2006).
 
-    _KNOT_SPACING = 1.2
+    It is quintic, as the kinks of a cubic one would spoil the accuracy of an equally spaced grid.
+    """
+
+    _KNOT_SPACING = 1.1
     _CENTRES = _KNOT_SPACING * (np.arange(6) - 2.5)
 
     @property
@@ -141,5 +144,7 @@ class Ramsay(Curve):
 
     def log_factor(self, shape: Floats, z: Floats) -> Floats:
         distance = np.abs(z[:, :, None] - self._CENTRES) / self._KNOT_SPACING
-        outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
-        return (((outer * outer * outer - 4 * inner * inner * inner) / 6) @ shape[:, :, None])[:, :, 0]
+        splines = sum(
+            weight * np.maximum(reach - distance, 0) ** 5 for reach, weight in ((3, 1), (2, -6), (1, 15))
+        )
+        return (splines @ shape[:, :, None])[:, :, 0] / 120

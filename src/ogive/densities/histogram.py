@@ -7,14 +7,14 @@ from ogive.densities.base import Density
 from ogive.densities.grid import Grid
 
 _GRID = Grid(-8.0, 8.0, 0.1)
-_STIFFNESS = 100.0
+_STIFFNESS = 10.0
 _LEAST = 1e-14
 
 
 class Histogram(Density):
     """Each weight is the square of a parameter, so that a weight of zero is an ordinary maximum.
 
-    The weights must add up to 1 and have the density's mean and SD. A stiff penalty per person holds them to
+    The weights must add up to 1 and have the density's mean and SD. A penalty per person holds them to
     that. It all but vanishes at the maximum, as the items can follow any change of scale.
     """
 
@@ -78,7 +78,7 @@ class Histogram(Density):
 
 
 def _departures(values: Floats) -> tuple[Floats, Floats]:
-    """(J, 3) how far the weights' total and standardised moments are from 1, 0 and 1, and (J, 3, P) slopes."""
+    """(J, 3) how far the total and standardised moments are from 1, 0 and 1, and its (J, 3, P) slopes."""
     mean, sd, roots = values[:, :1], values[:, 1:2], values[:, 2:]
     z = (_GRID.theta - mean) / sd
     powers = z[:, None] ** np.arange(3)[:, None]

@@ -62,6 +62,9 @@ def maximise(
     best: Point | None = None
     checked: Floats | None = None
     tolerance = min(max(TOLERANCE * likelihood.n_persons / 500, TOLERANCE), 20 * TOLERANCE)
+    if likelihood.trait.density.own_grid is not None:
+        # Weight can pass between neighbouring nodes almost without end, to no effect on any curve or score.
+        tolerance = 30 * TOLERANCE
     rough, first_gain, settled_at = True, 0.0, 0
 
     for passes in range(1, max_passes + 1):

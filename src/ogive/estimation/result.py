@@ -87,6 +87,27 @@ class Fit(Displayable):
         return self.model.latent
 
     @property
+    def shape_test(self) -> dict[str, float]:
+        """The likelihood-ratio test of the trait's shape against the normal: `chi2`, `df` and `p`.
+
+        It errs toward keeping the normal. Under weights or clusters there is no p.
+        """
+        from scipy.special import chdtrc
+
+        trait = self.model.trait
+        if not trait.density.shape_names:
+            raise ModelError('This fit assumes a normal trait. Fit with density="ramsay" to test that.')
+        chi2, df = (
+            max(2 * (self.loglik - self.estimation.normal_loglik), 0.0),
+            trait.density.shape_df * len(trait.groups),
+        )
+        return {
+            "chi2": chi2,
+            "df": df,
+            "p": math.nan if self.estimation.sampling else float(chdtrc(df, chi2)),
+        }
+
+    @property
     def items(self) -> pd.DataFrame:
         """One row per item: answers, estimates and standard errors, Baker's label for the slope, status."""
         table = self._table("b")
@@ -153,6 +174,11 @@ class Fit(Displayable):
             Heading(f"{self.title[:1].upper()}{self.title[1:]} fit: {size}"),
             Paragraph(summary),
         ]
+        if self.model.trait.density.shape_names:
+            test = "Against a normal trait: chi-square({df}) = {chi2:.2f}, p = {p:.3g}.".format(
+                **self.shape_test
+            )
+            parts.append(Paragraph(test.replace(", p = nan", "")))
         if self.estimation.solution.parameters.moving[-1]:
             parts.append(Table(self.latent))
         parts.append(Table(self.items))

@@ -9,9 +9,14 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.base import Density
+from ogive.errors import ModelError
 from ogive.estimation.em import Solution
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import FIXED, Parameters, all_free, flattened
+from ogive.estimation.specification import degrees_of_freedom
+
+_FEATURES = 12
+"""However many parameters a density has, this many degrees of freedom determine what matters about it."""
 
 
 def widened(parameters: Parameters, density: Density) -> Parameters:
@@ -34,7 +39,15 @@ def reshaped(
     density: Density,
     climb: Callable[[Likelihood, Parameters, Floats], Solution],
 ) -> tuple[Likelihood, Solution]:
-    """The best maximum from each of the density's starts, with the items starting where the normal left them."""
+    """The best maximum over the density's starts. The items start where the normal left them."""
+    spare = degrees_of_freedom(likelihood.indicators.sets, len(likelihood.trait.groups)) - len(
+        normal.parameters.leaders
+    )
+    if spare < min(density.shape_df, _FEATURES):
+        raise ModelError(
+            f"The {density.title} is not identified: the items leave only {max(spare, 0)} degrees of "
+            'freedom for the shape of the trait. Add items, or keep density="normal".'
+        )
     *of_items, of_trait = normal.parameters.split(normal.point.values)
     starts = density.starts(of_trait)
     likelihood = Likelihood(

@@ -256,12 +256,15 @@ def _family_priors(
                     yield cell, prior
 
 
+def degrees_of_freedom(sets: Sequence[ItemSet], n_groups: int) -> int:
+    """How many parameters the patterns of answers could determine; on a long test, just a huge number."""
+    return n_groups * (math.prod(each.family.n_categories ** min(len(each.items), 64) for each in sets) - 1)
+
+
 def _require_identified(parameters: Parameters, sets: Sequence[ItemSet], n_groups: int, cells: Cells) -> None:
     """The patterns of answers must have a degree of freedom for each parameter without a prior."""
     unknowns = int(np.count_nonzero(~parameters.has_prior[parameters.leaders]))
-    freedom = n_groups * (
-        math.prod(each.family.n_categories ** min(len(each.items), 64) for each in sets) - 1
-    )
+    freedom = degrees_of_freedom(sets, n_groups)
     if not cells.complete and cells.answered.max() == 1:
         freedom = n_groups * sum(each.scores[:, 1:].size for each in sets)
     if unknowns > freedom:

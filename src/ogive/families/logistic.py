@@ -61,12 +61,12 @@ class FourParameter(Family):
 
     def gradients(self, values: Floats, nodes: Floats) -> Floats:
         chances, *parts = self._curve(values, nodes)
-        return self._rises(nodes, *parts)[:, None] * (_SIGNS / (chances + _RARE))
+        return self._rises(nodes, *parts)[:, None] * (_SIGNS / np.maximum(chances, _RARE))
 
     def scoring(self, values: Floats, nodes: Floats, counts: Floats) -> tuple[Floats, Floats]:
         chances, *parts = self._curve(values, nodes)
         rises = self._rises(nodes, *parts).transpose(1, 0, 2)
-        ratios = counts / (chances + _RARE)
+        ratios = counts / np.maximum(chances, _RARE)
         gradient = rises @ (ratios[1] - ratios[0])[:, :, None]
         # At c = 0 the information on c is swamped by far tails where nobody answers correctly, and would
         # hold c on its bound. The small addition lets it leave.
@@ -76,7 +76,7 @@ class FourParameter(Family):
     def curvature(self, values: Floats, nodes: Floats, counts: Floats) -> Floats:
         chances, above, below, height = self._curve(values, nodes)
         rises = self._rises(nodes, above, below, height)
-        chances += _RARE
+        chances = np.maximum(chances, _RARE)
         ratios = counts / chances
         curvature = np.einsum("pjq,rjq->jpr", rises * (ratios / chances).sum(axis=0), rises)
         pull = (ratios[1] - ratios[0]) * above * below

@@ -102,19 +102,33 @@ def density(trait: Trait, theta: Floats) -> Floats:
     return np.exp(trait.density.log_table(trait.values, theta[:, None])[0, trait.reference])
 
 
+def population(trait: Trait, steepest: float = 0.0) -> tuple[Floats, Floats]:
+    """(Q,) nodes and each group's (groups, Q) shares at them, to average curves of up to this slope."""
+    reach, narrowest = _POPULATION_SDS * trait.sds, trait.density.precision(trait.values) ** 0.5
+    spacing = 0.25 / max(steepest, narrowest)
+    grid = trait.density.own_grid or Grid((trait.means - reach).min(), (trait.means + reach).max(), spacing)
+    heights = np.exp(trait.density.log_table(trait.values, grid.nodes)[0])
+    return grid.theta, heights / heights.sum(axis=1, keepdims=True)
+
+
+def shape_moments(trait: Trait) -> dict[str, Floats]:
+    """Each group's skewness and excess kurtosis."""
+    theta, shares = population(trait)
+    z = (theta - trait.means[:, None]) / trait.sds[:, None]
+    return {"skewness": (shares * z**3).sum(axis=1), "kurtosis": (shares * z**4).sum(axis=1) - 3}
+
+
 def marginal_reliability(sets: Sequence[ItemSet], trait: Trait) -> float:
     """The reference group's mean of I / (I + 1), with information I measured per SD of its trait."""
-    mean, sd = trait.values[trait.reference, :2]
-    steepest = max(np.abs(each.family.slopes(each.values)).max() for each in sets)
-    theta = Grid(mean - _POPULATION_SDS * sd, mean + _POPULATION_SDS * sd, 0.25 / max(steepest, 1 / sd)).theta
-    signal = sd**2 * in_pieces(lambda at: information(sets, at), theta, sets)
-    return float(np.average(signal / (signal + 1), weights=density(trait, theta)))
+    theta, shares = population(trait, max(np.abs(each.family.slopes(each.values)).max() for each in sets))
+    signal = trait.sds[trait.reference] ** 2 * in_pieces(lambda at: information(sets, at), theta, sets)
+    return float(shares[trait.reference] @ (signal / (signal + 1)))
 
 
 def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd.DataFrame:
     """Where two one-item sets have the same expected score, as a share of each item's range of scores."""
     import pandas as pd
-    from scipy.integrate import quad
+    from scipy.integrate import simpson
     from scipy.optimize import brentq
     from scipy.special import expit, logsumexp
 
@@ -130,7 +144,8 @@ def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd
         mean, sd = trait.values[trait.reference, :2]
         top = mean + _POPULATION_SDS * sd
         start = np.clip(point, 2 * mean - top, top)
-        return quad(lambda at: density(trait, np.array([at]))[0], start, top)[0]
+        theta = np.linspace(start, top, 8001)
+        return float(simpson(density(trait, theta), x=theta))
 
     theta = search_nodes(pair, trait, fineness=0.005)
     theta = theta[np.abs(lead(theta)) > 1e-10]

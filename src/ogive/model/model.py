@@ -75,11 +75,20 @@ class Model(Displayable):
 
     @property
     def latent(self) -> pd.DataFrame:
-        """The trait's distribution: one row per group, with its mean and SD."""
+        """The trait's distribution: one row per group, with its mean and SD.
+
+        A shape other than the normal adds its skewness and excess kurtosis.
+        """
         import pandas as pd
 
-        groups = pd.Index(self.trait.groups, name="group")
-        return pd.DataFrame(self.trait.values, groups, list(self.trait.density.names), copy=True)
+        table = pd.DataFrame(
+            self.trait.values[:, :2], pd.Index(self.trait.groups, name="group"), ["mean", "sd"], copy=True
+        )
+        return table.assign(**curves.shape_moments(self.trait)) if self.trait.density.shape_names else table
+
+    def density(self, theta: ArrayLike) -> Floats:
+        """The density of the trait in the reference group, in the shape of `theta`."""
+        return curves.along(partial(curves.density, self.trait), theta, self.sets)
 
     @property
     def slopes(self) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.labels import unguard_formula
 from ogive.data.responses import Coding
-from ogive.densities.normal import SMALLEST_SD
+from ogive.densities.base import SMALLEST_SD
 from ogive.errors import DataError, ModelError
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES, RECIPES, Recipe, recipe_for

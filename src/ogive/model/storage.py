@@ -17,7 +17,7 @@ import numpy as np
 from ogive.data.responses import Coding, Label, Skips
 from ogive.densities.catalogue import density_for
 from ogive.display.text import listing
-from ogive.errors import DataError, OgiveError
+from ogive.errors import DataError, ModelError, OgiveError
 from ogive.families.catalogue import FAMILIES
 from ogive.model.assembly import Curve, item_sets, within_bounds
 from ogive.model.model import Model
@@ -202,7 +202,13 @@ def _curve(item: _ItemRecord, curve: _CurveRecord) -> Curve:
 
 
 def _trait(record: _TraitRecord) -> Trait:
-    density, labels = density_for(record.density), tuple(group.label for group in record.groups)
+    try:
+        density = density_for(record.density)
+    except ModelError:
+        raise DataError(
+            f"The trait has the density {record.density!r}, which this ogive does not know"
+        ) from None
+    labels = tuple(group.label for group in record.groups)
     if len(set(labels)) < len(labels) or record.reference not in labels:
         raise DataError("The trait's groups need distinct labels, one of which is the reference")
     values = np.array(

@@ -19,7 +19,7 @@ from ogive.estimation.threads import mapped
 from ogive.model.curves import pieces
 from ogive.model.parts import Trait
 from ogive.model.peaks import Jet, highest, numerical_jet, search_nodes
-from ogive.scoring.posterior import posterior_range
+from ogive.scoring.posterior import posterior_peaks, posterior_range
 
 Objective: TypeAlias = Callable[[Matrix], Jet]
 """From a block's indicators to each person's curve on some nodes, as three (persons, Q) arrays."""
@@ -31,6 +31,8 @@ _TIE = 1e-9
 
 def posterior_modes(indicators: Indicators, trait: Trait) -> tuple[Floats, Floats]:
     """Each person's MAP score and its standard error."""
+    if trait.density.shape_names:
+        return posterior_peaks(indicators, trait)
     nodes, probe = (search_nodes(indicators.sets, trait, fineness) for fineness in (0.15, 0.5))
     first, last = np.searchsorted(nodes, posterior_range(indicators.sets, trait, probe))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
+from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.model.curves import pieces
 from ogive.model.parts import ItemSet, Trait, needed_spacing
 from ogive.model.peaks import search_nodes
@@ -24,25 +25,49 @@ _AS_FOR_PERSONS = 1e4
 def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tuple[Floats, ...]:
     """Each person's posterior mean and SD. Nobody answered more than `longest` items."""
     sets = indicators.sets
-    probe = search_nodes(sets, trait, fineness=0.5)
-    low, high = posterior_range(sets, trait, probe)
-    inside = np.unique(probe.clip(low, high))
-    grid = Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
-
+    grid = trait.density.own_grid or _grid_for(sets, trait, longest)
     centre = trait.means[trait.reference]
 
     def integrate(theta: Floats) -> tuple[Floats, ...]:
         """The log of each posterior's mass on these nodes, and its first two moments there."""
         powers = (theta - centre) ** np.array([[1], [2]])
-        tables = [each.family.log_table(each.values, theta[:, None]) for each in sets]
-        table = indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
-        blocks = indicators.blocks(block_size(indicators, len(theta)))
-        return joined(
-            run_pass(blocks, SharedGrid(table), lambda each: (each.log_marginal, *powers @ each.chances))
-        )
+        return _reduced(indicators, trait, theta, lambda each: (each.log_marginal, *powers @ each.chances))
 
     _, first, second = reduce(_pooled, map(integrate, pieces(grid.theta, sets)))
-    return centre + first, np.sqrt(second - first**2)
+    return centre + first, np.sqrt(np.maximum(second - first**2, 0))
+
+
+def posterior_peaks(indicators: Indicators, trait: Trait) -> tuple[Floats, Floats]:
+    """Each person's highest node and posterior SD, for densities whose bumps defeat a search for the mode."""
+    sets, n_items = indicators.sets, indicators.cells.shape[1]
+    grid = trait.density.own_grid or replace(_grid_for(sets, trait, n_items), spacing=trait.sds.min() / 400)
+
+    def search(theta: Floats) -> Floats:
+        def peak(each: Posteriors) -> tuple[Floats, Floats]:
+            return each.log_marginal + np.log(each.chances.max(axis=0)), theta[each.chances.argmax(axis=0)]
+
+        return np.array(_reduced(indicators, trait, theta, peak))
+
+    _, place = reduce(
+        lambda best, more: np.where(more[0] > best[0], more, best), map(search, pieces(grid.theta, sets))
+    )
+    return place, posterior_moments(indicators, trait, n_items)[1]
+
+
+def _grid_for(sets: Sequence[ItemSet], trait: Trait, longest: int) -> Grid:
+    probe = search_nodes(sets, trait, fineness=0.5)
+    low, high = posterior_range(sets, trait, probe)
+    inside = np.unique(probe.clip(low, high))
+    return Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
+
+
+def _reduced(
+    indicators: Indicators, trait: Trait, theta: Floats, reducer: Callable[[Posteriors], tuple[Floats, ...]]
+) -> tuple[Floats, ...]:
+    """What `reducer` makes of every person's posterior over the nodes `theta`."""
+    tables = [each.family.log_table(each.values, theta[:, None]) for each in indicators.sets]
+    table = indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
+    return joined(run_pass(indicators.blocks(block_size(indicators, len(theta))), SharedGrid(table), reducer))
 
 
 def _pooled(one: tuple[Floats, ...], other: tuple[Floats, ...]) -> tuple[Floats, ...]:
