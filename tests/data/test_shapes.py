@@ -164,7 +164,7 @@ def test_raw_answers_are_used_with_a_key_and_scored_ones_without(read):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("resp", -99, r"-99 in row 43 \(id p\d+\) of item q4"),
+        ("resp", -99, r"-99 in row 43 \(id p\d+\).* of item q4"),
         ("id", None, "id is empty in row 43"),
         ("item", " ", "item is empty in row 43"),
     ],

@@ -155,6 +155,12 @@ def test_a_cell_may_span_lines(load):
     assert sheet.columns[0].lines[-1] == 152
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_blank_lines_are_counted_in_line_numbers(load, end):
+    sheet = load(text([NAMES, *ROWS[:5], [], [], *ROWS[5:]]).replace("\n", end))
+    assert list(sheet.columns[0].lines) == [*range(2, 7), *range(9, 154)]
+
+
 def test_a_comma_that_may_mark_thousands_is_not_guessed(load):
     assert load("a\tw\n1\t1,234\n0\t2\n").columns[1].labels == ["1,234", 2]
     assert load("a;w\n1;1,234\n0;2.000,5\n").columns[1].labels == [1.234, 2000.5]

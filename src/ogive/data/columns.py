@@ -78,8 +78,8 @@ class Column:
 
     def empty(self) -> Bools:
         """(rows,) whether the cell holds no text at all."""
-        blank = np.append(self.values == "", True)
-        return blank[self.codes] if blank[:-1].any() else self.codes < 0
+        blank = self.values == ""
+        return np.append(blank, True)[self.codes] if np.any(blank) else self.codes < 0
 
     def take(self, rows: Bools) -> Column:
         """This column for some rows, without the values that only the others had."""

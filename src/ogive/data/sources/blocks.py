@@ -39,7 +39,9 @@ class _DeferredColumn(Column):
     _convert: Callable[[Texts], Texts]
 
     @classmethod
-    def of(cls, name: str, pieces: list[_Piece], lines: range, convert: Callable[[Texts], Texts]) -> Column:
+    def of(
+        cls, name: str, pieces: list[_Piece], lines: Ints | range, convert: Callable[[Texts], Texts]
+    ) -> Column:
         column = cls.__new__(cls)
         vars(column).update(name=name, lines=lines, _pieces=pieces, _convert=convert)
         return column
@@ -78,7 +80,7 @@ def read_blocks(
     lines: range,
     convert: Callable[[Texts], Texts],
 ) -> list[Column] | None:
-    """The columns of `content[start:stop]`, or None unless each of its `lines` is one full row."""
+    """The columns of `content[start:stop]`, or None unless each of its `lines` is one full row or blank."""
     step = max(BLOCK_BYTES, (stop - start) // len(lines) * _BLOCK_ROWS)
     edges = [start]
     while edges[-1] < stop:
@@ -100,10 +102,20 @@ def read_blocks(
     except pa.ArrowInvalid:
         return None
     pa.default_memory_pool().release_unused()
-    if sum(sizes) != len(lines):
+    numbers = lines if sum(sizes) == len(lines) else lines.start + _filled_lines(content, edges, newline)
+    if sum(sizes) != len(numbers):
         return None
     pieces = map(list, zip(*blocks, strict=True))
-    return [_DeferredColumn.of(*pair, lines, convert) for pair in zip(names, pieces, strict=True)]
+    return [_DeferredColumn.of(*pair, numbers, convert) for pair in zip(names, pieces, strict=True)]
+
+
+def _filled_lines(content: bytes, edges: Sequence[int], newline: bytes) -> Ints:
+    """Which lines between the first and the last edge are not blank, counted from 0."""
+    data, firsts = np.frombuffer(content, np.uint8), []
+    for start, stop in pairwise(edges):
+        block = data[start:stop]
+        firsts += [block[:1], block[1:][block[:-1] == newline[0]]]
+    return np.flatnonzero(~np.isin(np.concatenate(firsts), tuple(b"\r\n")))
 
 
 def _piece(cells: pa.Array) -> _Piece:
@@ -142,8 +154,11 @@ def _merge(pieces: list[_Piece]) -> tuple[Texts, Ints]:
     coded = texts.dictionary_encode()
     dictionary = coded.chunk(0).dictionary
     parts = [narrow(_indices(chunk), len(dictionary)) for chunk in coded.chunks]
-    codes = [part if p.codes is None else part.take(p.codes) for p, part in zip(pieces, parts, strict=True)]
-    return dictionary.to_numpy(zero_copy_only=False), np.concatenate(codes)
+    sizes = [len(part if p.codes is None else p.codes) for p, part in zip(pieces, parts, strict=True)]
+    codes = np.empty(sum(sizes), parts[0].dtype)
+    for piece, part, out in zip(pieces, parts, np.split(codes, np.cumsum(sizes)[:-1]), strict=True):
+        out[:] = part if piece.codes is None else part.take(piece.codes, mode="clip")
+    return dictionary.to_numpy(zero_copy_only=False), codes
 
 
 def _are_distinct_numbers(texts: pa.ChunkedArray) -> bool:

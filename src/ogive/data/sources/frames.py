@@ -44,7 +44,7 @@ def from_arrow(source: Any) -> Sheet:
         table = pa.table(source)
     except pa.ArrowException as error:
         raise DataError(f"This {type(source).__name__} is not a table with a column per item.") from error
-    check_cells(*table.shape, "The table")
+    check_cells(table.num_rows, table.num_columns, "The table")
     if (table.schema.pandas_metadata or {}).get("index_columns"):
         return from_pandas(table.to_pandas(integer_object_nulls=True))
     return Sheet(named([_column(*pair) for pair in zip(table.column_names, table.columns, strict=True)]))
