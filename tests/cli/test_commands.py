@@ -68,7 +68,7 @@ def test_the_summary_fits_one_screen(run, real_data, name):
 def test_a_flat_item_is_flagged_and_its_b_stays_out_of_the_range(run, real_data):
     lines = run("analyze", real_data / "chess.csv").out.splitlines()
     assert "Y15" not in next(line for line in lines if "Location b" in line)
-    assert "Y15" in lines[-1]
+    assert "- Flat: b is not interpretable (Y15)." in lines
 
 
 def test_non_convergence_is_said(run):
