@@ -58,7 +58,7 @@ def draw_items(condition: Condition, random: np.random.Generator) -> Parameters:
 
 
 def answer(truth: Parameters, theta: np.ndarray, random: np.random.Generator, missing: float = 0.0):
-    """Responses, persons x items with NaN for missing, at standardised `theta`: (persons,) or one per cell."""
+    """Persons x items, with NaN for missing, at standardised `theta`: (persons,) or one for each cell."""
     a, c, u = (np.reshape(column, (-1, 1)) for column in (truth.a, truth.c, truth.u))
     b = np.reshape(truth.b, (len(a), -1))
     above = c + (u - c) * expit(a * (truth.sd * theta.reshape(len(theta), -1, 1) - b))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -118,6 +118,22 @@ class Responses(Displayable):
     def weighted_tally(self) -> Floats:
         """`tally` with sampling weights applied."""
         return self.tally if self.weights is None else self.cells.tally(self.row_weights)
+
+    def only(self, items: str | Iterable[str]) -> Responses:
+        """The same persons' answers to some items, given as names, globs or ranges."""
+        from ogive.data.selection import select
+
+        kept = set(select(self.items, [items] if isinstance(items, str) else items, "items", noun="item"))
+        places = [place for place, name in enumerate(self.items) if name in kept]
+        return replace(
+            self,
+            cells=self.cells.take_items(np.array(places, dtype=np.intp)),
+            items=tuple(self.items[place] for place in places),
+            codings=tuple(self.codings[place] for place in places),
+            wording={name: text for name, text in self.wording.items() if name in kept},
+            n_options={name: number for name, number in self.n_options.items() if name in kept},
+            options=self.options and self.options.only(kept),
+        )
 
     def document(self) -> Document:
         import pandas as pd

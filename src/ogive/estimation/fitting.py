@@ -62,6 +62,7 @@ def fit(
         reference: For grouped data, the group whose mean is 0. The default is the first in sorted order.
         max_passes: The most passes over the data from any one start.
     """
+    arguments = {name: _own_copy(value) for name, value in locals().items() if name != "data"}
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape = density_for(density)
@@ -107,7 +108,14 @@ def fit(
     method = method.removesuffix(",") + ("" if solution.converged else ", not converged")
     calibrated = _model(responses, selection, found, title, method)
     estimation = Estimation(likelihood, solution, found.unbounded, sampling, normal.point.loglik)
-    return Fit(calibrated, responses, tuple(notes), used_priors, estimation)
+    return Fit(calibrated, responses, tuple(notes), used_priors, estimation, arguments)
+
+
+def _own_copy(argument: Any) -> Any:
+    """Later edits to the caller's dicts and series must not change what a fit says it was asked."""
+    if not callable(getattr(argument, "items", None)):
+        return argument
+    return {key: _own_copy(value) for key, value in argument.items()}
 
 
 def _model(data: Responses, selection: Selection, found: Review, title: str, method: str) -> Model:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class Fit(Displayable):
     priors: tuple[str, ...]
     """A phrase for each prior in use; empty under plain maximum likelihood."""
     estimation: Estimation
+    arguments: Mapping[str, Any]
+    """What `ogive.fit` was asked, apart from the data."""
 
     @property
     def title(self) -> str:
@@ -163,6 +166,20 @@ class Fit(Displayable):
         index, order = self._cells(letter)
         return pd.DataFrame(self.estimation.matrix(letter)[np.ix_(order, order)], index, index)
 
+    def refit(self, data: Any = None, *, items: str | Iterable[str] | None = None, **changes: Any) -> Fit:
+        """Fit again with the same arguments but for `changes`, perhaps to other `data` or to some `items`."""
+        from ogive.data.reading import read
+        from ogive.estimation.fitting import fit
+
+        responses = self.data if data is None else read(data)
+        responses = responses if items is None else responses.only(items)
+        gone = set(self.data.items) - set(responses.items)
+        arguments = dict(self.arguments, model=_without(self.arguments["model"], gone))
+        for name in "priors", "fixed":
+            if isinstance(asked := arguments[name], Mapping):
+                arguments[name] = {parameter: _without(wish, gone) for parameter, wish in asked.items()}
+        return fit(responses, **arguments | changes)
+
     def document(self) -> Document:
         summary = (
             f"Logistic metric; {self.method}. Log-likelihood {self.loglik:,.2f} with "
@@ -213,6 +230,13 @@ class Fit(Displayable):
             if varies[cell]
         }
         return pd.MultiIndex.from_tuples(list(found.values()), names=["item", "parameter"]), list(found)
+
+
+def _without(wish: Any, items: Collection[str]) -> Any:
+    """A wish that is given item by item, less these `items`."""
+    if not isinstance(wish, Mapping):
+        return wish
+    return {name: value for name, value in wish.items() if name not in items}
 
 
 def _letter(form: str) -> str:
