@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
     from ogive.data.responses import Responses as Responses
+    from ogive.diagnostics.design import design_effects as design_effects
+    from ogive.diagnostics.dimensions import parallel_analysis as parallel_analysis
+    from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
+    from ogive.diagnostics.dependence import local_dependence as local_dependence
+    from ogive.diagnostics.overall import m2 as m2
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
@@ -30,6 +35,11 @@ _HOMES = {
     "example": "data.examples",
     "read": "data.reading",
     "Responses": "data.responses",
+    "design_effects": "diagnostics.design",
+    "parallel_analysis": "diagnostics.dimensions",
+    "tetrachoric": "diagnostics.polychoric",
+    "local_dependence": "diagnostics.dependence",
+    "m2": "diagnostics.overall",
     "compare": "estimation.comparison",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",
