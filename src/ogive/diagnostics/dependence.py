@@ -1,0 +1,230 @@
+"""`local_dependence`: which pairs of items are related beyond what the trait explains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.diagnostics.pairs import (
+    STRIP,
+    Persons,
+    Sample,
+    Values,
+    correlations,
+    crossed,
+    filled,
+    mean_rank,
+    seen,
+)
+from ogive.display.text import counted
+from ogive.errors import ModelError
+from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ITEMS = 2_000
+"""The table has a row for each pair: two million at this length."""
+_STEPS = 400
+"""Expected answers are interpolated among this many traits, which moves no Q3 by more than about 1e-5."""
+_RAKINGS = 25
+_METHOD = (
+    "Q3 correlates raw residuals at EAP scores (Yen, 1984), and q3_adjusted is Q3 less its mean. x2 is Pearson's "
+    "statistic for the pair's table (Chen & Thissen, 1997), negative where the items are less associated than "
+    "the model expects. p_adjusted is Holm's."
+)
+
+
+def local_dependence(fit: Fit) -> pd.DataFrame:
+    """One row per pair of items, in input order, from the `n` persons who answered both.
+
+    `q3` is the correlation of the items' residuals at EAP scores, and `q3_adjusted` its excess over the mean
+    of all pairs. `x2` is the signed LD X2, with its `df`, `p` and Holm's `p_adjusted`. Under sampling weights
+    or clusters there is no p. `attrs["notes"]` gives the reason for any NaN.
+    """
+    import pandas as pd
+    from scipy.special import chdtrc
+
+    sample, names = Sample(fit), fit.model.names
+    if len(names) > MOST_ITEMS:
+        raise ModelError(
+            f"local_dependence lists every pair of up to {MOST_ITEMS:,} items, and this test has {len(names):,}. "
+            "Fit the items that may depend on each other apart, or use the SRMSR of ogive.m2."
+        )
+    first, second = np.triu_indices(len(names), 1)
+    n, q3, x2, df = np.full((4, len(first)), np.nan)
+
+    def places(one: Ints, other: Ints) -> Ints:
+        """The rows of pairs of calibrated items."""
+        low, high = np.sort([sample.positions[one], sample.positions[other]], axis=0)
+        return low * (2 * len(names) - low - 3) // 2 + high - 1  # type: ignore[no-any-return]
+
+    items = np.arange(len(sample.positions))
+    with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
+        for strip, counts, r in correlations(sample.everyone, _residuals(sample)):
+            rows, columns = np.nonzero(items[strip, None] < items)
+            at = places(rows + strip.start, columns)
+            n[at], q3[at] = counts[rows, columns], r[rows, columns]
+        for one, other, observed, expected in _tables(sample):
+            at = places(one, other)
+            x2[at], df[at] = _signed_x2(observed, expected, n[at], sample)
+    # Any two points lie on a line.
+    q3[n < 3] = np.nan
+    known = np.isfinite(q3)
+    mean = np.average(q3[known], weights=n[known]) if known.any() else np.nan
+    p = chdtrc(df, np.abs(x2)) if sample.sampling is None else np.full(len(x2), np.nan)
+    notes = _notes(sample, len(names), n, x2)
+    if len(items) < len(names):
+        n = np.where(np.isnan(n), _answered_both(fit)[first, second], n)
+    labels = pd.Index(names)
+    table = pd.DataFrame(
+        {
+            "item1": labels.take(first),
+            "item2": labels.take(second),
+            "n": n.round().astype(int),
+            "q3": q3,
+            "q3_adjusted": q3 - mean,
+            "x2": x2,
+            "df": df,
+            "p": p,
+            "p_adjusted": _holm(p),
+        },
+        copy=False,
+    )
+    table.attrs = {"method": _METHOD, "notes": notes}
+    return table
+
+
+def _residuals(sample: Sample) -> Values:
+    """Each answer less what the model expects of it at the person's EAP score."""
+    indicators, point = sample.indicators, sample.point
+    integrator = SharedGrid(indicators.fold(point.tables[:-1], point.tables[-1][0]))
+    blocks = indicators.blocks(block_size(indicators, len(point.grid)))
+    (theta,) = joined(run_pass(blocks, integrator, lambda each: (point.grid.theta @ each.chances,)))
+    spacing = max(np.ptp(theta), 1e-6) / (_STEPS - 2)
+    nodes = theta.min() + spacing * np.arange(_STEPS)[:, None]
+    curves = sample.by_item(
+        [mean_rank(np.exp(each.family.log_table(each.values, nodes))) for each in sample.sets]
+    )
+    heights = np.ascontiguousarray(curves.T)
+    rises = np.diff(heights, axis=0)
+    beyond, whole = np.modf((theta - theta.min()) / spacing)
+    step = whole.astype(np.intp)
+
+    def residuals(rows: Any, items: Any, ranks: Ints) -> Floats:
+        part = beyond[rows, None] if isinstance(items, slice) else beyond[rows]
+        return ranks - heights[step[rows], items] - part * rises[step[rows], items]  # type: ignore[no-any-return]
+
+    return residuals
+
+
+def _tables(sample: Sample) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+    """Some pairs at a time: their items, and (K1, K2, pairs) observed and expected weights."""
+    runs = [
+        (each.items[rows], table[:, rows])
+        for each, table in zip(sample.sets, sample.chances, strict=True)
+        for rows in blocks_of(len(each.items), max(1, int(STRIP**0.5) // len(table)))
+    ]
+    for (one, left), (other, right) in combinations_with_replacement(runs, 2):
+        shape = (*left.shape[:2], *right.shape[:2])
+        rows, columns = np.nonzero((one[:, None] < other) | (one is not other))
+        observed, expected = np.zeros((2, len(left), len(right), len(rows)))
+        for group, persons in sample.groups:
+            sums = np.zeros((shape[0] * shape[1], shape[2] * shape[3]))
+            for block, cells in persons.blocks():
+                chosen = _one_hot(cells, one, len(left))
+                sums += crossed(
+                    chosen,
+                    chosen if one is other else _one_hot(cells, other, len(right)),
+                    persons.weights,
+                    block,
+                )
+            implied = (left * sample.shares[group]).reshape(len(sums), -1) @ right.reshape(
+                sums.shape[1], -1
+            ).T
+            found, chances = (
+                each.reshape(shape).transpose(0, 2, 1, 3)[..., rows, columns] for each in (sums, implied)
+            )
+            observed += found
+            expected += chances * found.sum(axis=(0, 1))
+        yield one[rows], other[columns], observed, expected
+
+
+def _one_hot(cells: Cells, items: Ints, n_categories: int) -> Any:
+    """(persons, categories x items). Single precision is exact for a block's counts."""
+    if isinstance(cells, DenseCells):
+        chosen = cells.scores.T[items] == np.arange(n_categories, dtype=np.int8)[:, None, None]
+        return chosen.reshape(-1, cells.shape[0]).astype(np.float32).T
+    from scipy.sparse import hstack
+
+    codes: Any = filled(cells, lambda _, __, ranks: ranks + 1.0)
+    codes = codes[:, items]
+    return hstack([codes == rank + 1 for rank in range(n_categories)], "csr", np.float32)
+
+
+def _signed_x2(observed: Floats, expected: Floats, n: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """(pairs,) signed statistics and their df, NaN where a table has a single row or column.
+
+    The model was fitted to each item's own persons. Those who answered both differ from them by chance, which
+    is no dependence, so for such pairs the expected table is raked to the observed one's margins.
+    """
+    df = np.full(len(n), (len(observed) - 1.0) * (observed.shape[1] - 1))
+    if not sample.everyone.cells.complete:
+        partial = n < sample.everyone.total(sample.everyone.counts) * (1 - 1e-9)
+        totals = [observed[..., partial].sum(axis=axis, keepdims=True) for axis in (0, 1)]
+        raked = expected[..., partial]
+        for _ in range(_RAKINGS):
+            for axis, total in enumerate(totals):
+                raked *= total / (raked.sum(axis=axis, keepdims=True) + 1e-300)
+        expected[..., partial] = raked
+        df[partial] = np.prod([np.maximum((total > 0).sum(axis=(0, 1)) - 1, 0) for total in totals], axis=0)
+    x2 = ((observed - expected) ** 2 / (expected + 1e-300)).sum(axis=(0, 1)) * n / observed.sum(axis=(0, 1))
+    x2 *= np.where(_gamma(observed) < _gamma(expected), -1, 1)
+    return np.where(df > 0, x2, np.nan), np.where(df > 0, df, np.nan)
+
+
+def _gamma(tables: Floats) -> Floats:
+    """Goodman and Kruskal's gamma for (K1, K2, pairs) tables."""
+    above = tables.cumsum(axis=0)[:-1]
+    concordant = (tables[1:, 1:] * above.cumsum(axis=1)[:, :-1]).sum(axis=(0, 1))
+    discordant = (tables[1:, :-1] * above[:, ::-1].cumsum(axis=1)[:, -2::-1]).sum(axis=(0, 1))
+    return (concordant - discordant) / (concordant + discordant)  # type: ignore[no-any-return]
+
+
+def _answered_both(fit: Fit) -> Floats:
+    """(items, items) numbers of persons, for items with or without estimates."""
+    everyone = Persons(fit.data.cells, fit.data.counts, fit.data.counts)
+    both = np.zeros((everyone.cells.shape[1],) * 2)
+    for rows, cells in everyone.blocks():
+        answered = seen(cells)
+        both += crossed(answered, answered, everyone.counts, rows)
+    return both
+
+
+def _holm(p: Floats) -> Floats:
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ...]:
+    notes = []
+    if left_out := n_items - len(sample.positions):
+        notes.append(f"There are no statistics for pairs with {counted(left_out, 'item')} without estimates.")
+    if apart := int((n == 0).sum()):
+        notes.append(f"Nobody answered both items of {counted(apart, 'pair')}.")
+    if constant := int(((n > 0) & np.isnan(x2)).sum()):
+        notes.append(
+            f"There is no x2 for {counted(constant, 'pair')} whose persons all gave one item the same answer."
+        )
+    if sample.sampling is not None:
+        notes.append("Under sampling weights or clusters x2 is not chi-square, so it has no p.")
+    return tuple(notes)

@@ -1,0 +1,226 @@
+"""`m2`: how well the model fits as a whole."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.diagnostics.margins import Designs, Margins, statistic
+from ogive.diagnostics.pairs import Persons, Sample, correlations
+from ogive.display.document import Displayable, Document, Heading, Paragraph, Part
+from ogive.display.text import counted
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+
+MOST_MARGINS = 3_000
+"""Past this many margins the statistic takes its reduced form."""
+FEWEST_PERSONS = 25
+"""A pair that fewer persons answered is left out of the test."""
+NOT_TESTABLE = "not testable"
+
+_MOST_WORK = 2e11
+"""Bounds designs x margins^2, the cost of counting the persons whom every two margins share."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OverallFit(Displayable):
+    """The result of `ogive.m2`. What could not be computed is NaN, and `note` says why."""
+
+    kind: str
+    """ "M2", or "C2" if any item is ordered; either with " (reduced)"; or "not testable"."""
+    srmsr: float
+    note: str
+    stat: float = math.nan
+    df: int = 0
+    p: float = math.nan
+    rmsea: float = math.nan
+    rmsea_lower: float = math.nan
+    rmsea_upper: float = math.nan
+    """The ends of the 90% interval."""
+    cfi: float = math.nan
+    tli: float = math.nan
+
+    def __getitem__(self, name: str) -> Any:
+        return {each.name: getattr(self, each.name) for each in fields(self)}[name]
+
+    def document(self) -> Document:
+        test = f"{self.kind} = {self.stat:,.2f} on {self.df:,} df" if self.df else "Not testable"
+        if not math.isnan(self.p):
+            test += ", p < 0.001" if self.p < 0.001 else f", p = {self.p:.3f}"
+        interval = f" (90% interval {self.rmsea_lower:.3f} to {self.rmsea_upper:.3f})"
+        sizes = {"RMSEA": self.rmsea, "SRMSR": self.srmsr, "CFI": self.cfi, "TLI": self.tli}
+        figures = [
+            f"{name} {size:.3f}{interval if name == 'RMSEA' and not math.isnan(self.p) else ''}"
+            for name, size in sizes.items()
+            if not math.isnan(size)
+        ]
+        summary = " ".join(f"{each}." for each in (test, ", ".join(figures)) if each)
+        parts: list[Part] = [Heading("Overall fit"), Paragraph(summary)]
+        return Document([*parts, Paragraph(self.note)] if self.note else parts)
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """What one group's correlations say, and the margins chosen from them."""
+
+    misfit: Floats
+    """Over all pairs: the sums of n times the squared residual correlation, of n, and of 1."""
+    margins: Margins
+    n: Floats
+    r: Floats
+    """(pairs,) for the pairs in `margins`."""
+    n_scarce: int
+    """How many pairs too few persons answered."""
+
+
+def m2(fit: Fit) -> OverallFit:
+    """Test the model against the items' shares and the pairs' mean products, and size its misfit.
+
+    The statistic is M2 (Maydeu-Olivares & Joe, 2005), or C2 (Cai & Monroe, 2014) if any item is ordered. It
+    allows for answers that are missing completely at random or by design. On a long test it takes a reduced
+    form, from an even spread of the pairs, while SRMSR still covers them all. CFI and TLI compare the model
+    with independent items. Under sampling weights or clusters there is no p and no interval.
+    """
+    from scipy.special import chdtrc
+
+    sample = Sample(fit)
+    with own_threads():
+        designs = [Designs.of(persons) for _, persons in sample.groups]
+        affordable = math.sqrt(_MOST_WORK / sum(len(each.weights) for each in designs))
+        budget = int(min(MOST_MARGINS / len(designs) ** (1 / 3), max(affordable, MOST_MARGINS / 4)))
+        surveys = [_survey(sample, group, persons, budget) for group, persons in sample.groups]
+        chosen = [
+            (*group, design, survey.margins)
+            for group, design, survey in zip(sample.groups, designs, surveys, strict=True)
+            if len(survey.n)
+        ]
+        stat, df, obstacle = _tested(sample, chosen)
+
+    squares, persons, pairs = np.sum([each.misfit for each in surveys], axis=0)
+    srmsr = math.sqrt(squares / persons) if pairs else math.nan
+    n, r = (np.concatenate([getattr(each, name) for each in surveys]) for name in ("n", "r"))
+    scarce = sum(each.n_scarce for each in surveys)
+    enough = len(surveys) * math.comb(len(sample.positions), 2) - scarce
+    reduced = not obstacle and len(n) < enough
+    notes = [obstacle] if obstacle else []
+    if reduced:
+        notes.append(
+            f"The reduced form tests {len(n):,} of the {enough:,} pairs, evenly spread. SRMSR uses all."
+        )
+    if scarce and len(n):
+        notes.append(
+            f"Not in the test: {counted(scarce, 'pair')} that under {FEWEST_PERSONS} persons answered."
+        )
+    if pairs and pairs / persons > 0.01:
+        notes.append(
+            f"With so few persons a pair, chance alone gives an SRMSR of up to {(pairs / persons) ** 0.5:.2f}."
+        )
+    if left_out := len(fit.model.names) - len(sample.positions):
+        notes.append(f"Left out: {counted(left_out, 'item')} without estimates.")
+    if not fit.converged:
+        notes.append("The fit did not converge, so these figures may overstate the misfit.")
+    if obstacle:
+        return OverallFit(NOT_TESTABLE, srmsr, " ".join(notes))
+
+    # Unequal weights make a sample worth fewer persons (Kish, 1965).
+    worth = sum(each.weights.sum() for each in designs) ** 2 / sum(each.squares.sum() for each in designs)
+    n = n * worth / sample.everyone.total(sample.everyone.counts)
+    size, baseline = float(n.mean()), float(np.nansum(n * r**2))
+    excess, room = max(stat - df, 0.0), baseline - len(n)
+    p = lower = upper = math.nan
+    if sample.sampling is None:
+        p = float(chdtrc(df, stat))
+        lower, upper = (math.sqrt(_noncentrality(stat, df, level) / (df * size)) for level in (0.95, 0.05))
+    else:
+        notes.append("Under sampling weights or clusters the statistic is not chi-square, so it has no p.")
+    if room <= 0:
+        notes.append("There is no CFI or TLI, as the items are no more related than chance would make them.")
+    return OverallFit(
+        kind=("M2" if sample.n_categories.max() == 2 else "C2") + (" (reduced)" if reduced else ""),
+        srmsr=srmsr,
+        note=" ".join(notes),
+        stat=stat,
+        df=df,
+        p=p,
+        rmsea=math.sqrt(excess / (df * (size - 1))),
+        rmsea_lower=lower,
+        rmsea_upper=upper,
+        cfi=max(1 - excess / room, 0.0) if room > 0 else math.nan,
+        tli=(baseline / len(n) - stat / df) / (room / len(n)) if room > 0 else math.nan,
+    )
+
+
+def _tested(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]]) -> tuple[float, int, str]:
+    """The statistic and its df, or the reason that there is none."""
+    if not chosen:
+        return math.nan, 0, f"The test needs pairs of items that at least {FEWEST_PERSONS} persons answered."
+    try:
+        stat, df = statistic(sample, chosen)
+    except np.linalg.LinAlgError:
+        return math.nan, 0, "Under this model some items are all but determined by others: see their status."
+    if df <= 0:
+        return (
+            math.nan,
+            0,
+            "The model has a parameter for every margin. A test needs more items or a simpler model.",
+        )
+    return stat, df, ""
+
+
+def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Survey:
+    """Correlate all pairs, and choose at most `budget` margins."""
+    (means, variances), shares = sample.curves, sample.shares[group]
+    loadings = (means - (means @ shares)[:, None]) * np.sqrt(shares)
+    loadings /= np.sqrt((loadings**2).sum(axis=1) + variances @ shares)[:, None]
+    ranks, candidates = _candidates(sample, group, budget)
+    everything = np.arange(len(ranks))
+    misfit, n_scarce, found = np.zeros(3), 0, []
+    for strip, n, r in correlations(persons, lambda _, __, answers: answers.astype(float)):
+        later = everything[strip, None] < everything
+        known = later & np.isfinite(r)
+        residuals = (r - loadings[strip] @ loadings.T)[known]
+        misfit += n[known] @ residuals**2, n[known].sum(), known.sum()
+        n_scarce += int((later & (n < FEWEST_PERSONS)).sum())
+        usable = later & (n >= FEWEST_PERSONS) & candidates[strip, None] & candidates
+        rows, columns = np.nonzero(usable)
+        found.append((rows + strip.start, columns, n[usable], r[usable]))
+    first, second, n, r = map(np.concatenate, zip(*found, strict=True))
+    room = budget - int((sample.n_categories - 1)[np.union1d(first, second)].sum())
+    if len(first) > room:
+        # Taking whole classes of rank differences gives every item about as many partners, near and far.
+        low, apart = np.minimum(ranks[first], ranks[second]), np.abs(ranks[first] - ranks[second])
+        circular = np.minimum(apart, len(ranks) - apart)
+        kept = np.lexsort((apart, low, circular * _GOLDEN % 1))[:room]
+        first, second, n, r = first[kept], second[kept], n[kept], r[kept]
+    items = np.union1d(first, second)
+    return _Survey(
+        misfit, Margins(items, items.searchsorted(first), items.searchsorted(second)), n, r, n_scarce
+    )
+
+
+def _candidates(sample: Sample, group: int, budget: int) -> tuple[Ints, Any]:
+    """Each item's rank by difficulty, which column order does not change, and whether it may be tested.
+
+    Where the items' shares alone would crowd out the pairs, an even spread of the items is taken.
+    """
+    means, shares, lengths = sample.curves[0], sample.shares[group], sample.n_categories - 1
+    # The mean square of a curve ranks much as its mean does, but its slope tells equally hard items apart.
+    ranks = np.argsort(np.argsort((means / lengths[:, None]) ** 2 @ shares, kind="stable"))
+    if lengths.sum() + math.comb(len(ranks), 2) <= budget:
+        return ranks, np.ones(len(ranks), bool)
+    order = np.argsort(ranks * math.sqrt(2) % 1)
+    candidates = np.zeros(len(ranks), bool)
+    candidates[order] = np.cumsum(lengths[order]) <= budget / 5
+    return ranks, candidates
+
+
+def _noncentrality(stat: float, df: int, level: float) -> float:
+    """The noncentrality under which `stat` is this quantile, or 0 if it is a lower one even then."""
+    from scipy.special import chdtr, chndtrinc
+
+    return float(chndtrinc(stat, df, level)) if chdtr(df, stat) > level else 0.0

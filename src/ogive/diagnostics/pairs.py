@@ -1,0 +1,196 @@
+"""Pairs of calibrated items: what the persons who answered both did, and what the model expects of them.
+
+Items are numbered among the calibrated ones, and an answer is the rank of its category. Long tests are
+worked in strips of items, so that nothing here is items x items.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.errors import ModelError
+from ogive.estimation.indicators import Matrix
+from ogive.estimation.result import Fit
+from ogive.model.parts import ItemSet
+
+STRIP = 250_000
+"""How many pairs, or cells of their tables, are worked on at once."""
+_BLOCK_CELLS = 60_000
+
+Values: TypeAlias = Callable[[Any, Any, Ints], Floats]
+"""A number for each answer, from its rows, items and ranks. Dense blocks give slices for the first two."""
+
+
+@dataclass(frozen=True, eq=False)
+class Persons:
+    """Rows of answers, each standing for `counts` persons with `weights` in all. None means 1 each."""
+
+    cells: Cells
+    counts: Floats | None
+    weights: Floats | None
+
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not self.counts
+
+    def take(self, rows: Ints) -> Persons:
+        counts = None if self.counts is None else self.counts[rows]
+        weights = self.weights[rows] if self.weights is not None and self.weighted else counts
+        return Persons(self.cells.take_persons(rows), counts, weights)
+
+    def total(self, by_row: Floats | None) -> float:
+        return float(self.cells.shape[0] if by_row is None else by_row.sum())
+
+    def blocks(self) -> Iterator[tuple[slice, Cells]]:
+        n_rows, n_items = self.cells.shape
+        size = max(512, _BLOCK_CELLS // n_items) if isinstance(self.cells, DenseCells) else 20_000
+        return ((rows, self.cells.take_persons(rows)) for rows in blocks_of(n_rows, size))
+
+
+class Sample:
+    """A fit's persons, and its model as tables on the nodes that it was fitted on."""
+
+    def __init__(self, fit: Fit) -> None:
+        if not isinstance(fit, Fit):
+            raise ModelError(
+                f"Expected a Fit, not {type(fit).__name__}: fit statistics compare a model with the answers "
+                "that it was fitted to. Get one from ogive.fit."
+            )
+        estimation = fit.estimation
+        self.indicators, self.sampling = estimation.likelihood.indicators, estimation.sampling
+        self.parameters, self.point = estimation.solution.parameters, estimation.solution.point
+        self.sets: list[ItemSet] = estimation.likelihood.parts(self.parameters, self.point.values)[0]
+        self.positions = np.sort(np.concatenate([each.items for each in fit.model.sets]))
+        """(J,) where each calibrated item stands among all."""
+        self.chances = [np.exp(table) for table in self.point.tables[:-1]]
+        """(K, J, Q) for each item set."""
+        heights = np.exp(self.point.tables[-1][0])
+        self.shares: Floats = heights / heights.sum(axis=1, keepdims=True)
+        """(groups, Q) each group's share at each node."""
+        weights = self.indicators.weights
+        counts = self.sampling.counts if self.sampling and fit.data.weights is not None else weights
+        self.everyone = Persons(self._ranked(self.indicators.cells), counts, weights)
+
+    @cached_property
+    def groups(self) -> list[tuple[int, Persons]]:
+        """Each group that has persons, with its number."""
+        codes = self.indicators.groups
+        if codes is None:
+            return [(0, self.everyone)]
+        return [(code, self.everyone.take(np.flatnonzero(codes == code))) for code in np.unique(codes)]
+
+    @cached_property
+    def n_categories(self) -> Ints:
+        return self.by_item([np.full(len(each.items), each.scores.shape[1]) for each in self.sets])
+
+    @cached_property
+    def curves(self) -> tuple[Floats, Floats]:
+        """(J, Q) the mean and the variance of each item's answer at each node."""
+        means = [mean_rank(table) for table in self.chances]
+        variances = [
+            (table * (np.arange(len(table))[:, None, None] - mean) ** 2).sum(axis=0)
+            for table, mean in zip(self.chances, means, strict=True)
+        ]
+        return self.by_item(means), self.by_item(variances)
+
+    def by_item(self, by_set: list[Any]) -> Any:
+        """Arrays whose first axis is a set's items, as one in the order of the items."""
+        return np.concatenate(by_set)[np.argsort(np.concatenate([each.items for each in self.sets]))]
+
+    def _ranked(self, cells: Cells) -> Cells:
+        if all(each.scores.max() < each.scores.shape[1] for each in self.sets):
+            return cells
+        # The extra last column serves the score -1, which stands for no answer.
+        ranks = np.full((cells.shape[1], 2 + max(int(each.scores.max()) for each in self.sets)), -1, np.int8)
+        for each in self.sets:
+            ranks[each.items[:, None], each.scores] = np.arange(each.scores.shape[1])
+        items = np.arange(cells.shape[1]) if isinstance(cells, DenseCells) else cells.items
+        return replace(cells, scores=ranks[items, cells.scores])
+
+
+def mean_rank(table: Floats) -> Floats:
+    """The sum over the first axis, the categories, of rank times `table`."""
+    return np.einsum("k,k...->...", np.arange(len(table), dtype=table.dtype), table)
+
+
+def filled(cells: Cells, values: Values, first_row: int = 0) -> Matrix:
+    """(persons, items) `values` of the answers and 0 elsewhere, as sparse as `cells` are."""
+    if isinstance(cells, DenseCells):
+        table = values(slice(first_row, first_row + cells.shape[0]), slice(None), cells.scores)
+        return table if cells.complete else table * (cells.scores >= 0)
+    from scipy.sparse import csr_array
+
+    rows, items, ranks = cells.entries()
+    return csr_array((values(rows + first_row, items, ranks), items, cells.starts), shape=cells.shape)
+
+
+def seen(cells: Cells) -> Matrix:
+    """(persons, items) 1 for an answer."""
+    return filled(cells, lambda _, __, ranks: np.ones(ranks.shape))
+
+
+def crossed(left: Any, right: Any, weights: Floats | None, rows: slice) -> Floats:
+    """The weighted sums of products of two blocks' columns, dense."""
+    product = (left if weights is None else left * weights[rows, None]).T @ right
+    return product if isinstance(product, np.ndarray) else product.toarray()  # type: ignore[no-any-return]
+
+
+def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Strips of items, with the (strip, J) numbers of persons who answered both, and Pearson correlations.
+
+    A correlation is NaN where either item's values do not vary among those persons.
+    """
+    n_items, weights = persons.cells.shape[1], persons.weights
+    for strip in blocks_of(n_items, 1 + STRIP // n_items):
+        if persons.cells.complete:
+            moments = _complete_moments(persons, values, strip)
+        else:
+            moments = _pairwise_moments(persons, values, strip)
+        total = persons.total(weights) if persons.cells.complete else moments[0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            x, y, xx, yy, xy = (each / total for each in moments[1:6])
+            across, down = xx - x * x, yy - y * y
+            varies = (across > 1e-9 * xx) & (down > 1e-9 * yy)
+            r = np.where(varies, (xy - x * y) / np.sqrt(across * down), np.nan).clip(-1, 1)
+        yield strip, np.broadcast_to(moments[-1], r.shape), r
+
+
+def _complete_moments(persons: Persons, values: Values, strip: slice) -> list[Any]:
+    weights, sums, squares, products = persons.weights, 0.0, 0.0, 0.0
+    for rows, cells in persons.blocks():
+        y: Any = filled(cells, values, rows.start)
+        by_row = np.ones(cells.shape[0]) if weights is None else weights[rows]
+        sums, squares = sums + by_row @ y, squares + by_row @ (y * y)
+        products = products + crossed(y[:, strip], y, weights, rows)  # type: ignore[assignment]
+    first, second = np.asarray(sums), np.asarray(squares)
+    return [
+        None,
+        first[strip, None],
+        first,
+        second[strip, None],
+        second,
+        products,
+        persons.total(persons.counts),
+    ]
+
+
+def _pairwise_moments(persons: Persons, values: Values, strip: slice) -> list[Any]:
+    n_items = persons.cells.shape[1]
+    sums = np.zeros((6 + persons.weighted, len(range(n_items)[strip]), n_items))
+    for rows, cells in persons.blocks():
+        y: Any = filled(cells, values, rows.start)
+        there: Any = seen(cells)
+        x, here = y[:, strip], there[:, strip]
+        factors = (here, there), (x, there), (here, y), (x * x, there), (here, y * y), (x, y)
+        for total, (left, right) in zip(sums, factors, strict=False):
+            total += crossed(left, right, persons.weights, rows)
+        if persons.weighted:
+            sums[6] += crossed(here, there, persons.counts, rows)
+    return [*sums[:6], sums[6 if persons.weighted else 0]]
