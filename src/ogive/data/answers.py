@@ -49,7 +49,7 @@ class WideAnswers:
         scores = np.empty((len(self.columns), self.columns[0].n_rows), dtype=np.int8)
         for j, (row, column) in enumerate(zip(scores, self.columns, strict=True)):
             lookup = np.array([score(j, label) for label in [*column.labels, None]], dtype=np.int8)
-            lookup.take(column.codes, out=row, mode="wrap")
+            row[:] = column.looked_up(lookup)
         return from_array(scores.T)
 
 

@@ -44,8 +44,8 @@ def as_utf8(content: bytes, name: str) -> bytes:
         content = b"\0" if match is None else str(match).encode()
     if b"\0" in content:
         raise DataError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor an Excel, SPSS, Stata, SAS or Parquet "
-            "file. Save it as one of these, such as 'CSV UTF-8' in Excel."
+            f"{name} holds bytes, such as NUL, that are not text in UTF-8, UTF-16 or Windows-1252, and is no "
+            "Excel, SPSS, Stata, SAS or Parquet file. Save it as one of these, such as 'CSV UTF-8' in Excel."
         )
     return content
 

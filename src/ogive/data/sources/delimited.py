@@ -82,7 +82,7 @@ def _find_separator(content: bytes, name: str) -> str:
 
 
 def _read_regular(content: bytes, name: str, header: int | bool | None, separator: str) -> Sheet | None:
-    """The shortcut for a table with one full row on every line that is not blank, or None if this one is not."""
+    """The shortcut for a table with one full row on each line that is not blank. None for any other."""
     from ogive.data.sources.blocks import count_lines, read_blocks
 
     if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
