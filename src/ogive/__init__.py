@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
     from ogive.data.responses import Responses as Responses
+    from ogive.diagnostics.choice.asymptotes import asymptote_evidence as asymptote_evidence
+    from ogive.diagnostics.choice.choosing import choose_model as choose_model
+    from ogive.diagnostics.choice.prediction import cross_validate as cross_validate
+    from ogive.diagnostics.choice.vigorish import imv as imv
     from ogive.diagnostics.design import design_effects as design_effects
     from ogive.diagnostics.dimensions import parallel_analysis as parallel_analysis
     from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
@@ -35,6 +39,10 @@ _HOMES = {
     "example": "data.examples",
     "read": "data.reading",
     "Responses": "data.responses",
+    "asymptote_evidence": "diagnostics.choice.asymptotes",
+    "choose_model": "diagnostics.choice.choosing",
+    "cross_validate": "diagnostics.choice.prediction",
+    "imv": "diagnostics.choice.vigorish",
     "design_effects": "diagnostics.design",
     "parallel_analysis": "diagnostics.dimensions",
     "tetrachoric": "diagnostics.polychoric",

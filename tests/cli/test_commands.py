@@ -114,7 +114,7 @@ def test_score_matches_by_name_and_keeps_infinities(run):
 def test_compare(run):
     rows = strict(run("compare", "example:checklist", "--json").out)["models"]
     assert [row["n_params"] for row in rows] == [9, 16, 24, 32]
-    assert "Lowest BIC: 2PL" in run("compare", "example:checklist", "--models", "rasch,2pl").out
+    assert "Use the 2PL model" in run("compare", "example:checklist", "--models", "rasch,2pl").out
 
 
 def test_written_cells_are_never_formulas_and_read_back(run):

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 import ogive
+from ogive.cli.compare import compare
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
@@ -18,13 +17,10 @@ from ogive.cli.options import (
     Reading,
     open_source,
     results_folder,
-    split,
 )
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
-from ogive.display.document import Bullets, Document, Heading, Paragraph, Table
+from ogive.display.document import Document, Paragraph, Table
 from ogive.display.text import counted, listing
-
-_BINARY_MODELS = ("rasch", "2pl", "3pl", "4pl")
 
 
 def analyze(
@@ -118,50 +114,6 @@ def score(
         print_json({"model": saved.title, "method": method, "notes": notes, "scores": scores})
     else:
         print_csv(scores)
-
-
-def compare(
-    file: File,
-    /,
-    *,
-    models: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
-    json: Json = False,
-    reading: Reading = NO_READING_OPTIONS,
-    estimation: Estimation = NO_ESTIMATION_OPTIONS,
-) -> None:
-    """Fit several models and compare them by AIC, BIC and likelihood ratio.
-
-    Example: ogive compare answers.csv --models rasch,2pl,3pl
-
-    Parameters
-    ----------
-    models
-        The models, simplest first. For binary items the default is rasch,2pl,3pl,4pl.
-    """
-    data = ogive.read(open_source(file), **reading.arguments())
-    binary = (data.tally > 0).sum(axis=1).max() <= 2
-    fits: list[ogive.Fit] = []
-    notes = []
-    for name in split(models or []) or (_BINARY_MODELS if binary else ["auto"]):
-        try:
-            fitted = ogive.fit(data, name, **estimation.arguments())
-        except ogive.ModelError as error:
-            if models or not fits:
-                raise
-            notes.append(f"{name} is left out. {error}")
-        else:
-            fits.append(fitted)
-            notes += [f"{fitted.title}: {note}" for note in fitted.notes if note not in data.notes]
-    table, notes = ogive.compare(*fits), [*data.notes, *notes]
-    tell_notes(notes)
-    if json:
-        print_json({"n_persons": data.n_persons, "notes": notes, "models": table})
-        return
-    remarks = [f"{name}: {note}" for name, note in table["note"].dropna().items() if note]
-    if len(fits) > 1:
-        remarks.insert(0, f"Lowest BIC: {table['bic'].idxmin()}. Lowest AIC: {table['aic'].idxmin()}.")
-    title = f"Models for {counted(data.n_persons, 'person')} and {counted(len(data.items), 'item')}"
-    print(Document([Heading(title), Table(table.drop(columns="note")), Bullets(remarks)]))
 
 
 def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = False) -> None:
