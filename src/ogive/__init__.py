@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from ogive.diagnostics.dimensions import parallel_analysis as parallel_analysis
     from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
     from ogive.diagnostics.dependence import local_dependence as local_dependence
+    from ogive.diagnostics.item_fit import item_fit as item_fit
+    from ogive.diagnostics.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.overall import m2 as m2
+    from ogive.diagnostics.person_fit import person_fit as person_fit
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
@@ -48,6 +51,9 @@ _HOMES = {
     "tetrachoric": "diagnostics.polychoric",
     "local_dependence": "diagnostics.dependence",
     "m2": "diagnostics.overall",
+    "item_fit": "diagnostics.item_fit",
+    "observed_expected": "diagnostics.item_fit",
+    "person_fit": "diagnostics.person_fit",
     "compare": "estimation.comparison",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",

@@ -1,0 +1,89 @@
+"""A fit as item and person fit see it: calibrated items, their answers, and the nodes of the last pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.errors import ModelError
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass
+from ogive.estimation.result import Fit
+from ogive.model.parts import ItemSet
+from ogive.model.tables import by_item
+from ogive.scoring.inputs import group_codes
+
+Reduced = TypeVar("Reduced")
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Every input row and item of `fit`, with no repeated pattern merged."""
+
+    fit: Fit
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.fit, Fit):
+            raise ModelError(
+                f"Fit statistics need a Fit, which holds responses, not {type(self.fit).__name__}. "
+                "Get one from ogive.fit."
+            )
+
+    @property
+    def sets(self) -> tuple[ItemSet, ...]:
+        return self.fit.model.sets
+
+    @property
+    def theta(self) -> Floats:
+        """(Q,) the nodes."""
+        return self.fit.estimation.solution.point.grid.theta
+
+    @cached_property
+    def chances(self) -> list[Floats]:
+        """(K, J, Q) for each item set."""
+        return [np.exp(table) for table in self.fit.estimation.solution.point.tables[:-1]]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """(groups, Q) the population at each node."""
+        heights = np.exp(self.fit.estimation.solution.point.tables[-1][0])
+        return heights / heights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def groups(self) -> Ints:
+        return group_codes(self.fit.data, self.fit.model.trait)
+
+    @cached_property
+    def calibrated(self) -> Ints:
+        """The positions of the items that have estimates."""
+        return np.sort(np.concatenate([each.items for each in self.sets]))
+
+    @cached_property
+    def answered(self) -> Ints:
+        """(persons,) how many calibrated items each person answered."""
+        cells = self.fit.data.cells
+        return (
+            cells if len(self.calibrated) == cells.shape[1] else cells.take_items(self.calibrated)
+        ).answered
+
+    @cached_property
+    def indicators(self) -> Indicators:
+        data = self.fit.data
+        return Indicators(data.cells, self.sets, data.row_weights, self.groups, len(self.shares))
+
+    def run(
+        self, reducer: Callable[[Posteriors], Reduced], persons: Indicators | None = None
+    ) -> Iterator[Reduced]:
+        """A pass over everyone's posteriors, or over those of some `persons`."""
+        persons, point = persons or self.indicators, self.fit.estimation.solution.point
+        integrator = SharedGrid(persons.fold(point.tables[:-1], point.tables[-1][0]))
+        return run_pass(persons.blocks(block_size(persons, len(self.theta))), integrator, reducer)
+
+    def by_item(self, arrays: list[Floats]) -> Floats:
+        """(items, ...) from a (J, ...) array for each item set, with NaN for an item without estimates."""
+        return by_item(len(self.fit.model.names), self.sets, arrays)

@@ -1,0 +1,205 @@
+"""`item_fit` and `observed_expected`: how well each item's curves describe its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Floats
+from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.pearson import pearson
+from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, neighbourhoods
+from ogive.diagnostics.rmsd import rmsd
+from ogive.diagnostics.score_groups import booklets, rest_score_tables, sum_score_tables
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+from ogive.model.curves import chances
+from ogive.model.tables import item_index
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Z_95 = 1.959963984540054
+
+
+def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
+    """One row per item: a test of its curves, its mean squares, and the size of its misfit.
+
+    `s_x2`, `df` and `p` are S-X2, pooled over any booklets. With scattered missing cells they are the
+    rest-score X2, and `attrs["statistic"]` says which. `p_adjusted` is Holm's. `rmsd` is on the scale of a
+    probability, and `rmsd_corrected` leaves out sampling error.
+
+    `infit` and `outfit` average over each person's posterior, which centres them on 1. With `theta`, a scoring
+    method or a value for each input row, they are taken at those scores: "eap" gives R mirt's.
+    """
+    import pandas as pd
+    from scipy.special import chdtrc
+
+    fitted = Fitted(fit)
+    with own_threads():
+        infit, outfit, where = _mean_squares(fitted, theta)
+        statistic, how, x2, cells = _test(fitted)
+        distances = rmsd(fitted)
+    conventional, spent = _parameters_spent(fitted)
+    df, reference_df = cells - conventional, cells - spent
+    if statistic != "S-X2":
+        df = reference_df
+    tested = (df > 0) & (fit.estimation.sampling is None)
+    p = np.full(len(df), np.nan)
+    p[tested] = chdtrc(reference_df[tested], x2[tested])
+    columns = {
+        "s_x2": np.where(cells > 0, x2, np.nan),
+        "df": np.maximum(df, 0),
+        "p": p,
+        "p_adjusted": _holm(p),
+        "infit": infit,
+        "outfit": outfit,
+        "rmsd": distances[:, 0],
+        "rmsd_corrected": distances[:, 1],
+    }
+    table = pd.DataFrame(np.transpose([*columns.values()]), item_index(fit.model.names), list(columns))
+    table.attrs = {
+        "statistic": statistic,
+        "method": f"{statistic}{how}, with Holm's adjustment; infit and outfit {where}",
+        "notes": tuple(_notes(fit, df, (reference_df - df)[tested])),
+    }
+    return table
+
+
+def observed_expected(fit: Fit, bins: int | None = None) -> pd.DataFrame:
+    """A row for each item, score and bin: the share of persons who gave that score, and the model's share.
+
+    Persons are binned by the EAP score on their other answers, whose mean is `theta`. `lower` and `upper` are
+    Wilson's 95% interval around `observed`. There are up to `bins` bins of about equal size: by default 10, or
+    as many as hold 20 persons each.
+    """
+    import pandas as pd
+
+    fitted = Fitted(fit)
+    if bins is not None and (isinstance(bins, bool) or not isinstance(bins, int | np.integer) or bins < 1):
+        raise ModelError(f"bins is {bins!r}, but must be a whole number from 1 up, such as 10.")
+    pieces = []
+    with own_threads():
+        for each in sorted(rest_score_tables(fitted, bins), key=lambda each: each.item):
+            mass = each.observed.sum(axis=1)
+            parts = (each.item, each.scores[:, None], each.theta, each.n, each.effective_n)
+            columns = np.broadcast_arrays(*parts, each.observed.T / mass, each.expected.T / mass)
+            pieces.append(np.reshape(columns, (len(columns), -1)))
+    item, score, theta, n, effective_n, observed, expected = np.hstack(pieces)
+    pull = _Z_95**2 / effective_n
+    reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
+    lower, upper = (observed + pull / 2 + [-reach, reach]) / (1 + pull)
+    table = pd.DataFrame(
+        {
+            "item": item_index(fit.model.names)[item.astype(int)],
+            "score": score.astype(int),
+            "theta": theta,
+            "n": n.round().astype(int),
+            "observed": observed,
+            "expected": expected,
+            "lower": lower.clip(0, observed),
+            "upper": upper.clip(observed, 1),
+        }
+    )
+    table.attrs = {
+        "method": "bins of the EAP score on the other items, with Wilson's 95% intervals",
+        "notes": ("The intervals do not allow for the clusters.",) if fit.data.cluster else (),
+    }
+    return table
+
+
+def _test(fitted: Fitted) -> tuple[str, str, Floats, Floats]:
+    """The statistic's name, how it was applied, and each item's X2 and number of free cells."""
+    sums = np.zeros((2, len(fitted.fit.model.names)))
+    found = booklets(fitted)
+    if found is None:
+        for each in rest_score_tables(fitted):
+            if len(each.n) > 1:
+                sums[:, [each.item]] = pearson(each.observed[None], each.expected[None])
+        return "rest-score X2", " in bins of the EAP score on the other items", *sums
+    for booklet in found:
+        for items, observed, expected in sum_score_tables(fitted, booklet):
+            sums[:, items] += pearson(observed, expected)
+    return "S-X2", f" pooled over {len(found):,} booklets" if len(found) > 1 else "", *sums
+
+
+def _parameters_spent(fitted: Fitted) -> tuple[Floats, Floats]:
+    """(items,) the degrees of freedom that estimation costs by R mirt's convention, and in fact.
+
+    The convention charges each item in full for what all items share, which makes p too small. In fact an item
+    pays its share of a tied parameter, and of one under a prior the part that the data determine.
+    """
+    estimation = fitted.fit.estimation
+    parameters, values = estimation.solution.parameters, estimation.solution.point.values
+    shares = parameters.free / np.bincount(parameters.leader + 1)[parameters.leader + 1]
+    if parameters.priors:
+        variances = np.concatenate(
+            [np.einsum("jpp->jp", each) for each in estimation.covariance.blocks], None
+        )
+        shares *= 1 - np.nan_to_num(variances * parameters.prior_derivatives(values)[1]).clip(0, 1)
+    *of_items, of_trait = parameters.split(parameters.free * 1.0)
+    latent = of_trait[fitted.fit.model.trait.reference, :2].sum()
+    return (
+        fitted.by_item([each.sum(axis=1) + latent for each in of_items]),
+        fitted.by_item([each.sum(axis=1) for each in parameters.split(shares)[:-1]]),
+    )
+
+
+def _mean_squares(fitted: Fitted, theta: str | ArrayLike | None) -> tuple[Floats, Floats, str]:
+    """Each item's infit and outfit (Wright & Masters, 1982), and a phrase for where they were taken."""
+
+    def sums(tables: list[Floats], counts: list[Floats]) -> Floats:
+        return fitted.by_item(
+            [
+                np.column_stack([np.einsum("tkjq,kjq->jt", mean_square_terms(table), n), n.sum(axis=(0, 2))])
+                for table, n in zip(tables, counts, strict=False)
+            ]
+        )
+
+    if theta is None:
+        total = sums(fitted.chances, fitted.fit.estimation.solution.point.counts)
+        where = "averaged over each person's posterior"
+    else:
+        scores, phrase = chosen_scores(fitted, theta)
+        total, where = np.zeros((len(fitted.fit.model.names), 4)), f"at {phrase}"
+        weights = fitted.fit.data.row_weights
+        for nodes, blocks in neighbourhoods(fitted, scores):
+            counts = np.sum(
+                [
+                    each.ones.T @ (each.mix * (1 if weights is None else weights[each.rows])).T
+                    for each in blocks
+                ],
+                axis=0,
+            )
+            total += sums([chances(each, nodes) for each in fitted.sets], fitted.indicators.unfold(counts))
+    squares, variance, ratios, n = total.T
+    with np.errstate(invalid="ignore"):
+        return squares / variance, ratios / n, where
+
+
+def _holm(p: Floats) -> Floats:
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def _notes(fit: Fit, df: Floats, regained: Floats) -> Iterator[str]:
+    names = np.array(fit.model.names)
+    if np.isnan(df).any():
+        yield f"No estimates, and so no statistics, for {listing(names[np.isnan(df)])}."
+    if fit.estimation.sampling is not None:
+        yield "No p values, as the test has the wrong size under weights or clusters. Judge items by RMSD."
+    elif untested := int((df <= 0).sum()):
+        yield f"No p value for {counted(untested, 'item')}, with too few score groups for the parameters."
+    if regained.any():
+        low, high = (f"{each:.2g}" for each in (regained.min(), regained.max()))
+        yield (
+            f"The p values use df + {low if low == high else f'{low} to {high}'}, since df follows the "
+            "convention of charging each item in full for parameters that are shared or under a prior."
+        )

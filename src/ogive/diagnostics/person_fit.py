@@ -1,0 +1,108 @@
+"""`person_fit`: how well the model describes each person's answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Floats
+from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, neighbourhoods
+from ogive.display.text import counted
+from ogive.estimation.passes import Posteriors, joined
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+from ogive.model.parts import ItemSet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_VARIANCE = 1e-6
+"""Where allowing for the score leaves less than this share of the variance of lz, what is left is rounding."""
+
+
+def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
+    """One row per input person, in input order: `lz`, `lz_star` with its `p`, `infit` and `outfit`.
+
+    lz is the standardised log-likelihood (Drasgow, Levine & Williams, 1985), and lz* allows for the trait
+    being estimated (Snijders, 2001; Sinharay, 2016). Low values mean surprising answers, and `p` is one-sided.
+
+    By default lz and lz* are taken at EAP scores, and the mean squares average over the posterior, which
+    centres them on 1. With `theta`, a scoring method or a value for each input row, all are taken at those
+    scores: "eap" gives R mirt's, whose Zh is `lz`.
+    """
+    import pandas as pd
+    from scipy.special import ndtr
+
+    fitted = Fitted(fit)
+    with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
+        if theta is None:
+            scores, *mean_squares = _over_posteriors(fitted)
+            sums = _at_scores(fitted, scores, mean_squares=False)
+            method = "lz and lz* at EAP scores; infit and outfit averaged over each person's posterior"
+        else:
+            scores, phrase = chosen_scores(fitted, theta)
+            sums = _at_scores(fitted, scores, mean_squares=True)
+            mean_squares, method = list(sums[5:]), f"lz, lz*, infit and outfit at {phrase}"
+        surprise, slope, variance, covariance, information = sums[:5]
+        # Taking out the part that follows the likelihood's slope gives Snijders's statistic at ML, MAP and
+        # WLE scores, each of which sets that slope, and keeps its distribution at any other estimate.
+        regression = covariance / information
+        left = variance - regression * covariance
+        left[~(left > _NO_VARIANCE * variance)] = np.nan
+        lz_star = (surprise - regression * slope) / np.sqrt(left)
+        squares, expected, ratios = mean_squares
+        answered = np.where(fitted.answered > 0, fitted.answered, np.nan)
+        columns = {
+            "lz": surprise / np.sqrt(variance),
+            "lz_star": lz_star,
+            "p": ndtr(lz_star),
+            "infit": np.where(fitted.answered > 0, squares / expected, np.nan),
+            "outfit": ratios / answered,
+        }
+    table = pd.DataFrame(columns, index=fit.data.index)
+    table.attrs = {"method": method, "notes": tuple(_notes(np.isnan(surprise), np.isnan(lz_star)))}
+    return table
+
+
+def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
+    """Each person's EAP score, and the posterior means of their three sums of `mean_square_terms`."""
+    terms = zip(*map(mean_square_terms, fitted.chances), strict=True)
+    tables = [fitted.indicators.fold(each) for each in terms]
+
+    def means(each: Posteriors) -> tuple[Floats, ...]:
+        sums = (np.einsum("qn,qn->n", table.T @ each.ones.T, each.chances) for table in tables)
+        return fitted.theta @ each.chances, *sums
+
+    return joined(fitted.run(means))
+
+
+def _at_scores(fitted: Fitted, scores: Floats, *, mean_squares: bool) -> Floats:
+    """(5 or 8, persons) sums over each person's answers of `_terms`. NaN without a finite score."""
+    sums = np.full((8 if mean_squares else 5, len(scores)), np.nan)
+    for nodes, blocks in neighbourhoods(fitted, scores):
+        terms = zip(*(_terms(each, nodes, mean_squares=mean_squares) for each in fitted.sets), strict=True)
+        tables = np.array([fitted.indicators.fold(each) for each in terms])
+        for block in blocks:
+            sums[:, block.rows] = block.sums(tables)
+    return sums
+
+
+def _terms(each: ItemSet, theta: Floats, *, mean_squares: bool) -> list[Floats]:
+    """(K, J, Q) tables: the centred log chance, its slope in the trait, and their variances and covariance."""
+    logs = each.family.log_table(each.values, theta[:, None])
+    chances, slopes = np.exp(logs), each.family.trait_derivatives(each.values, theta)[0]
+    centred = logs - (chances * logs).sum(axis=0)
+    moments = np.empty((3, *logs.shape))
+    moments[:] = (chances * [centred**2, centred * slopes, slopes**2]).sum(axis=1, keepdims=True)
+    return [centred, slopes, *moments, *(mean_square_terms(chances) if mean_squares else ())]
+
+
+def _notes(unscored: Floats, untested: Floats) -> Iterator[str]:
+    if n := int(unscored.sum()):
+        yield f"No statistics for {counted(n, 'row')}, for want of an answer or of a finite score."
+    if n := int(untested.sum() - unscored.sum()):
+        yield f"No lz* for {counted(n, 'row')}, whose answers tell nothing beyond the score itself."
