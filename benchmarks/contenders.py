@@ -42,6 +42,12 @@ class Ogive:
     def wle_scores(self, fit, responses):
         return self.ogive.score(fit, method="wle")
 
+    def polychoric(self, fit, responses):
+        return self.ogive.tetrachoric(responses)
+
+    def parallel_analysis(self, fit, responses):
+        return self.ogive.parallel_analysis(responses)
+
 
 class Theta:
     package = "theta-irt"

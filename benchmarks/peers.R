@@ -33,12 +33,22 @@ peers <- list(
     },
     ml_scores = function(fit, responses) tam.wle(fit, WLE = FALSE, progress = FALSE),
     wle_scores = function(fit, responses) tam.wle(fit, progress = FALSE)
+  ),
+  # Its tasks need no fit. Its parallel analysis is on polychoric correlations, against 20 random samples.
+  psych = list(
+    models = c("2pl" = "", graded = ""),
+    fit = function(responses, model) NULL,
+    polychoric = function(fit, responses) {
+      if (max(responses) > 1) polychoric(responses, progress = FALSE) else tetrachoric(responses)
+    },
+    parallel_analysis = function(fit, responses) fa.parallel(responses, fa = "fa", cor = "tet", plot = FALSE)
   )
 )
 
 given <- as.list(setNames(commandArgs(TRUE), c("package", "task", "model", "file", "items", "seconds", "calls")))
 peer <- peers[[given$package]]
 if (!given$task %in% names(peer) || !given$model %in% names(peer$models)) quit()
+if (given$task == "fit" && is.null(peer$estimates)) quit()
 suppressPackageStartupMessages(library(given$package, character.only = TRUE))
 
 responses <- matrix(readBin(given$file, "integer", file.size(given$file), size = 1),

@@ -46,7 +46,7 @@ def installed(peers: bool) -> dict[str, list[str]]:
     for name, module in {"theta-irt": "theta", "PyPI mirt": "mirt"}.items():
         if find_spec(module):
             commands[name] = [*worker, name]
-    for name, package in {"R mirt": "mirt", "TAM": "TAM"}.items():
+    for name, package in {"R mirt": "mirt", "TAM": "TAM", "R psych": "psych"}.items():
         probe = ["Rscript", "-e", f"find.package('{package}'); library(jsonlite)"]
         if shutil.which("Rscript") and subprocess.run(probe, capture_output=True).returncode == 0:
             commands[name] = ["Rscript", str(HERE / "peers.R"), package]
