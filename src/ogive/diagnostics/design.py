@@ -1,4 +1,4 @@
-"""What sampling weights and clusters cost in precision (Kish, 1965), and how alike a cluster's members are."""
+"""What sampling weights and clusters cost in precision (Kish, 1965), and the trait's clustering."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.display.document import Bullets, Displayable, Document, Heading, Table
+from ogive.diagnostics.keyed import Keyed
+from ogive.display.document import Bullets, Document, Heading, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
@@ -24,7 +25,7 @@ FEW_CLUSTERS = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DesignEffects(Displayable):
+class DesignEffects(Keyed):
     """The result of `ogive.design_effects`. What needs clusters is NaN without them."""
 
     mean: float

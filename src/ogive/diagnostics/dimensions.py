@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Bools, Floats
+from ogive.arrays import Bools, Floats, Ints
 from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.diagnostics import factoring
+from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.parallel import MOST_PERSONS, Parallel
-from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
+from ogive.display.document import Bullets, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.threads import own_threads
@@ -25,14 +27,14 @@ MOST_FACTORS = 15
 REPLICATIONS = 40
 NOISE_SDS = 2.5
 LEAST_SHARE = 0.05
-"""Of the first eigenvalue. However large the sample, a smaller factor is not counted."""
+"""Of the sum of the earlier eigenvalues. However large the sample, a smaller factor is not counted."""
 _FEWEST_ITEMS = 4
 _DEFINING_ITEMS = 3
 _FURTHER_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dimensions(Displayable):
+class Dimensions(Keyed):
     """The result of `ogive.parallel_analysis`."""
 
     data: Responses
@@ -119,19 +121,19 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
         parallel = Parallel(data, random)
         _check_size(len(parallel.items), data.n_persons)
         observed, thresholds, solutions = _extracted(parallel)
-        patterns = [factoring.promax(each) for each in solutions[2:]]
+        candidates = _candidates(solutions)
+        pattern = _fewest(candidates, data, parallel.items, random) if candidates else solutions[:2][-1]
 
     names = np.array(data.items, dtype=object)[parallel.items]
     notes = _notes(data, parallel, len(solutions) - 1)
-    # The fewest factors that give the most traits: more would only split a trait or add a pair.
-    broad = [each[:, _defining(each).sum(axis=0) >= _DEFINING_ITEMS] for each in patterns]
-    pattern = max([solutions[:2][-1], *broad], key=lambda each: each.shape[1])
     if spare := len(solutions) - 1 - pattern.shape[1]:
-        pairs = [listing(names[own]) for own in _defining(patterns[-1]).T if own.sum() == 2]
         notes.append(
-            f"Not counted: {counted(spare, 'factor')} past the threshold but with under {_DEFINING_ITEMS} items"
-            + (f" ({'; '.join(pairs)}). Such a pair is local dependence, not a trait." if pairs else ".")
+            f"Past the threshold but not counted: {counted(spare, 'factor')} with under {_DEFINING_ITEMS} "
+            "items, or within a group that has one trait on its own."
         )
+        defining = _defining(factoring.promax(solutions[-1]))
+        if pairs := [listing(names[own]) for own in defining.T if own.sum() == 2]:
+            notes.append(f"Pairs with a factor of their own: {'; '.join(pairs)}.")
     pattern = pattern[:, np.argsort(-(pattern**2).sum(axis=0))]
     pattern = pattern * np.where(pattern.sum(axis=0) < 0, -1, 1)
     groups = tuple(tuple(names[own]) for own in _main(pattern).T)
@@ -178,7 +180,7 @@ def _extracted(parallel: Parallel) -> tuple[Floats, Floats, list[Floats]]:
     thresholds: list[float] = []
     while True:
         values, vectors = np.linalg.eigh(factoring.residuals(matrix, trust, solutions[-1]))
-        limits = np.maximum(left, LEAST_SHARE * observed[0]) if observed else whole
+        limits = np.maximum(left, LEAST_SHARE * sum(observed)) if observed else whole
         if values[-1] <= limits[0] or len(observed) == min(MOST_FACTORS, len(matrix) // 2):
             rows = slice(min(_FURTHER_ROWS, len(matrix) - len(observed)))
             return np.r_[observed, values[::-1][rows]], np.r_[thresholds, limits[rows]], solutions
@@ -191,6 +193,45 @@ def _extracted(parallel: Parallel) -> tuple[Floats, Floats, list[Floats]]:
             solutions.append(factoring.one_factor(matrix, trust, start))
         observed.append(values[-1])
         thresholds.append(limits[0])
+
+
+def _candidates(solutions: list[Floats]) -> list[Floats]:
+    """The rotated loadings for two traits, three and so on, without any factor of too few items.
+
+    The last solution says how many traits there can be, and the first that has so many describes them.
+    """
+    patterns = map(factoring.promax, solutions[2:])
+    broad = [each[:, _defining(each).sum(axis=0) >= _DEFINING_ITEMS] for each in patterns]
+    counts = [each.shape[1] for each in broad]
+    # A later factor may split a short trait into pairs, which must not bring the count back down to one.
+    most = max([2, *counts[-1:]])
+    return [broad[counts.index(count)] for count in range(2, most + 1) if count in counts]
+
+
+def _fewest(candidates: list[Floats], data: Responses, items: Ints, random: np.random.Generator) -> Floats:
+    """The first candidate whose groups of items each have one trait on their own, or else the last.
+
+    One model for all items misses the difficulty factors within each of several traits. Their own do not.
+    """
+
+    @cache
+    def splits(group: tuple[int, ...]) -> bool:
+        if len(group) < 2 * _DEFINING_ITEMS:
+            return False
+        own = replace(
+            data,
+            cells=data.cells.take_items(np.array(group)),
+            items=tuple(data.items[item] for item in group),
+            codings=tuple(data.codings[item] for item in group),
+            options=None,
+        )
+        return bool(_candidates(_extracted(Parallel(own, random))[2]))
+
+    for pattern in candidates[:-1]:
+        groups = sorted((tuple(items[own].tolist()) for own in _main(pattern).T), key=len, reverse=True)
+        if not any(map(splits, groups)):
+            return pattern
+    return candidates[-1]
 
 
 def _main(pattern: Floats) -> Bools:

@@ -3,6 +3,7 @@
 Curved item responses make items of like difficulty correlate more than one factor allows. So a one-trait
 model is fitted, and each person gets one draw from their posterior. If one trait is enough, the draw is as
 good as their true trait: their answers then stray from their expected scores just as simulated answers do.
+The matrix is the model's linear factor plus the covariances of those strays, which leaves the curvature out.
 """
 
 from __future__ import annotations
@@ -61,14 +62,13 @@ class Parallel:
         self._expected = self._above.sum(axis=0)
         shares = data.weighted_tally[self.items] / data.weighted_tally[self.items].sum(axis=1, keepdims=True)
         scores = np.arange(shares.shape[1])
-        self._means = (shares @ scores).astype(np.float32)
         sds = np.sqrt(shares @ scores**2 - (shares @ scores) ** 2)
 
         together, strays = np.zeros((2, len(sds), len(sds)))
         for block in row_blocks(self._cells, min(len(sds), 500)):
             answers, seen, expected = self._prepared(block)
             together += seen.T @ seen
-            strays += self._products(answers, seen) - expected
+            strays += _stray_products(answers, seen, expected)
         np.fill_diagonal(together, 0)
         self._typical = float(np.median(together[together > 0])) if together.any() else 1.0
         self.trust = np.minimum(together / self._typical, 1)
@@ -93,19 +93,20 @@ class Parallel:
                 above = self._above[:, self._nodes[block]]
                 for total in strays:
                     reached = self._random.random(seen.shape, np.float32) < above
-                    total += self._products(reached.sum(axis=0, dtype=np.int8), seen) - expected
+                    total += _stray_products(reached.sum(axis=0, dtype=np.int8), seen, expected)
             yield self.loadings @ self.loadings.T + strays * scale
 
     def _prepared(self, rows: slice | Ints) -> tuple[Ints, Floats, Floats]:
-        """Some persons' answers, the root of each answer's weight, and the products of expected scores."""
+        """(persons, J) answers, the root of each one's weight or 0 if it is missing, and expected scores."""
         answers = self._cells.dense(rows)
         seen = (answers >= 0) * self._roots[rows, None].astype(np.float32)
-        return answers, seen, self._products(self._expected[self._nodes[rows]], seen)
+        return answers, seen, self._expected[self._nodes[rows]]
 
-    def _products(self, scores: Floats | Ints, seen: Floats) -> Floats:
-        centred = scores - self._means
-        centred *= seen
-        return centred.T @ centred
+
+def _stray_products(answers: Ints, seen: Floats, expected: Floats) -> Floats:
+    strays = answers - expected
+    strays *= seen
+    return strays.T @ strays
 
 
 def _persons(data: Responses, random: np.random.Generator) -> Ints:

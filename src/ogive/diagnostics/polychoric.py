@@ -1,4 +1,4 @@
-"""Tetrachoric and polychoric correlations by two-step maximum likelihood (Olsson, 1979), all pairs at once."""
+"""Tetrachoric and polychoric correlations by two-step maximum likelihood (Olsson, 1979)."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def tetrachoric(data: Any, *, smooth: bool = False) -> pd.DataFrame:
     """The square table of tetrachoric correlations, or polychoric ones for ordered items.
 
     An item's thresholds come from all its answers, and a correlation from the persons who answered both
-    items. An empty cell of a pair's table counts as half a person.
+    items. An empty cell of a 2 x 2 table counts as half a person, as in R psych.
 
     Args:
         data: `Responses`, or anything that `ogive.read` takes.
@@ -54,7 +54,7 @@ def tetrachoric(data: Any, *, smooth: bool = False) -> pd.DataFrame:
             f"No correlation for {counted(unknown, 'pair')} that nobody answered together, or whose shared "
             "persons all gave one answer to one of the items."
         )
-    method = f"two-step maximum likelihood by pairs, with {_EMPTY_CELL} in empty cells"
+    method = f"two-step maximum likelihood by pairs, with {_EMPTY_CELL} in empty cells of 2 x 2 tables"
     if smooth:
         if unknown:
             raise ModelError(f"Smoothing needs every pair, so leave `smooth` out. {notes[-1]}")
@@ -104,12 +104,13 @@ def _correlations(data: Responses, used: Bools) -> Floats:
 
 
 def _most_likely(tables: Floats, h: Floats, k: Floats) -> Floats:
-    """The correlation for each of (pairs, A, B) tables, with thresholds (pairs, A - 1, 1) and (pairs, 1, B - 1).
+    """The correlations of (pairs, A, B) tables, with thresholds (pairs, A - 1, 1) and (pairs, 1, B - 1).
 
     Newton's method, which bisects whenever a step would leave the interval known to hold the maximum.
     """
     informative = (tables.any(axis=1).sum(axis=1) > 1) & (tables.any(axis=2).sum(axis=1) > 1)
-    tables = np.where(tables > 0, tables, _EMPTY_CELL)
+    if tables.shape[1:] == (2, 2):
+        tables = np.where(tables > 0, tables, _EMPTY_CELL)
     rho = np.where(informative, 0.0, np.nan)
     low, high = np.full(len(rho), -1.0), np.full(len(rho), 1.0)
     active = np.flatnonzero(informative)
@@ -119,7 +120,7 @@ def _most_likely(tables: Floats, h: Floats, k: Floats) -> Floats:
         now = rho[active]
         chance, first, second = _cells(h[active], k[active], now[:, None, None])
         # Where rounding swamps a cell's probability, the correlation is too far from zero.
-        lost = (chance < 1e-15).any(axis=(1, 2)) & (now != 0)
+        lost = ((chance < 1e-15) & (tables[active] > 0)).any(axis=(1, 2)) & (now != 0)
         chance = np.maximum(chance, 1e-15)
         slope = np.where(lost, -now, (tables[active] * first / chance).sum(axis=(1, 2)))
         bend = (tables[active] * ((first / chance) ** 2 - second / chance)).sum(axis=(1, 2))
