@@ -12,7 +12,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass
+from ogive.estimation.passes import Posteriors, SharedGrid, block_size, expected_counts, run_pass, summed
 from ogive.estimation.result import Fit
 from ogive.model.parts import ItemSet
 from ogive.model.tables import by_item
@@ -75,6 +75,32 @@ class Fitted:
     def indicators(self) -> Indicators:
         data = self.fit.data
         return Indicators(data.cells, self.sets, data.row_weights, self.groups, len(self.shares))
+
+    @cached_property
+    def parameter_shares(self) -> Floats:
+        """For each cell of the parameter table: 1 if it is free, 0 if fixed, and 1 / n if n cells are tied."""
+        parameters = self.fit.estimation.solution.parameters
+        return np.asarray(parameters.free / np.bincount(parameters.leader + 1)[parameters.leader + 1])
+
+    @cached_property
+    def posterior_sums(self) -> tuple[list[Floats], Floats]:
+        """Expected counts as `Indicators.unfold` gives them, and the (Q, Q) summed products of posteriors.
+
+        The fit's own counts will not do: its shortcuts get right only the moments that estimation needs.
+        """
+        sampling, persons = self.fit.estimation.sampling, self.fit.estimation.likelihood.indicators
+        # A sampling weight enters a variance squared, and a count of persons only once.
+        scale = persons.weights
+        if scale is not None:
+            counts = scale if sampling is None else sampling.counts
+            scale = scale if counts is None else scale / np.sqrt(counts)
+
+        def sums(each: Posteriors) -> tuple[Floats, Floats]:
+            scaled = each.chances if scale is None else each.chances * scale[each.block.rows]
+            return expected_counts(each)[1], scaled @ scaled.T
+
+        folded, products = summed(self.run(sums, persons))
+        return [np.maximum(each, 0) for each in persons.unfold(folded)], products
 
     def run(
         self, reducer: Callable[[Posteriors], Reduced], persons: Indicators | None = None

@@ -45,7 +45,7 @@ def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
         infit, outfit, where = _mean_squares(fitted, theta)
         statistic, how, x2, cells = _test(fitted)
         distances = rmsd(fitted)
-    conventional, spent = _parameters_spent(fitted)
+    conventional, spent = _parameters_spent(fitted, cells)
     df, reference_df = cells - conventional, cells - spent
     if statistic != "S-X2":
         df = reference_df
@@ -128,7 +128,7 @@ def _test(fitted: Fitted) -> tuple[str, str, Floats, Floats]:
     return "S-X2", f" pooled over {len(found):,} booklets" if len(found) > 1 else "", *sums
 
 
-def _parameters_spent(fitted: Fitted) -> tuple[Floats, Floats]:
+def _parameters_spent(fitted: Fitted, cells: Floats) -> tuple[Floats, Floats]:
     """(items,) the degrees of freedom that estimation costs by R mirt's convention, and in fact.
 
     The convention charges each item in full for what all items share, which makes p too small. In fact an item
@@ -136,12 +136,12 @@ def _parameters_spent(fitted: Fitted) -> tuple[Floats, Floats]:
     """
     estimation = fitted.fit.estimation
     parameters, values = estimation.solution.parameters, estimation.solution.point.values
-    shares = parameters.free / np.bincount(parameters.leader + 1)[parameters.leader + 1]
-    if parameters.priors:
+    shares = fitted.parameter_shares
+    if parameters.priors and cells.any():
         variances = np.concatenate(
             [np.einsum("jpp->jp", each) for each in estimation.covariance.blocks], None
         )
-        shares *= 1 - np.nan_to_num(variances * parameters.prior_derivatives(values)[1]).clip(0, 1)
+        shares = shares * (1 - np.nan_to_num(variances * parameters.prior_derivatives(values)[1]).clip(0, 1))
     *of_items, of_trait = parameters.split(parameters.free * 1.0)
     latent = of_trait[fitted.fit.model.trait.reference, :2].sum()
     return (
@@ -162,7 +162,7 @@ def _mean_squares(fitted: Fitted, theta: str | ArrayLike | None) -> tuple[Floats
         )
 
     if theta is None:
-        total = sums(fitted.chances, fitted.fit.estimation.solution.point.counts)
+        total = sums(fitted.chances, fitted.posterior_sums[0])
         where = "averaged over each person's posterior"
     else:
         scores, phrase = chosen_scores(fitted, theta)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
-from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, neighbourhoods
+from ogive.diagnostics.residuals import LEAST_VARIANCE, chosen_scores, mean_square_terms, neighbourhoods
 from ogive.display.text import counted
 from ogive.estimation.passes import Posteriors, joined
 from ogive.estimation.result import Fit
@@ -40,13 +40,14 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     fitted = Fitted(fit)
     with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
         if theta is None:
-            scores, *mean_squares = _over_posteriors(fitted)
+            scores, infit, ratios = _over_posteriors(fitted)
             sums = _at_scores(fitted, scores, mean_squares=False)
             method = "lz and lz* at EAP scores; infit and outfit averaged over each person's posterior"
         else:
             scores, phrase = chosen_scores(fitted, theta)
             sums = _at_scores(fitted, scores, mean_squares=True)
-            mean_squares, method = list(sums[5:]), f"lz, lz*, infit and outfit at {phrase}"
+            infit, ratios = sums[5] / sums[6], sums[7]
+            method = f"lz, lz*, infit and outfit at {phrase}"
         surprise, slope, variance, covariance, information = sums[:5]
         # Taking out the part that follows the likelihood's slope gives Snijders's statistic at ML, MAP and
         # WLE scores, each of which sets that slope, and keeps its distribution at any other estimate.
@@ -54,13 +55,12 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
         left = variance - regression * covariance
         left[~(left > _NO_VARIANCE * variance)] = np.nan
         lz_star = (surprise - regression * slope) / np.sqrt(left)
-        squares, expected, ratios = mean_squares
         answered = np.where(fitted.answered > 0, fitted.answered, np.nan)
         columns = {
             "lz": surprise / np.sqrt(variance),
             "lz_star": lz_star,
             "p": ndtr(lz_star),
-            "infit": np.where(fitted.answered > 0, squares / expected, np.nan),
+            "infit": np.where(fitted.answered > 0, infit, np.nan),
             "outfit": ratios / answered,
         }
     table = pd.DataFrame(columns, index=fit.data.index)
@@ -69,13 +69,16 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
 
 
 def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
-    """Each person's EAP score, and the posterior means of their three sums of `mean_square_terms`."""
+    """Each person's EAP score, and the posterior means of their infit and summed standardised squares."""
     terms = zip(*map(mean_square_terms, fitted.chances), strict=True)
     tables = [fitted.indicators.fold(each) for each in terms]
 
     def means(each: Posteriors) -> tuple[Floats, ...]:
-        sums = (np.einsum("qn,qn->n", table.T @ each.ones.T, each.chances) for table in tables)
-        return fitted.theta @ each.chances, *sums
+        squares, variance, ratios = (table.T @ each.ones.T for table in tables)
+        squares /= variance + LEAST_VARIANCE
+        return fitted.theta @ each.chances, *(
+            np.einsum("qn,qn->n", x, each.chances) for x in (squares, ratios)
+        )
 
     return joined(fitted.run(means))
 

@@ -21,7 +21,7 @@ from ogive.errors import DataError
 from ogive.estimation.passes import block_size
 from ogive.scoring.scores import score
 
-_LEAST_VARIANCE = 1e-10
+LEAST_VARIANCE = 1e-10
 _WIDTH = 2.0
 """The range of one set of nodes, in logits of the steepest item."""
 _NODES = chebpts1(11)
@@ -54,7 +54,7 @@ def mean_square_terms(chances: Floats) -> Floats:
     terms = np.empty((3, *chances.shape))
     terms[0] = (ranks - (ranks * chances).sum(axis=0)) ** 2
     terms[1] = (terms[0] * chances).sum(axis=0)
-    terms[2] = terms[0] / np.maximum(terms[1, 0], _LEAST_VARIANCE)
+    terms[2] = terms[0] / np.maximum(terms[1, 0], LEAST_VARIANCE)
     return terms
 
 

@@ -6,58 +6,36 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, summed
 
-_SAMPLE = 500
-"""This many rows are enough to tell how widely posteriors spread."""
 _EMPTY_NODE = 1e-9
 
 
 def rmsd(fitted: Fitted) -> Floats:
     """(items, 2) the RMSD, and the RMSD after its square has lost what sampling error alone would give."""
-    solution, overlap = fitted.fit.estimation.solution, _overlap(fitted)
-    parameters, point = solution.parameters, solution.point
-    own = np.bincount(parameters.leader + 1)[parameters.leader + 1] == 1
+    parameters, point = fitted.fit.estimation.solution.parameters, fitted.fit.estimation.solution.point
+    by_set, products = fitted.posterior_sums
+    root = np.sqrt(by_set[-1].sum(axis=(0, 1)) + _EMPTY_NODE)
+    overlap = products / root / root[:, None]
+    own = fitted.parameter_shares == 1
     found = []
     for section, values, chances, counts in zip(
-        parameters.sections, parameters.split(point.values), fitted.chances, point.counts, strict=False
+        parameters.sections, parameters.split(point.values), fitted.chances, by_set, strict=False
     ):
         at_nodes = counts.sum(axis=0)
         n = at_nodes.sum(axis=1, keepdims=True)
         weight = 1 / (np.maximum(at_nodes, _EMPTY_NODE * n) * n * len(chances))
         square = ((counts - at_nodes * chances) ** 2 * weight).sum(axis=(0, 2))
-        free = (own & parameters.free)[section.cells].T[:, None, :, None]
+        free = own[section.cells].T[:, None, :, None]
         gradients = section.term.gradients(values, point.grid.nodes) * free
         noise = (_count_variance(chances, gradients, at_nodes, overlap) * weight).sum(axis=(0, 2))
         found.append(np.sqrt(np.column_stack([square, np.maximum(square - noise, 0)])))
     return fitted.by_item(found)
 
 
-def _overlap(fitted: Fitted) -> Floats:
-    """(Q, Q) the summed outer products of posteriors, over the root of the mass at both nodes."""
-    data = fitted.fit.data
-    present = np.flatnonzero(fitted.answered > 0)
-    # A fixed seed, where evenly spaced rows could fall in step with the order of the booklets.
-    rows = np.random.default_rng(0).choice(present, min(len(present), _SAMPLE), replace=False)
-    weights = None if data.row_weights is None else data.row_weights[rows]
-    persons = Indicators(
-        data.cells.take_persons(rows), fitted.sets, weights, fitted.groups[rows], len(fitted.shares)
-    )
-
-    def products(each: Posteriors) -> tuple[Floats, Floats]:
-        weighted = each.weighted(each.chances)
-        again = each.chances if data.weights is None else each.chances * data.weights[rows[each.block.rows]]
-        return weighted @ again.T, weighted.sum(axis=1)
-
-    outer, mass = summed(fitted.run(products, persons))
-    root = np.sqrt(mass + _EMPTY_NODE)
-    return np.asarray(outer / root / root[:, None])
-
-
 def _count_variance(chances: Floats, gradients: Floats, at_nodes: Floats, overlap: Floats) -> Floats:
     """(K, J, Q) the sampling variance of count less expected count, after fitting the item's own parameters.
 
+    `overlap` is the (Q, Q) summed outer products of posteriors, over the root of the mass at both nodes.
     It takes the chance of an answer from a person spread over two nodes as the geometric mean of the two.
     """
     roots = np.sqrt(chances * np.maximum(at_nodes, 0))
