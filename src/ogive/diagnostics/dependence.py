@@ -36,9 +36,9 @@ _STEPS = 400
 """Expected answers are interpolated among this many traits, which moves no Q3 by more than about 1e-5."""
 _RAKINGS = 25
 _METHOD = (
-    "Q3 correlates raw residuals at EAP scores (Yen, 1984), and q3_adjusted is Q3 less its mean. x2 is Pearson's "
-    "statistic for the pair's table (Chen & Thissen, 1997), negative where the items are less associated than "
-    "the model expects. p_adjusted is Holm's."
+    "Q3 correlates raw residuals at EAP scores (Yen, 1984), and q3_adjusted is Q3 less its mean. x2 is "
+    "Pearson's statistic for the pair's table (Chen & Thissen, 1997), negative where the items are less "
+    "associated than the model expects. p_adjusted is Holm's, from the smaller of x2 and the table's G2."
 )
 
 
@@ -55,16 +55,16 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     sample, names = Sample(fit), fit.model.names
     if len(names) > MOST_ITEMS:
         raise ModelError(
-            f"local_dependence lists every pair of up to {MOST_ITEMS:,} items, and this test has {len(names):,}. "
-            "Fit the items that may depend on each other apart, or use the SRMSR of ogive.m2."
+            f"local_dependence lists every pair of up to {MOST_ITEMS:,} items, and this test has "
+            f"{len(names):,}. Fit the suspect items apart, or use the SRMSR of ogive.m2."
         )
     first, second = np.triu_indices(len(names), 1)
-    n, q3, x2, df = np.full((4, len(first)), np.nan)
+    n, q3, x2, g2, df = np.full((5, len(first)), np.nan)
 
     def places(one: Ints, other: Ints) -> Ints:
         """The rows of pairs of calibrated items."""
         low, high = np.sort([sample.positions[one], sample.positions[other]], axis=0)
-        return low * (2 * len(names) - low - 3) // 2 + high - 1  # type: ignore[no-any-return]
+        return low * (2 * len(names) - low - 3) // 2 + high - 1
 
     items = np.arange(len(sample.positions))
     with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
@@ -74,12 +74,15 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
             n[at], q3[at] = counts[rows, columns], r[rows, columns]
         for one, other, observed, expected in _tables(sample):
             at = places(one, other)
-            x2[at], df[at] = _signed_x2(observed, expected, n[at], sample)
+            x2[at], g2[at], df[at] = _chi_squares(observed, expected, n[at], sample)
     # Any two points lie on a line.
     q3[n < 3] = np.nan
     known = np.isfinite(q3)
     mean = np.average(q3[known], weights=n[known]) if known.any() else np.nan
-    p = chdtrc(df, np.abs(x2)) if sample.sampling is None else np.full(len(x2), np.nan)
+    # One person in a cell that expects next to none gives a huge x2. So its far tail, which is all that a
+    # correction for many pairs looks at, counts only as far as the likelihood ratio bears it out.
+    sizes = np.array([np.abs(x2), np.minimum(np.abs(x2), g2)])
+    p, cautious = chdtrc(df, sizes) if sample.sampling is None else sizes * np.nan
     notes = _notes(sample, len(names), n, x2)
     if len(items) < len(names):
         n = np.where(np.isnan(n), _answered_both(fit)[first, second], n)
@@ -94,7 +97,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
             "x2": x2,
             "df": df,
             "p": p,
-            "p_adjusted": _holm(p),
+            "p_adjusted": _holm(cautious),
         },
         copy=False,
     )
@@ -108,7 +111,7 @@ def _residuals(sample: Sample) -> Values:
     integrator = SharedGrid(indicators.fold(point.tables[:-1], point.tables[-1][0]))
     blocks = indicators.blocks(block_size(indicators, len(point.grid)))
     (theta,) = joined(run_pass(blocks, integrator, lambda each: (point.grid.theta @ each.chances,)))
-    spacing = max(np.ptp(theta), 1e-6) / (_STEPS - 2)
+    spacing = max(float(np.ptp(theta)), 1e-6) / (_STEPS - 2)
     nodes = theta.min() + spacing * np.arange(_STEPS)[:, None]
     curves = sample.by_item(
         [mean_rank(np.exp(each.family.log_table(each.values, nodes))) for each in sample.sets]
@@ -120,7 +123,7 @@ def _residuals(sample: Sample) -> Values:
 
     def residuals(rows: Any, items: Any, ranks: Ints) -> Floats:
         part = beyond[rows, None] if isinstance(items, slice) else beyond[rows]
-        return ranks - heights[step[rows], items] - part * rises[step[rows], items]  # type: ignore[no-any-return]
+        return ranks - heights[step[rows], items] - part * rises[step[rows], items]
 
     return residuals
 
@@ -169,8 +172,8 @@ def _one_hot(cells: Cells, items: Ints, n_categories: int) -> Any:
     return hstack([codes == rank + 1 for rank in range(n_categories)], "csr", np.float32)
 
 
-def _signed_x2(observed: Floats, expected: Floats, n: Floats, sample: Sample) -> tuple[Floats, Floats]:
-    """(pairs,) signed statistics and their df, NaN where a table has a single row or column.
+def _chi_squares(observed: Floats, expected: Floats, n: Floats, sample: Sample) -> Floats:
+    """(3, pairs) Pearson's X2 with its sign, G2 and their df, NaN where a table has a single row or column.
 
     The model was fitted to each item's own persons. Those who answered both differ from them by chance, which
     is no dependence, so for such pairs the expected table is raked to the observed one's margins.
@@ -185,9 +188,12 @@ def _signed_x2(observed: Floats, expected: Floats, n: Floats, sample: Sample) ->
                 raked *= total / (raked.sum(axis=axis, keepdims=True) + 1e-300)
         expected[..., partial] = raked
         df[partial] = np.prod([np.maximum((total > 0).sum(axis=(0, 1)) - 1, 0) for total in totals], axis=0)
-    x2 = ((observed - expected) ** 2 / (expected + 1e-300)).sum(axis=(0, 1)) * n / observed.sum(axis=(0, 1))
-    x2 *= np.where(_gamma(observed) < _gamma(expected), -1, 1)
-    return np.where(df > 0, x2, np.nan), np.where(df > 0, df, np.nan)
+    sign = np.where(_gamma(observed) < _gamma(expected), -1, 1)
+    expected += 1e-300
+    x2 = ((observed - expected) ** 2 / expected).sum(axis=(0, 1))
+    g2 = 2 * (observed * np.log(observed / expected + 1e-300)).sum(axis=(0, 1)).clip(min=0)
+    per_weight = n / observed.sum(axis=(0, 1))
+    return np.where(df > 0, [sign * x2 * per_weight, g2 * per_weight, df], np.nan)
 
 
 def _gamma(tables: Floats) -> Floats:
@@ -195,7 +201,7 @@ def _gamma(tables: Floats) -> Floats:
     above = tables.cumsum(axis=0)[:-1]
     concordant = (tables[1:, 1:] * above.cumsum(axis=1)[:, :-1]).sum(axis=(0, 1))
     discordant = (tables[1:, :-1] * above[:, ::-1].cumsum(axis=1)[:, -2::-1]).sum(axis=(0, 1))
-    return (concordant - discordant) / (concordant + discordant)  # type: ignore[no-any-return]
+    return (concordant - discordant) / (concordant + discordant)
 
 
 def _answered_both(fit: Fit) -> Floats:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
@@ -34,7 +35,7 @@ class Margins:
 class Designs:
     """The distinct sets of items that persons answered."""
 
-    answered: Ints
+    answered: NDArray[np.uint8]
     """(designs, items / 8) packed bits."""
     weights: Floats
     squares: Floats
@@ -58,7 +59,7 @@ class Designs:
         _, first, design = np.unique(
             bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True
         )
-        return cls(bits[first], np.bincount(design, weights), np.bincount(design, squares))
+        return cls(bits[first], *(np.bincount(design, each).astype(float) for each in (weights, squares)))
 
 
 def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]]) -> tuple[float, int]:
@@ -70,6 +71,12 @@ def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]
     from scipy.linalg import cholesky, solve_triangular
 
     columns = _columns(sample, np.concatenate([margins.items for *_, margins in chosen]))
+    trait = sample.parameters.sections[-1].span
+    # R mirt counts a Rasch model's variance in the df, but does not regress on it. On complete data that adds
+    # next to nothing, as the margins and the likelihood then all but agree on the variance.
+    only_counted = bool(sample.everyone.cells.complete and sample.parameters.free[trait].sum() == 1)
+    if only_counted:
+        columns[trait] = -1
     products, n_margins = np.zeros((columns.max() + 2,) * 2), 0
     for group, persons, designs, margins in chosen:
         model = _Implied(sample, group, margins)
@@ -86,7 +93,7 @@ def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]
     sizes, directions = np.linalg.eigh(products[:-1, :-1])
     used = sizes > _REDUNDANT * sizes.max(initial=0)
     explained = ((products[-1, :-1] @ directions[:, used]) ** 2 / sizes[used]).sum()
-    return max(float(products[-1, -1] - explained), 0.0), n_margins - int(used.sum())
+    return max(float(products[-1, -1] - explained), 0.0), n_margins - int(used.sum()) - only_counted
 
 
 def _columns(sample: Sample, items: Ints) -> Ints:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.diagnostics.margins import Designs, Margins, statistic
-from ogive.diagnostics.pairs import Persons, Sample, correlations
+from ogive.diagnostics.pairs import Persons, Sample, correlations, mean_rank
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Part
 from ogive.display.text import counted
 from ogive.estimation.result import Fit
@@ -32,8 +32,10 @@ class OverallFit(Displayable):
     """The result of `ogive.m2`. What could not be computed is NaN, and `note` says why."""
 
     kind: str
-    """ "M2", or "C2" if any item is ordered; either with " (reduced)"; or "not testable"."""
+    """One of "M2", "C2" (if any item is ordered), "M2 (reduced)", "C2 (reduced)" and "not testable"."""
     srmsr: float
+    srmsr_chance: float
+    """About the most that sampling error alone gives: one over the root of the pairs' mean n."""
     note: str
     stat: float = math.nan
     df: int = 0
@@ -102,7 +104,7 @@ def m2(fit: Fit) -> OverallFit:
         stat, df, obstacle = _tested(sample, chosen)
 
     squares, persons, pairs = np.sum([each.misfit for each in surveys], axis=0)
-    srmsr = math.sqrt(squares / persons) if pairs else math.nan
+    srmsr, chance = (math.sqrt(each / persons) if pairs else math.nan for each in (squares, pairs))
     n, r = (np.concatenate([getattr(each, name) for each in surveys]) for name in ("n", "r"))
     scarce = sum(each.n_scarce for each in surveys)
     enough = len(surveys) * math.comb(len(sample.positions), 2) - scarce
@@ -116,16 +118,14 @@ def m2(fit: Fit) -> OverallFit:
         notes.append(
             f"Not in the test: {counted(scarce, 'pair')} that under {FEWEST_PERSONS} persons answered."
         )
-    if pairs and pairs / persons > 0.01:
-        notes.append(
-            f"With so few persons a pair, chance alone gives an SRMSR of up to {(pairs / persons) ** 0.5:.2f}."
-        )
+    if chance > 0.1:
+        notes.append(f"With so few persons a pair, chance alone gives an SRMSR near {chance:.2f}.")
     if left_out := len(fit.model.names) - len(sample.positions):
         notes.append(f"Left out: {counted(left_out, 'item')} without estimates.")
     if not fit.converged:
         notes.append("The fit did not converge, so these figures may overstate the misfit.")
     if obstacle:
-        return OverallFit(NOT_TESTABLE, srmsr, " ".join(notes))
+        return OverallFit(NOT_TESTABLE, srmsr, chance, " ".join(notes))
 
     # Unequal weights make a sample worth fewer persons (Kish, 1965).
     worth = sum(each.weights.sum() for each in designs) ** 2 / sum(each.squares.sum() for each in designs)
@@ -143,6 +143,7 @@ def m2(fit: Fit) -> OverallFit:
     return OverallFit(
         kind=("M2" if sample.n_categories.max() == 2 else "C2") + (" (reduced)" if reduced else ""),
         srmsr=srmsr,
+        srmsr_chance=chance,
         note=" ".join(notes),
         stat=stat,
         df=df,
@@ -177,7 +178,7 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     (means, variances), shares = sample.curves, sample.shares[group]
     loadings = (means - (means @ shares)[:, None]) * np.sqrt(shares)
     loadings /= np.sqrt((loadings**2).sum(axis=1) + variances @ shares)[:, None]
-    ranks, candidates = _candidates(sample, group, budget)
+    ranks, candidates = _candidates(sample, budget)
     everything = np.arange(len(ranks))
     misfit, n_scarce, found = np.zeros(3), 0, []
     for strip, n, r in correlations(persons, lambda _, __, answers: answers.astype(float)):
@@ -203,16 +204,18 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     )
 
 
-def _candidates(sample: Sample, group: int, budget: int) -> tuple[Ints, Any]:
-    """Each item's rank by difficulty, which column order does not change, and whether it may be tested.
+def _candidates(sample: Sample, budget: int) -> tuple[Ints, Bools]:
+    """Each item's rank by easiness, which column order does not change, and whether it may be tested.
 
     Where the items' shares alone would crowd out the pairs, an even spread of the items is taken.
     """
-    means, shares, lengths = sample.curves[0], sample.shares[group], sample.n_categories - 1
-    # The mean square of a curve ranks much as its mean does, but its slope tells equally hard items apart.
-    ranks = np.argsort(np.argsort((means / lengths[:, None]) ** 2 @ shares, kind="stable"))
-    if lengths.sum() + math.comb(len(ranks), 2) <= budget:
-        return ranks, np.ones(len(ranks), bool)
+    lengths = sample.n_categories - 1
+    if lengths.sum() + math.comb(len(lengths), 2) <= budget:
+        return np.arange(len(lengths)), np.ones(len(lengths), bool)
+    # Counting able persons for a little more breaks the ties between items with equal totals.
+    tilt = 2 + np.tanh(sample.point.grid.nodes.sum(axis=1))
+    means = [mean_rank(counts @ tilt) / counts.sum(axis=(0, 2)) for counts in sample.point.counts[:-1]]
+    ranks = np.argsort(np.argsort(sample.by_item(means) / lengths))
     order = np.argsort(ranks * math.sqrt(2) % 1)
     candidates = np.zeros(len(ranks), bool)
     candidates[order] = np.cumsum(lengths[order]) <= budget / 5

@@ -139,7 +139,7 @@ def seen(cells: Cells) -> Matrix:
 def crossed(left: Any, right: Any, weights: Floats | None, rows: slice) -> Floats:
     """The weighted sums of products of two blocks' columns, dense."""
     product = (left if weights is None else left * weights[rows, None]).T @ right
-    return product if isinstance(product, np.ndarray) else product.toarray()  # type: ignore[no-any-return]
+    return product if isinstance(product, np.ndarray) else product.toarray()
 
 
 def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floats, Floats]]:
