@@ -42,6 +42,15 @@ class Ogive:
     def wle_scores(self, fit, responses):
         return self.ogive.score(fit, method="wle")
 
+    def whole_analysis(self, fit, responses):
+        ogive = self.ogive
+        fit = ogive.fit(responses, "2pl")
+        fit_statistics = ogive.m2(fit), ogive.item_fit(fit), ogive.local_dependence(fit)
+        return fit.items, fit_statistics, ogive.score(fit), ogive.score(fit, method="ml")
+
+    def cross_validation(self, fit, responses):
+        return self.ogive.cross_validate(responses, ["2pl"], folds=4)
+
     def polychoric(self, fit, responses):
         return self.ogive.tetrachoric(responses)
 
@@ -100,6 +109,17 @@ class PyMirt:
 
     def wle_scores(self, fit, responses):
         return self.mirt.fscores(fit, responses, method="WLE")
+
+    def whole_analysis(self, fit, responses):
+        mirt = self.mirt
+        fit = mirt.fit_mirt(responses, "2PL")
+        eap, ml = (mirt.fscores(fit, responses, method=method) for method in ("EAP", "ML"))
+        q3 = mirt.Q3(fit.model, responses, eap.theta)
+        return mirt.compute_m2(fit, responses), mirt.itemfit(fit, responses, ["S_X2"]), q3, ml
+
+    def cross_validation(self, fit, responses):
+        # It holds out persons, not single responses: as many refits, each to as many responses.
+        return self.mirt.cross_validate("2PL", responses, self.mirt.KFold(4, random_state=0))
 
 
 CONTENDERS = {"ogive": Ogive, "theta-irt": Theta, "PyPI mirt": PyMirt}

@@ -13,6 +13,11 @@ peers <- list(
     standard_errors = function(fit, responses) {
       mirt(responses, 1, extract.mirt(fit, "itemtype"), pars = mod2values(fit), TOL = NaN, SE = TRUE, verbose = FALSE)
     },
+    whole_analysis = function(fit, responses) {
+      fit <- mirt(responses, 1, "2PL", SE = TRUE, verbose = FALSE)
+      list(M2(fit), itemfit(fit, "S_X2"), residuals(fit, type = "Q3", verbose = FALSE),
+           fscores(fit, full.scores.SE = TRUE), fscores(fit, method = "ML", full.scores.SE = TRUE))
+    },
     ml_scores = function(fit, responses) fscores(fit, method = "ML", full.scores.SE = TRUE),
     wle_scores = function(fit, responses) fscores(fit, method = "WLE", full.scores.SE = TRUE)
   ),
