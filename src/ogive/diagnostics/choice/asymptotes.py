@@ -11,6 +11,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
+from ogive.families.priors import Beta
 from ogive.model.tables import by_item, item_index
 
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ SIDES = {"c": ("floor", -1.0), "u": ("ceiling", 1.0)}
 def asymptote_evidence(fit: Fit) -> pd.DataFrame:
     """One row per item: how many persons are near its floor and ceiling, and what c and u owe to a prior.
 
-    `near_floor` is the expected share of the `n` who answered whose curve has made under a tenth of its rise.
-    `prior_share_c` is the prior's precision over the estimate's: 0 if the data alone decide c, and 1 if they
-    say nothing. `near_ceiling` and `prior_share_u` mirror them. The shares of persons are given for any binary
-    item; the other columns are there where the model has the parameter.
+    `near_floor` is the expected share of the `n` who answered for whom the curve has made under a tenth of
+    its rise. `prior_share_c` is how far c follows a shift of its prior's mode: 0 if the data alone decide it,
+    and 1 if they say nothing. `near_ceiling` and `prior_share_u` mirror them. The shares of persons are given
+    for any binary item, and the other columns where the model has the parameter.
     """
     import pandas as pd
 
@@ -70,16 +71,21 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
 
 
 def _share_beyond(logits: Floats, counts: Floats) -> Floats:
-    """(J,) the share of (J, Q) `counts` whose `logits` are near the top. A node's count is spread over its cell."""
+    """(J,) the share of (J, Q) `counts` whose `logits` are near the top. Each is spread over its cell."""
     width = np.maximum(np.abs(logits[:, 1:2] - logits[:, :1]), 1e-12)
     beyond = np.clip((logits - math.log((1 - NEAR) / NEAR)) / width + 0.5, 0, 1)
     return np.asarray((beyond * counts).sum(axis=1) / counts.sum(axis=1))
 
 
 def _prior_shares(fit: Fit) -> list[Floats]:
-    """For each item set, (J, P) how far each estimate would follow a shift of its prior; NaN if it is fixed."""
+    """For each item set, (J, P) each estimate's derivative in its prior's mode; NaN if it is fixed."""
     parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values
-    firmness = parameters.prior_derivatives(values)[1][parameters.leader]
+    firmness = parameters.prior_derivatives(values)[1]
+    for prior, cells in parameters.priors:
+        if isinstance(prior, Beta):
+            # Its curvature is huge near 0 and 1, even where the data have pulled the estimate there.
+            firmness[cells] = (prior.alpha + prior.beta - 2) / (values[cells] * (1 - values[cells]))
+    firmness = firmness[parameters.leader]
     shares = np.where(parameters.free, 0.0, np.nan)
     if parameters.priors:
         # The pull of a prior depends on the curvature of the objective, not on a sandwich around it.
@@ -87,6 +93,7 @@ def _prior_shares(fit: Fit) -> list[Floats]:
         variances = np.concatenate(
             [np.einsum("jpp->jp", each) for each in plain.covariance.blocks], axis=None
         )
+        # Where the likelihood is convex, an estimate even outruns its prior. It is then wholly the prior's.
         pull = np.clip(np.nan_to_num(firmness * variances, nan=1.0), 0, 1)
         shares = np.where(parameters.has_prior & (firmness > 0), pull, shares)
     return parameters.split(shares)

@@ -29,7 +29,7 @@ def listed(models: Models) -> list[ModelName]:
     )
     if not found or not all(isinstance(each, str | Mapping) for each in found):
         raise ModelError('`models` must hold the names of one or more models, such as ["rasch", "2pl"].')
-    return found  # type: ignore[return-value]
+    return found
 
 
 def requests_for(data: Responses, models: Sequence[ModelName], options: Mapping[str, Any]) -> list[Request]:

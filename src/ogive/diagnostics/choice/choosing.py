@@ -71,9 +71,10 @@ def choose_model(
                 table.insert(len(table.columns) - 1, name, predicted[name].to_numpy())
             table.attrs = predicted.attrs
             remarks += [
-                f"Held-out figures are from {predicted.attrs['method']}. Item proportions have a log loss of "
-                f"{predicted.attrs['baseline_log_loss']:.4f}"
-                + (", and are the baseline of the first IMV." if held.has_imv else "."),
+                f"Cross-validation: {predicted.attrs['method']}. Item proportions have a log loss of "
+                f"{predicted.attrs['baseline_log_loss']:.4f}."
+                + held.has_imv
+                * " Each IMV is over the row above, and the first over those proportions.",
                 *held.notes,
             ]
     correlations = _correlations(fits)
@@ -116,8 +117,8 @@ def _usual_models(data: Responses) -> tuple[list[ModelName], list[str]]:
     if data.n_persons < min(_FEW_PERSONS, len(binary)):
         names = list(_PLAIN)
         remarks.append(
-            f"The 3PL and 4PL are left out: {counted(data.n_persons, 'person')} cannot show the asymptotes of "
-            f"{counted(len(binary), 'item')}. Name them in `models` to fit them anyway."
+            f"The 3PL and 4PL are left out: {counted(data.n_persons, 'person')} cannot show the asymptotes "
+            f"of {counted(len(binary), 'item')}. Name them in `models` to fit them anyway."
         )
     return [dict.fromkeys(binary, name) if sizes.max() > 2 else name for name in names], remarks
 
@@ -190,7 +191,7 @@ def _slopes(fitted: Fit) -> Floats:
 
 
 def _slope_spread(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """Two measures that the trait's unit does not affect. A negative slope has no logarithm, so is counted."""
+    """Two measures that the trait's unit does not affect. Negative slopes have no log, so are counted."""
     import pandas as pd
 
     rows = []
@@ -212,10 +213,11 @@ def _cautions(fits: Mapping[str, Fit], best: str) -> Iterator[str]:
     if fits[best].estimation.sampling is not None and len(fits) > 1:
         yield "BIC takes no account of weights or clusters, so under them it is only a guide."
     for label, each in fits.items():
-        if negative := [data.items[item] for item in np.flatnonzero(_slopes(each) < 0)]:
+        falling = (_slopes(each) < 0) & each.model.locations_meaningful
+        if negative := [data.items[item] for item in np.flatnonzero(falling)]:
             yield (
-                f"The {label} model gives {counted(len(negative), 'item')} a negative slope "
-                f"({listing(negative, 5)}). The spread leaves such items out. Check their key or direction "
-                "first: a reversed item alone can make free slopes win."
+                f"The {label} model gives {counted(len(negative), 'item')} a clearly negative slope "
+                f"({listing(negative, 5)}). Check the key or direction first: "
+                "a reversed item alone can make free slopes win."
             )
             break

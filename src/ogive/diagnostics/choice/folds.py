@@ -17,7 +17,7 @@ from ogive.estimation.selection import select
 from ogive.estimation.specification import recipes_for
 
 _MOST_UNFOLDED = 200_000
-"""Counted patterns become one row a person up to here. Beyond it, a row stands for several who split alike."""
+"""Counted patterns become one row a person up to here. Beyond it, several share a row and its split."""
 
 Keys: TypeAlias = NDArray[np.uint64]
 
@@ -59,7 +59,7 @@ def usable(data: Responses) -> Responses:
 
 
 def split(data: Responses, n_folds: int, seed: int | None) -> Iterator[Fold]:
-    """Each person's answers are shuffled and dealt in turn, from a random fold, so all folds get their share."""
+    """Each person's answers are shuffled and dealt in turn, starting at a random fold."""
     persons, items, scores = data.cells.entries()
     if (
         isinstance(n_folds, bool)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -86,7 +87,7 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
     whole = usable(data)
     possible = whole.tally > 0
     binary = possible.sum(axis=1) == 2
-    losses, binary_losses, titles = [], [], []
+    losses, binary_losses = [], []
     unconverged: Counter[int] = Counter()
     unseen = untrained = 0.0
     with progress("Cross-validating") as advance:
@@ -102,22 +103,23 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
             losses.append(-np.average(logs, axis=1, weights=fold.weights))
             if (weights := fold.weights * binary[fold.items]).any():
                 binary_losses.append(-np.average(logs, axis=1, weights=weights))
-            unseen += fold.weights @ ~seen[fold.items, fold.scores]
-            untrained += fold.weights @ (fold.training.cells.answered[fold.persons] == 0)
+            unseen += fold.weights[~seen[fold.items, fold.scores]].sum()
+            untrained += fold.weights[fold.training.cells.answered[fold.persons] == 0].sum()
 
     labels, notes = labelled(titles), []
-    if left_out := [name for name, used in zip(data.items, possible.any(axis=1), strict=True) if not used]:
+    if left_out := [data.items[item] for item in np.flatnonzero(~possible.any(axis=1))]:
         notes.append(
             f"Not predicted: {counted(len(left_out), 'item')} that no fit uses ({listing(left_out)})."
         )
     if unseen:
         notes.append(
-            f"Held out with the rest of their category: {counted(max(round(unseen), 1), 'response')}. Every "
-            "model gives such a category the share of half an answer."
+            f"For {counted(math.ceil(unseen), 'held-out response')}, training had none in that category. "
+            "Every model then gives it the share of half an answer."
         )
     if untrained:
         notes.append(
-            f"Predicted at the trait's mean, as the person's only one: {counted(max(round(untrained), 1), 'response')}."
+            f"For {counted(math.ceil(untrained), 'held-out response')}, the person gave no other, and is put "
+            "at the trait's mean."
         )
     if not binary.any():
         notes.append("The IMV is defined for binary items only, so compare by log loss.")

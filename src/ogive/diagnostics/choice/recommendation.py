@@ -15,6 +15,7 @@ CLEAR_IMV = 0.005
 """Half of what the 2PL typically gains over the Rasch model."""
 SLIGHT_IMV = 0.001
 """More than the 3PL typically gains over the 2PL."""
+_ALIKE = 0.9
 
 
 def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -> tuple[str, str]:
@@ -57,8 +58,15 @@ def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -
         else:
             keenest = max(others, key=lambda place: gains[place].mean())
             reason += _beside_bic(names[keenest], float(gains[keenest].mean()))
-    scores = f"; the models' scores correlate {np.floor(agreement * 100) / 100:.2f} or more"
-    return labels[best], f"Use {names[best]}: {reason}{scores if np.isfinite(agreement) else ''}."
+    return labels[best], f"Use {names[best]}: {reason}{_on_scores(agreement)}."
+
+
+def _on_scores(agreement: float) -> str:
+    if agreement >= _ALIKE:
+        return f"; the models' scores correlate {np.floor(agreement * 100) / 100:.2f} or more"
+    if agreement < _ALIKE:
+        return f"; the choice matters, as the models' scores correlate as little as {agreement:.2f}"
+    return ""
 
 
 def _beside_bic(name: str, gain: float) -> str:
