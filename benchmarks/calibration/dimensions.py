@@ -48,5 +48,5 @@ def two_traits(condition, seed):
 
 
 def main():
-    tabulate(one_trait, 100, (*CONDITIONS, Condition(50_000, 60, effort=0.05)))
-    tabulate(two_traits, 50, PLANTED)
+    tabulate(one_trait, 200, (*CONDITIONS, Condition(50_000, 60, effort=0.04)))
+    tabulate(two_traits, 100, PLANTED)

@@ -61,8 +61,8 @@ def test_difficulty_makes_no_factor_within_each_of_two_traits():
 
 
 def test_unrelated_items_have_no_factor():
-    result = ogive.parallel_analysis(np.random.default_rng(0).integers(2, size=(1_000, 12)))
-    assert (result.n_factors, result.item_groups, result.loadings.shape) == (0, (), (12, 0))
+    result = ogive.parallel_analysis(np.random.default_rng(0).integers(2, size=(300, 40)))
+    assert (result.n_factors, result.item_groups, result.loadings.shape) == (0, (), (40, 0))
     assert "0 factors" in str(result)
 
 
@@ -81,6 +81,11 @@ def test_booklets_use_the_pairs_that_were_seen(traits):
     result = ogive.parallel_analysis(in_booklets(table))
     assert set(result.item_groups) == planted(table, traits)
     assert "720 were never answered together" in result.notes[0]
+
+
+def test_unlinked_forms_are_noted():
+    table = simulated(1_000, 12).where(np.arange(1_000)[:, None] % 2 == np.arange(12) % 2)
+    assert "Nobody links 2 sets" in ogive.parallel_analysis(table).notes[1]
 
 
 def test_routing_by_earlier_answers_makes_no_factor():

@@ -161,12 +161,12 @@ def _check_size(n_items: int, n_persons: int) -> None:
 
 
 def _noise(parallel: Parallel) -> Floats:
-    """(2, items) thresholds by rank: for the sampling error of the matrix, and for what one factor leaves."""
+    """Thresholds for the largest eigenvalue of the matrix's sampling error, and of what one factor leaves."""
     found = []
     for matrices in parallel.simulated(REPLICATIONS):
         refitted = factoring.one_factor(matrices, parallel.trust, parallel.loadings)
         left = [factoring.residuals(matrices, parallel.trust, each) for each in (parallel.loadings, refitted)]
-        found.append(np.linalg.eigvalsh(np.array(left))[..., ::-1])
+        found.append(np.linalg.eigvalsh(np.array(left))[..., -1])
     values = np.concatenate(found, axis=1)
     return values.mean(axis=1) + NOISE_SDS * values.std(axis=1, ddof=1)
 
@@ -179,11 +179,13 @@ def _extracted(parallel: Parallel) -> tuple[Floats, Floats, list[Floats]]:
     observed: list[float] = []
     thresholds: list[float] = []
     while True:
-        values, vectors = np.linalg.eigh(factoring.residuals(matrix, trust, solutions[-1]))
-        limits = np.maximum(left, LEAST_SHARE * sum(observed)) if observed else whole
-        if values[-1] <= limits[0] or len(observed) == min(MOST_FACTORS, len(matrix) // 2):
-            rows = slice(min(_FURTHER_ROWS, len(matrix) - len(observed)))
-            return np.r_[observed, values[::-1][rows]], np.r_[thresholds, limits[rows]], solutions
+        # Whether there is any factor is judged without the model, whose priors presume one.
+        remaining = factoring.residuals(matrix if observed else parallel.plain, trust, solutions[-1])
+        values, vectors = np.linalg.eigh(remaining)
+        limit = max(left, LEAST_SHARE * sum(observed)) if observed else whole
+        if values[-1] <= limit or len(observed) == min(MOST_FACTORS, len(matrix) // 2):
+            further = values[::-1][: min(_FURTHER_ROWS, len(matrix) - len(observed))]
+            return np.r_[observed, further], np.r_[thresholds, [limit] * len(further)], solutions
         wider = np.c_[solutions[-1], vectors[:, -1] * np.sqrt(values[-1])]
         if observed:
             solutions.append(factoring.refined(matrix, trust, wider))
@@ -192,7 +194,7 @@ def _extracted(parallel: Parallel) -> tuple[Floats, Floats, list[Floats]]:
             start = wider if trust.sum() > trust.size / 2 else parallel.loadings
             solutions.append(factoring.one_factor(matrix, trust, start))
         observed.append(values[-1])
-        thresholds.append(limits[0])
+        thresholds.append(limit)
 
 
 def _candidates(solutions: list[Floats]) -> list[Floats]:
@@ -253,6 +255,12 @@ def _notes(data: Responses, parallel: Parallel, extracted: int) -> list[str]:
             f"Of {n_items * (n_items - 1) // 2:,} pairs of items, {unseen:,} were never answered together. "
             "Only the others count, in the data and in the simulated samples alike."
         )
+        from scipy.sparse.csgraph import connected_components
+
+        if (apart := connected_components(parallel.trust > 0)[0]) > 1:
+            notes.append(
+                f"Nobody links {apart} sets of items, so whether the sets share a trait is untested."
+            )
     if data.n_persons > MOST_PERSONS:
         notes.append(f"The correlations come from about {MOST_PERSONS:,} persons taken at random.")
     if extracted == MOST_FACTORS:

@@ -64,15 +64,18 @@ class Parallel:
         scores = np.arange(shares.shape[1])
         sds = np.sqrt(shares @ scores**2 - (shares @ scores) ** 2)
 
-        together, strays = np.zeros((2, len(sds), len(sds)))
+        together, strays, plain = np.zeros((3, len(sds), len(sds)))
         for block in row_blocks(self._cells, min(len(sds), 500)):
             answers, seen, expected = self._prepared(block)
             together += seen.T @ seen
             strays += _stray_products(answers, seen, expected)
+            plain += _stray_products(answers, seen, (shares @ scores).astype(np.float32))
         np.fill_diagonal(together, 0)
         self._typical = float(np.median(together[together > 0])) if together.any() else 1.0
         self.trust = np.minimum(together / self._typical, 1)
         self._scale = 1 / (np.where(together > 0, together, np.inf) * np.outer(sds, sds))
+        self.plain = plain * self._scale
+        """The correlations as they are, which no model has touched."""
 
         population = np.bincount(self._nodes, self._roots**2, len(grid)) / (self._roots**2).sum()
         curves = (self._expected - population @ self._expected) / sds * np.sqrt(population)[:, None]
