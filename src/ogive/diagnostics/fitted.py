@@ -63,13 +63,15 @@ class Fitted:
         """The positions of the items that have estimates."""
         return np.sort(np.concatenate([each.items for each in self.sets]))
 
+    @property
+    def all_calibrated(self) -> bool:
+        return len(self.calibrated) == len(self.fit.model.names)
+
     @cached_property
     def answered(self) -> Ints:
         """(persons,) how many calibrated items each person answered."""
         cells = self.fit.data.cells
-        return (
-            cells if len(self.calibrated) == cells.shape[1] else cells.take_items(self.calibrated)
-        ).answered
+        return (cells if self.all_calibrated else cells.take_items(self.calibrated)).answered
 
     @cached_property
     def indicators(self) -> Indicators:

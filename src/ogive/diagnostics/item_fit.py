@@ -11,20 +11,21 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
 from ogive.diagnostics.pearson import pearson
-from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, neighbourhoods
+from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, mean_squares_at
 from ogive.diagnostics.rmsd import rmsd
 from ogive.diagnostics.score_groups import booklets, rest_score_tables, sum_score_tables
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
-from ogive.model.curves import chances
 from ogive.model.tables import item_index
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _Z_95 = 1.959963984540054
+_LEAST_DF = 0.5
+"""Ties and priors leave fractions of a degree of freedom, and less than this makes no test."""
 
 
 def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
@@ -49,7 +50,7 @@ def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     df, reference_df = cells - conventional, cells - spent
     if statistic != "S-X2":
         df = reference_df
-    tested = (df > 0) & (fit.estimation.sampling is None)
+    tested = (df >= _LEAST_DF) & (fit.estimation.sampling is None)
     p = np.full(len(df), np.nan)
     p[tested] = chdtrc(reference_df[tested], x2[tested])
     columns = {
@@ -151,35 +152,16 @@ def _parameters_spent(fitted: Fitted, cells: Floats) -> tuple[Floats, Floats]:
 
 
 def _mean_squares(fitted: Fitted, theta: str | ArrayLike | None) -> tuple[Floats, Floats, str]:
-    """Each item's infit and outfit (Wright & Masters, 1982), and a phrase for where they were taken."""
-
-    def sums(tables: list[Floats], counts: list[Floats]) -> Floats:
-        return fitted.by_item(
-            [
-                np.column_stack([np.einsum("tkjq,kjq->jt", mean_square_terms(table), n), n.sum(axis=(0, 2))])
-                for table, n in zip(tables, counts, strict=False)
-            ]
-        )
-
-    if theta is None:
-        total = sums(fitted.chances, fitted.posterior_sums[0])
-        where = "averaged over each person's posterior"
-    else:
+    """Each item's infit and outfit, and a phrase for where they were taken."""
+    if theta is not None:
         scores, phrase = chosen_scores(fitted, theta)
-        total, where = np.zeros((len(fitted.fit.model.names), 4)), f"at {phrase}"
-        weights = fitted.fit.data.row_weights
-        for nodes, blocks in neighbourhoods(fitted, scores):
-            counts = np.sum(
-                [
-                    each.ones.T @ (each.mix * (1 if weights is None else weights[each.rows])).T
-                    for each in blocks
-                ],
-                axis=0,
-            )
-            total += sums([chances(each, nodes) for each in fitted.sets], fitted.indicators.unfold(counts))
-    squares, variance, ratios, n = total.T
-    with np.errstate(invalid="ignore"):
-        return squares / variance, ratios / n, where
+        return *mean_squares_at(fitted, scores, of_items=True), f"at {phrase}"
+    means = [
+        np.einsum("tkjq,kjq->jt", mean_square_terms(table), counts / counts.sum(axis=(0, 2), keepdims=True))
+        for table, counts in zip(fitted.chances, fitted.posterior_sums[0], strict=False)
+    ]
+    squares, variance, outfit = fitted.by_item(means).T
+    return squares / variance, outfit, "averaged over each person's posterior"
 
 
 def _holm(p: Floats) -> Floats:
@@ -195,7 +177,7 @@ def _notes(fit: Fit, df: Floats, regained: Floats) -> Iterator[str]:
         yield f"No estimates, and so no statistics, for {listing(names[np.isnan(df)])}."
     if fit.estimation.sampling is not None:
         yield "No p values, as the test has the wrong size under weights or clusters. Judge items by RMSD."
-    elif untested := int((df <= 0).sum()):
+    elif untested := int((df < _LEAST_DF).sum()):
         yield f"No p value for {counted(untested, 'item')}, with too few score groups for the parameters."
     if regained.any():
         low, high = (f"{each:.2g}" for each in (regained.min(), regained.max()))

@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
-from ogive.diagnostics.residuals import LEAST_VARIANCE, chosen_scores, mean_square_terms, neighbourhoods
+from ogive.diagnostics.residuals import (
+    LEAST_VARIANCE,
+    chosen_scores,
+    mean_square_terms,
+    mean_squares_at,
+    neighbourhoods,
+)
 from ogive.display.text import counted
 from ogive.estimation.passes import Posteriors, joined
 from ogive.estimation.result import Fit
@@ -40,28 +46,25 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     fitted = Fitted(fit)
     with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
         if theta is None:
-            scores, infit, ratios = _over_posteriors(fitted)
-            sums = _at_scores(fitted, scores, mean_squares=False)
+            scores, infit, outfit = _over_posteriors(fitted)
             method = "lz and lz* at EAP scores; infit and outfit averaged over each person's posterior"
         else:
             scores, phrase = chosen_scores(fitted, theta)
-            sums = _at_scores(fitted, scores, mean_squares=True)
-            infit, ratios = sums[5] / sums[6], sums[7]
+            infit, outfit = mean_squares_at(fitted, scores, of_items=False)
             method = f"lz, lz*, infit and outfit at {phrase}"
-        surprise, slope, variance, covariance, information = sums[:5]
+        surprise, slope, variance, covariance, information = _at_scores(fitted, scores)
         # Taking out the part that follows the likelihood's slope gives Snijders's statistic at ML, MAP and
         # WLE scores, each of which sets that slope, and keeps its distribution at any other estimate.
         regression = covariance / information
         left = variance - regression * covariance
         left[~(left > _NO_VARIANCE * variance)] = np.nan
         lz_star = (surprise - regression * slope) / np.sqrt(left)
-        answered = np.where(fitted.answered > 0, fitted.answered, np.nan)
         columns = {
             "lz": surprise / np.sqrt(variance),
             "lz_star": lz_star,
             "p": ndtr(lz_star),
-            "infit": np.where(fitted.answered > 0, infit, np.nan),
-            "outfit": ratios / answered,
+            "infit": infit,
+            "outfit": outfit,
         }
     table = pd.DataFrame(columns, index=fit.data.index)
     table.attrs = {"method": method, "notes": tuple(_notes(np.isnan(surprise), np.isnan(lz_star)))}
@@ -69,7 +72,7 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
 
 
 def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
-    """Each person's EAP score, and the posterior means of their infit and summed standardised squares."""
+    """Each person's EAP score, and the posterior means of their infit and outfit."""
     terms = zip(*map(mean_square_terms, fitted.chances), strict=True)
     tables = [fitted.indicators.fold(each) for each in terms]
 
@@ -80,28 +83,32 @@ def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
             np.einsum("qn,qn->n", x, each.chances) for x in (squares, ratios)
         )
 
-    return joined(fitted.run(means))
+    scores, infit, ratios = joined(fitted.run(means))
+    answered = np.where(fitted.answered > 0, fitted.answered, np.nan)
+    return scores, np.where(fitted.answered > 0, infit, np.nan), ratios / answered
 
 
-def _at_scores(fitted: Fitted, scores: Floats, *, mean_squares: bool) -> Floats:
-    """(5 or 8, persons) sums over each person's answers of `_terms`. NaN without a finite score."""
-    sums = np.full((8 if mean_squares else 5, len(scores)), np.nan)
+def _at_scores(fitted: Fitted, scores: Floats) -> Floats:
+    """(5, persons) sums over each person's answers of `_terms`. NaN without a finite score."""
+    sums, ones = np.full((5, len(scores)), np.nan), fitted.indicators.ones
     for nodes, blocks in neighbourhoods(fitted, scores):
-        terms = zip(*(_terms(each, nodes, mean_squares=mean_squares) for each in fitted.sets), strict=True)
-        tables = np.array([fitted.indicators.fold(each) for each in terms])
+        terms = zip(*(_terms(each, nodes) for each in fitted.sets), strict=True)
+        table = np.hstack([fitted.indicators.fold(each) for each in terms])
         for block in blocks:
-            sums[:, block.rows] = block.sums(tables)
+            chosen = ones.T.take(block.rows, axis=1).T if isinstance(ones, np.ndarray) else ones[block.rows]
+            at_nodes = (table.T @ chosen.astype(float).T).reshape(len(sums), *block.mix.shape)
+            sums[:, block.rows] = np.einsum("tqn,qn->tn", at_nodes, block.mix)
     return sums
 
 
-def _terms(each: ItemSet, theta: Floats, *, mean_squares: bool) -> list[Floats]:
+def _terms(each: ItemSet, theta: Floats) -> list[Floats]:
     """(K, J, Q) tables: the centred log chance, its slope in the trait, and their variances and covariance."""
     logs = each.family.log_table(each.values, theta[:, None])
     chances, slopes = np.exp(logs), each.family.trait_derivatives(each.values, theta)[0]
     centred = logs - (chances * logs).sum(axis=0)
     moments = np.empty((3, *logs.shape))
     moments[:] = (chances * [centred**2, centred * slopes, slopes**2]).sum(axis=1, keepdims=True)
-    return [centred, slopes, *moments, *(mean_square_terms(chances) if mean_squares else ())]
+    return [centred, slopes, *moments]
 
 
 def _notes(unscored: Floats, untested: Floats) -> Iterator[str]:

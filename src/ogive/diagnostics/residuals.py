@@ -1,6 +1,6 @@
-"""Residuals of answers, and their sums at a trait value for each person.
+"""Residuals of answers, and curves at a trait value for each person.
 
-Any sum over a person's answers is smooth in the trait. So persons with nearby scores share a few Chebyshev
+Every curve is smooth in the trait. So persons with nearby scores share a few Chebyshev
 nodes, and each is a weighted mix of those nodes, much as a posterior is. The error is about 1 in 10^8.
 """
 
@@ -15,18 +15,21 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import blocks_of
+from ogive.data.cells import DenseCells, blocks_of
 from ogive.diagnostics.fitted import Fitted
 from ogive.errors import DataError
-from ogive.estimation.passes import block_size
+from ogive.model.curves import chances
 from ogive.scoring.scores import score
 
 LEAST_VARIANCE = 1e-10
+_LEAST_VARIANCE_AT_SCORE = 10**-2.5
+"""R mirt's floor, which keeps one freak answer from deciding an outfit."""
 _WIDTH = 2.0
 """The range of one set of nodes, in logits of the steepest item."""
 _NODES = chebpts1(11)
 _TO_NODES = np.linalg.inv(chebvander(_NODES, len(_NODES) - 1)).T
 _FAR_SDS = 1e6
+_BLOCK_ANSWERS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,28 +37,55 @@ class Neighbours:
     """Persons with nearby scores."""
 
     rows: Ints
-    ones: Any
-    """(persons, columns) their indicators, as floats."""
     mix: Floats
     """(Q, persons) the weights that interpolate from the nodes to each person's score."""
 
-    def sums(self, tables: Floats) -> Floats:
-        """(T, persons) each person's sum over their answers, from (T, columns, Q) folded tables."""
-        at_nodes = tables.mT.reshape(-1, tables.shape[1]) @ self.ones.T
-        return np.asarray(np.einsum("tqn,qn->tn", at_nodes.reshape(len(tables), *self.mix.shape), self.mix))
+
+def _moments(table: Floats) -> tuple[Floats, Floats]:
+    """(J, Q) means and variances from (K, J, Q) chances. Categories count 0, 1, 2, ... with no gaps."""
+    ranks = np.arange(len(table))[:, None, None]
+    means = (ranks * table).sum(axis=0)
+    return means, ((ranks - means) ** 2 * table).sum(axis=0)
 
 
-def mean_square_terms(chances: Floats) -> Floats:
-    """(3, K, J, Q) each category's squared residual, the item's variance, and their ratio.
-
-    Categories count 0, 1, 2, ... whether or not nobody chose one between them.
-    """
-    ranks = np.arange(len(chances))[:, None, None]
-    terms = np.empty((3, *chances.shape))
-    terms[0] = (ranks - (ranks * chances).sum(axis=0)) ** 2
-    terms[1] = (terms[0] * chances).sum(axis=0)
-    terms[2] = terms[0] / np.maximum(terms[1, 0], LEAST_VARIANCE)
+def mean_square_terms(table: Floats) -> Floats:
+    """(3, K, J, Q) from chances: each category's squared residual, the item's variance, and their ratio."""
+    means, variances = _moments(table)
+    terms = np.empty((3, *table.shape))
+    terms[0], terms[1] = (np.arange(len(table))[:, None, None] - means) ** 2, variances
+    terms[2] = terms[0] / np.maximum(variances, LEAST_VARIANCE)
     return terms
+
+
+def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[Floats, Floats]:
+    """Infit and outfit (Wright & Masters, 1982) at the persons' scores, of each item or else of each person."""
+    data = fitted.fit.data
+    cells = data.cells if fitted.all_calibrated else data.cells.take_items(fitted.calibrated)
+    ranks = np.zeros(data.tally.shape)
+    for each in fitted.sets:
+        ranks[each.items, each.scores.T] = np.arange(each.scores.shape[1])[:, None]
+    ranks = ranks[fitted.calibrated]
+    sums = np.zeros((4, data.cells.shape[of_items]))
+    for nodes, blocks in neighbourhoods(fitted, theta):
+        tables = fitted.by_item([np.stack(_moments(chances(each, nodes)), axis=1) for each in fitted.sets])
+        tables = tables[fitted.calibrated].swapaxes(0, 1)
+        for block in blocks:
+            persons, items, scores = cells.take_persons(block.rows).entries()
+            if isinstance(cells, DenseCells):
+                means, variances = (
+                    (tables @ block.mix).reshape(2, -1).take(items * len(block.rows) + persons, 1)
+                )
+            else:
+                means, variances = np.einsum("teq,eq->te", tables[:, items], block.mix.T[persons])
+            squares = (ranks.take(items * ranks.shape[1] + scores) - means) ** 2
+            variances = np.maximum(variances, _LEAST_VARIANCE_AT_SCORE)
+            terms = np.array([squares, variances, squares / variances, np.ones(len(squares))])
+            if of_items and data.row_weights is not None:
+                terms *= data.row_weights[block.rows][persons]
+            owners, places = (items, fitted.calibrated) if of_items else (persons, block.rows)
+            sums[:, places] += [np.bincount(owners, term, len(places)) for term in terms]
+    with np.errstate(invalid="ignore"):
+        return sums[0] / sums[1], sums[2] / sums[3]
 
 
 def chosen_scores(fitted: Fitted, theta: str | ArrayLike) -> tuple[Floats, str]:
@@ -88,18 +118,18 @@ def chosen_scores(fitted: Fitted, theta: str | ArrayLike) -> tuple[Floats, str]:
 
 def neighbourhoods(fitted: Fitted, theta: Floats) -> Iterator[tuple[Floats, Iterator[Neighbours]]]:
     """Sets of (Q,) nodes, each with its blocks of persons. Those with no answers or finite score are left out."""
-    model, indicators = fitted.fit.model, fitted.indicators
+    model = fitted.fit.model
     width = _WIDTH / max(float(np.nanmax(np.abs(model.slopes))), 0.1 / model.reference_sd)
     rows = np.flatnonzero((np.abs(theta) < _FAR_SDS * model.reference_sd) & (fitted.answered > 0))
     rows = rows[np.argsort(theta[rows])]
-    ordered, ones = theta[rows], indicators.ones
+    ordered = theta[rows]
+    size = max(16, _BLOCK_ANSWERS * len(theta) // int(fitted.answered.sum()))
 
     def blocks(rows: Ints, centre: float) -> Iterator[Neighbours]:
-        for block in blocks_of(len(rows), block_size(indicators, len(_NODES))):
+        for block in blocks_of(len(rows), size):
             own = rows[block]
-            chosen = ones.T.take(own, axis=1).T if isinstance(ones, np.ndarray) else ones[own]
             basis = chebvander((theta[own] - centre) * (2 / width), len(_NODES) - 1)
-            yield Neighbours(own, chosen.astype(float), _TO_NODES @ basis.T)
+            yield Neighbours(own, _TO_NODES @ basis.T)
 
     start = 0
     while start < len(rows):
