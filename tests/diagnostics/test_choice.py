@@ -256,7 +256,7 @@ def test_the_true_model_is_recommended(truth, arguments):
 @pytest.mark.parametrize(
     ("losses", "best", "words"),
     [
-        ([0.48, 0.48, 0.49, 0.49], "2PL", "although BIC favours the Rasch model"),
+        ([0.48, 0.48, 0.49, 0.49], "2PL", "the Rasch model, which BIC favours"),
         ([0.45, 0.45, 0.45, 0.51], "Rasch", "better in some folds"),
         ([0.497] * 4, "Rasch", "a little better"),
         ([0.4995] * 4, "Rasch", "next to nothing"),

@@ -50,7 +50,9 @@ def requests_for(data: Responses, models: Sequence[ModelName], options: Mapping[
         request = {**options, "model": model}
         for name in "priors", "fixed":
             if isinstance(asked := request.get(name), Mapping):
-                request[name] = {key: wish for key, wish in asked.items() if key not in absent - nowhere}
+                request[name] = {
+                    key: wish for key, wish in asked.items() if str(key).lower() not in absent - nowhere
+                }
         requests.append(request)
     return requests
 

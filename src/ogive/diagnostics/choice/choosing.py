@@ -216,7 +216,7 @@ def _cautions(fits: Mapping[str, Fit], best: str) -> Iterator[str]:
         falling = (_slopes(each) < 0) & each.model.locations_meaningful
         if negative := [data.items[item] for item in np.flatnonzero(falling)]:
             yield (
-                f"The {label} model gives {counted(len(negative), 'item')} a clearly negative slope "
+                f"The {label} model gives {counted(len(negative), 'item')} a negative slope "
                 f"({listing(negative, 5)}). Check the key or direction first: "
                 "a reversed item alone can make free slopes win."
             )

@@ -42,7 +42,7 @@ def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -
     reason = (
         f"its BIC is the lowest, {gap:,.0f} below {names[rival]}'s"
         if gap >= LEVEL_BIC
-        else f"its BIC is level with {names[rival]}'s, and it has no more parameters"
+        else f"its BIC is level with {names[rival]}'s with no more parameters"
     )
     if held is not None and held.has_imv:
         gains = {place: held.imv(best, place) for place in others}
@@ -51,8 +51,8 @@ def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -
             most = max(gains[place].mean() for place in clear)
             winner = min((p for p in clear if gains[p].mean() > most - CLEAR_IMV), key=sizes.__getitem__)
             reason = (
-                f"although BIC favours {names[best]}, it predicts held-out responses better in every fold "
-                f"(IMV {gains[winner].mean():.4f})"
+                f"it predicts held-out responses better in every fold (IMV {gains[winner].mean():.4f}) than "
+                f"{names[best]}, which BIC favours"
             )
             best = winner
         else:
