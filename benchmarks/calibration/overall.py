@@ -43,9 +43,8 @@ def fitted(condition, seed):
         case "Rasch":
             return ogive.fit(answer(replace(truth, a=np.ones(len(item)), sd=1.5), theta, random), "rasch")
         case "3PL":
-            return ogive.fit(
-                answer(replace(truth, c=random.uniform(0.1, 0.3, len(item))), theta, random), "3pl"
-            )
+            truth = replace(truth, c=random.uniform(0.1, 0.3, len(item)))
+            return ogive.fit(answer(truth, theta, random), "3pl")
         case "booklets":
             # Six blocks of items, of which each person gets two neighbours.
             return ogive.fit(np.where((item - person[:, None]) % 6 < 2, answer(truth, theta, random), np.nan))

@@ -116,7 +116,7 @@ def m2(fit: Fit) -> OverallFit:
         )
     if scarce and len(n):
         notes.append(
-            f"Not in the test: {counted(scarce, 'pair')} that under {FEWEST_PERSONS} persons answered."
+            f"Not in the test: {counted(scarce, 'pair')} seen by fewer than {FEWEST_PERSONS} persons."
         )
     if chance > 0.1:
         notes.append(f"With so few persons a pair, chance alone gives an SRMSR near {chance:.2f}.")
