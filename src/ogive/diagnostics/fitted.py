@@ -80,7 +80,7 @@ class Fitted:
 
     @cached_property
     def parameter_shares(self) -> Floats:
-        """For each cell of the parameter table: 1 if it is free, 0 if fixed, and 1 / n if n cells are tied."""
+        """For each cell of the parameter table: 1 if free, 0 if fixed, and 1 / n if n cells are tied."""
         parameters = self.fit.estimation.solution.parameters
         return np.asarray(parameters.free / np.bincount(parameters.leader + 1)[parameters.leader + 1])
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.multiplicity import holm
 from ogive.diagnostics.pearson import pearson
 from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, mean_squares_at
 from ogive.diagnostics.rmsd import rmsd
@@ -35,8 +36,8 @@ def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     rest-score X2, and `attrs["statistic"]` says which. `p_adjusted` is Holm's. `rmsd` is on the scale of a
     probability, and `rmsd_corrected` leaves out sampling error.
 
-    `infit` and `outfit` average over each person's posterior, which centres them on 1. With `theta`, a scoring
-    method or a value for each input row, they are taken at those scores: "eap" gives R mirt's.
+    `infit` and `outfit` average over each person's posterior, which centres them on 1. With `theta`, a
+    scoring method or a value for each input row, they are taken at those scores: "eap" gives R mirt's.
     """
     import pandas as pd
     from scipy.special import chdtrc
@@ -54,10 +55,10 @@ def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     p = np.full(len(df), np.nan)
     p[tested] = chdtrc(reference_df[tested], x2[tested])
     columns = {
-        "s_x2": np.where(cells > 0, x2, np.nan),
+        "s_x2": np.where(df >= _LEAST_DF, x2, np.nan),
         "df": np.maximum(df, 0),
         "p": p,
-        "p_adjusted": _holm(p),
+        "p_adjusted": holm(p),
         "infit": infit,
         "outfit": outfit,
         "rmsd": distances[:, 0],
@@ -75,9 +76,9 @@ def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
 def observed_expected(fit: Fit, bins: int | None = None) -> pd.DataFrame:
     """A row for each item, score and bin: the share of persons who gave that score, and the model's share.
 
-    Persons are binned by the EAP score on their other answers, whose mean is `theta`. `lower` and `upper` are
-    Wilson's 95% interval around `observed`. There are up to `bins` bins of about equal size: by default 10, or
-    as many as hold 20 persons each.
+    Persons are binned by the EAP score on their other answers, whose mean is `theta`. `lower` and `upper`
+    are Wilson's 95% interval around `observed`. There are up to `bins` bins of about equal size: by default
+    10, or as many as hold 20 persons each.
     """
     import pandas as pd
 
@@ -122,18 +123,18 @@ def _test(fitted: Fitted) -> tuple[str, str, Floats, Floats]:
         for each in rest_score_tables(fitted):
             if len(each.n) > 1:
                 sums[:, [each.item]] = pearson(each.observed[None], each.expected[None])
-        return "rest-score X2", " in bins of the EAP score on the other items", *sums
+        return "rest-score X2", " in bins of the EAP score on the other items", sums[0], sums[1]
     for booklet in found:
         for items, observed, expected in sum_score_tables(fitted, booklet):
             sums[:, items] += pearson(observed, expected)
-    return "S-X2", f" pooled over {len(found):,} booklets" if len(found) > 1 else "", *sums
+    return "S-X2", f" pooled over {len(found):,} booklets" if len(found) > 1 else "", sums[0], sums[1]
 
 
 def _parameters_spent(fitted: Fitted, cells: Floats) -> tuple[Floats, Floats]:
     """(items,) the degrees of freedom that estimation costs by R mirt's convention, and in fact.
 
-    The convention charges each item in full for what all items share, which makes p too small. In fact an item
-    pays its share of a tied parameter, and of one under a prior the part that the data determine.
+    The convention charges each item in full for what all items share, which makes p too small. In fact an
+    item pays its share of a tied parameter, and of one under a prior the part that the data determine.
     """
     estimation = fitted.fit.estimation
     parameters, values = estimation.solution.parameters, estimation.solution.point.values
@@ -156,19 +157,12 @@ def _mean_squares(fitted: Fitted, theta: str | ArrayLike | None) -> tuple[Floats
     if theta is not None:
         scores, phrase = chosen_scores(fitted, theta)
         return *mean_squares_at(fitted, scores, of_items=True), f"at {phrase}"
-    means = [
-        np.einsum("tkjq,kjq->jt", mean_square_terms(table), counts / counts.sum(axis=(0, 2), keepdims=True))
+    sums = [
+        np.einsum("tkjq,kjq->jt", mean_square_terms(table), counts)
         for table, counts in zip(fitted.chances, fitted.posterior_sums[0], strict=False)
     ]
-    squares, variance, outfit = fitted.by_item(means).T
-    return squares / variance, outfit, "averaged over each person's posterior"
-
-
-def _holm(p: Floats) -> Floats:
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
+    total = fitted.by_item(sums).T
+    return total[0] / total[1], total[2] / total[3], "averaged over each person's posterior"
 
 
 def _notes(fit: Fit, df: Floats, regained: Floats) -> Iterator[str]:
@@ -178,7 +172,7 @@ def _notes(fit: Fit, df: Floats, regained: Floats) -> Iterator[str]:
     if fit.estimation.sampling is not None:
         yield "No p values, as the test has the wrong size under weights or clusters. Judge items by RMSD."
     elif untested := int((df < _LEAST_DF).sum()):
-        yield f"No p value for {counted(untested, 'item')}, with too few score groups for the parameters."
+        yield f"No test for {counted(untested, 'item')}, with too few score groups for the parameters."
     if regained.any():
         low, high = (f"{each:.2g}" for each in (regained.min(), regained.max()))
         yield (

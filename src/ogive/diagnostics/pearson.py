@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Bools, Floats
 
 _LEAST_EXPECTED = 1.0
 _RARE_COLUMN = 0.05
@@ -28,7 +28,7 @@ def pearson(observed: Floats, expected: Floats) -> tuple[Floats, Floats]:
 
 
 def _joined_lone_persons(tables: Floats) -> Floats:
-    """Without empty groups, and with a group of one person joined to the next, or the last to the previous."""
+    """Without empty groups. A group of one person joins the next or, if it is last, the previous."""
     starts, held = [0], 0.0
     for group, size in enumerate(tables[0, 0].sum(axis=1).tolist()):
         held += size
@@ -39,7 +39,7 @@ def _joined_lone_persons(tables: Floats) -> Floats:
 
 
 def _merge_categories(tables: Floats) -> None:
-    """In each row the smallest thin cell joins its smaller neighbour, until two are left. Zeros pad the end."""
+    """In each row the smallest thin cell joins its smaller neighbour, down to two. Zeros pad the end."""
     n_categories = tables.shape[3]
     rows = tables.reshape(2, -1, n_categories)
     thin = np.arange(rows.shape[1])
@@ -67,7 +67,7 @@ def _merge_groups(tables: Floats) -> None:
     sizes[:, :-1] = tables[0].sum(axis=2)
     # Groups are passed in order, all items at once. `settled` is each item's last group with no thin cell.
     settled = np.full(n_items, -1)
-    suspect = _thin(tables[1]).any(axis=0).tolist()
+    suspect = _thin(tables[1]).sum(axis=0) > 0
     for group in range(n_groups):
         if not suspect[group]:
             settled[:] = group
@@ -88,5 +88,5 @@ def _merge_groups(tables: Floats) -> None:
             suspect[group + 1] = True
 
 
-def _thin(expected: Floats) -> Floats:
+def _thin(expected: Floats) -> Bools:
     return np.asarray(((expected < _LEAST_EXPECTED) & (expected > 0)).any(axis=-1))

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Floats
 from ogive.diagnostics.fitted import Fitted
 from ogive.diagnostics.residuals import (
-    LEAST_VARIANCE,
     chosen_scores,
     mean_square_terms,
     mean_squares_at,
@@ -26,15 +25,17 @@ from ogive.model.parts import ItemSet
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROUNDING = 1e-10
+"""Keeps the rounding error of a sum of squares from being divided by a variance of nearly 0."""
 _NO_VARIANCE = 1e-6
-"""Where allowing for the score leaves less than this share of the variance of lz, what is left is rounding."""
+"""Where allowing for the score leaves less than this share of lz's variance, the rest is rounding."""
 
 
 def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     """One row per input person, in input order: `lz`, `lz_star` with its `p`, `infit` and `outfit`.
 
     lz is the standardised log-likelihood (Drasgow, Levine & Williams, 1985), and lz* allows for the trait
-    being estimated (Snijders, 2001; Sinharay, 2016). Low values mean surprising answers, and `p` is one-sided.
+    being estimated (Snijders, 2001; Sinharay, 2016). Low values mean surprising answers; `p` is one-sided.
 
     By default lz and lz* are taken at EAP scores, and the mean squares average over the posterior, which
     centres them on 1. With `theta`, a scoring method or a value for each input row, all are taken at those
@@ -77,15 +78,11 @@ def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
     tables = [fitted.indicators.fold(each) for each in terms]
 
     def means(each: Posteriors) -> tuple[Floats, ...]:
-        squares, variance, ratios = (table.T @ each.ones.T for table in tables)
-        squares /= variance + LEAST_VARIANCE
-        return fitted.theta @ each.chances, *(
-            np.einsum("qn,qn->n", x, each.chances) for x in (squares, ratios)
-        )
+        sums = [table.T @ each.ones.T for table in tables]
+        ratios = (top / (bottom + _ROUNDING) for top, bottom in (sums[:2], sums[2:]))
+        return fitted.theta @ each.chances, *(np.einsum("qn,qn->n", x, each.chances) for x in ratios)
 
-    scores, infit, ratios = joined(fitted.run(means))
-    answered = np.where(fitted.answered > 0, fitted.answered, np.nan)
-    return scores, np.where(fitted.answered > 0, infit, np.nan), ratios / answered
+    return tuple(np.where(fitted.answered > 0, each, np.nan) for each in joined(fitted.run(means)))
 
 
 def _at_scores(fitted: Fitted, scores: Floats) -> Floats:
@@ -102,7 +99,7 @@ def _at_scores(fitted: Fitted, scores: Floats) -> Floats:
 
 
 def _terms(each: ItemSet, theta: Floats) -> list[Floats]:
-    """(K, J, Q) tables: the centred log chance, its slope in the trait, and their variances and covariance."""
+    """(K, J, Q) tables: the centred log chance, its slope in the trait, and their second moments."""
     logs = each.family.log_table(each.values, theta[:, None])
     chances, slopes = np.exp(logs), each.family.trait_derivatives(each.values, theta)[0]
     centred = logs - (chances * logs).sum(axis=0)

@@ -21,8 +21,7 @@ from ogive.errors import DataError
 from ogive.model.curves import chances
 from ogive.scoring.scores import score
 
-LEAST_VARIANCE = 1e-10
-_LEAST_VARIANCE_AT_SCORE = 10**-2.5
+_LEAST_VARIANCE = 10**-2.5
 """R mirt's floor, which keeps one freak answer from deciding an outfit."""
 _WIDTH = 2.0
 """The range of one set of nodes, in logits of the steepest item."""
@@ -49,23 +48,26 @@ def _moments(table: Floats) -> tuple[Floats, Floats]:
 
 
 def mean_square_terms(table: Floats) -> Floats:
-    """(3, K, J, Q) from chances: each category's squared residual, the item's variance, and their ratio."""
+    """(4, K, J, Q) from chances: what each answer adds to the top and bottom of infit, then of outfit.
+
+    Each bottom is the expected value of its top, so that the floor on the variance leaves both centred on 1.
+    """
     means, variances = _moments(table)
-    terms = np.empty((3, *table.shape))
+    terms = np.empty((4, *table.shape))
     terms[0], terms[1] = (np.arange(len(table))[:, None, None] - means) ** 2, variances
-    terms[2] = terms[0] / np.maximum(variances, LEAST_VARIANCE)
+    terms[2:] = terms[:2] / np.maximum(variances, _LEAST_VARIANCE)
     return terms
 
 
 def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[Floats, Floats]:
-    """Infit and outfit (Wright & Masters, 1982) at the persons' scores, of each item or else of each person."""
+    """Infit and outfit (Wright & Masters, 1982) at the persons' scores, of items or else of persons."""
     data = fitted.fit.data
     cells = data.cells if fitted.all_calibrated else data.cells.take_items(fitted.calibrated)
     ranks = np.zeros(data.tally.shape)
     for each in fitted.sets:
         ranks[each.items, each.scores.T] = np.arange(each.scores.shape[1])[:, None]
     ranks = ranks[fitted.calibrated]
-    sums = np.zeros((4, data.cells.shape[of_items]))
+    sums = np.zeros((4, len(data.items) if of_items else len(theta)))
     for nodes, blocks in neighbourhoods(fitted, theta):
         tables = fitted.by_item([np.stack(_moments(chances(each, nodes)), axis=1) for each in fitted.sets])
         tables = tables[fitted.calibrated].swapaxes(0, 1)
@@ -78,7 +80,7 @@ def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[F
             else:
                 means, variances = np.einsum("teq,eq->te", tables[:, items], block.mix.T[persons])
             squares = (ranks.take(items * ranks.shape[1] + scores) - means) ** 2
-            variances = np.maximum(variances, _LEAST_VARIANCE_AT_SCORE)
+            variances = np.maximum(variances, _LEAST_VARIANCE)
             terms = np.array([squares, variances, squares / variances, np.ones(len(squares))])
             if of_items and data.row_weights is not None:
                 terms *= data.row_weights[block.rows][persons]
@@ -105,7 +107,7 @@ def chosen_scores(fitted: Fitted, theta: str | ArrayLike) -> tuple[Floats, str]:
             )
         given = given.reindex(data.index)
     try:
-        values = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
+        values: Floats = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise DataError(f'theta must be a scoring method, such as "eap", or numbers: {error}.') from None
     if values.shape not in ((len(data.index),), (len(data.index), 1)):
@@ -117,7 +119,7 @@ def chosen_scores(fitted: Fitted, theta: str | ArrayLike) -> tuple[Floats, str]:
 
 
 def neighbourhoods(fitted: Fitted, theta: Floats) -> Iterator[tuple[Floats, Iterator[Neighbours]]]:
-    """Sets of (Q,) nodes, each with its blocks of persons. Those with no answers or finite score are left out."""
+    """Sets of (Q,) nodes, each with its blocks of persons. It leaves out those with no finite score."""
     model = fitted.fit.model
     width = _WIDTH / max(float(np.nanmax(np.abs(model.slopes))), 0.1 / model.reference_sd)
     rows = np.flatnonzero((np.abs(theta) < _FAR_SDS * model.reference_sd) & (fitted.answered > 0))

@@ -123,7 +123,8 @@ def sum_score_tables(fitted: Fitted, booklet: Booklet) -> Iterator[tuple[Ints, F
         own = tables[:, start : start + n_items, 1:-1, :n_categories]
         start += n_items
         if n_totals >= 2 * n_categories - 1:
-            yield each.items, *np.add.reduceat(own, starts, axis=2)
+            pooled = np.add.reduceat(own, starts, axis=2)
+            yield each.items, pooled[0], pooled[1]
 
 
 def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestTable]:
@@ -163,14 +164,16 @@ def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestT
         n_bins = bins or int(np.clip(counts.sum() // _LEAST_BIN, 1, _USUAL_BINS))
         binned = _bins(np.rint(sums[-1] / step).astype(np.intp), counts, n_bins)
         *expected, moment, squares, n = (
-            np.bincount(binned, each) for each in (*sums * weights, weights**2 / counts, counts)
+            np.bincount(binned, each).astype(float) for each in (*sums * weights, weights**2 / counts, counts)
         )
         given = np.repeat(np.arange(len(scores)), list(map(len, takers)))
         observed = np.bincount(binned * len(scores) + given, weights, len(n) * len(scores)).reshape(
             len(n), -1
         )
         mass = observed.sum(axis=1)
-        return RestTable(item, scores, moment / mass, observed, np.transpose(expected), n, mass**2 / squares)
+        return RestTable(
+            item, scores, moment / mass, observed * 1.0, np.transpose(expected), n, mass**2 / squares
+        )
 
     def tables(jobs: list[tuple[int, Ints, Floats]]) -> list[RestTable]:
         return list(map(table, jobs))

@@ -46,7 +46,7 @@ def score_and_total_chances(items: Sequence[Floats], shares: Floats) -> Floats:
 def _add_joint(joint: Floats, items: Sequence[Floats], shares: Floats) -> None:
     # The recursion runs once from each end. An item's rest score is the sum of the totals before and after
     # it, and one matrix product both pairs those up and integrates over the nodes.
-    later = [np.ones((1, len(shares)))]
+    later: list[Floats] = [np.ones((1, len(shares)))]
     for item in items[:0:-1]:
         later.append(with_item(later[-1], item))
     before = shares[None]

@@ -1,0 +1,13 @@
+"""Adjusting p values for the number of tests."""
+
+import numpy as np
+
+from ogive.arrays import Floats
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's (1979) adjusted p values, which bound the chance of any false alarm. NaN counts as no test."""
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
