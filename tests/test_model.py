@@ -119,7 +119,7 @@ def test_3pl_curves_may_cross_twice_or_never():
 def test_bakers_labels_and_the_derivative_of_a_loading():
     slopes = np.array([-1, 0, 0.34, 0.35, 0.65, 1.35, 1.7, np.nan])
     assert list(baker_label(slopes)) == [
-        "none",
+        "negative",
         "none",
         "very low",
         "low",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
     from ogive.data.responses import Responses as Responses
+    from ogive.diagnostics.checks.checking import check as check
     from ogive.diagnostics.choice.asymptotes import asymptote_evidence as asymptote_evidence
     from ogive.diagnostics.choice.choosing import choose_model as choose_model
     from ogive.diagnostics.choice.prediction import cross_validate as cross_validate
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ogive.diagnostics.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.overall import m2 as m2
     from ogive.diagnostics.person_fit import person_fit as person_fit
+    from ogive.diagnostics.sensitivity import sensitivity as sensitivity
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
@@ -54,6 +56,8 @@ _HOMES = {
     "item_fit": "diagnostics.item_fit",
     "observed_expected": "diagnostics.item_fit",
     "person_fit": "diagnostics.person_fit",
+    "check": "diagnostics.checks.checking",
+    "sensitivity": "diagnostics.sensitivity",
     "compare": "estimation.comparison",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 import ogive
+from ogive.cli.check import check
 from ogive.cli.compare import compare
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -136,4 +137,4 @@ def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = 
         print_csv(responses)
 
 
-ALL: tuple[Callable[..., None], ...] = (analyze, fit, score, compare, simulate)
+ALL: tuple[Callable[..., None], ...] = (analyze, fit, check, score, compare, simulate)

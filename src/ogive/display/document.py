@@ -25,6 +25,13 @@ class Bullets:
     texts: Sequence[str]
 
 
+@dataclass(frozen=True)
+class Code:
+    """A line to copy and run, which is never wrapped."""
+
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A frame with its index. Past `max_rows`, the first and last rows stand for the rest."""
@@ -33,7 +40,7 @@ class Table:
     max_rows: int | None = 60
 
 
-Part: TypeAlias = Heading | Paragraph | Bullets | Table
+Part: TypeAlias = Heading | Paragraph | Bullets | Code | Table
 
 
 class Displayable:

@@ -3,7 +3,7 @@
 import html
 from typing import assert_never
 
-from ogive.display.document import Bullets, Document, Heading, Paragraph, Part, Table
+from ogive.display.document import Bullets, Code, Document, Heading, Paragraph, Part, Table
 from ogive.display.tables import TextColumn, text_columns
 from ogive.display.text import printable
 
@@ -21,6 +21,8 @@ def _block(part: Part) -> str:
             return _element("p", text)
         case Bullets(texts):
             return f"<ul>{''.join(_element('li', text) for text in texts)}</ul>" if texts else ""
+        case Code(text):
+            return _element("pre", text)
         case Table():
             return _table(part)
         case _:

@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from typing import assert_never
 
-from ogive.display.document import Bullets, Document, Heading, Paragraph, Part, Table
+from ogive.display.document import Bullets, Code, Document, Heading, Paragraph, Part, Table
 from ogive.display.tables import text_columns
 from ogive.display.text import printable
 
@@ -30,6 +30,8 @@ def _block(part: Part, width: int) -> str:
             return _wrapped(text, width)
         case Bullets(texts):
             return "\n".join(_wrapped(text, width, "- ") for text in texts)
+        case Code(text):
+            return f"    {printable(text)}"
         case Table():
             return _table(part)
         case _:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 D = 1.702
 """A logistic curve of slope D * a stays within 0.01 of the normal ogive of slope a."""
 
-_BAKER_LABELS = np.array(["none", "very low", "low", "moderate", "high", "very high", None])
-_BAKER_CUTS = (0.01, 0.35, 0.65, 1.35, 1.70, np.nan)
+_BAKER_LABELS = np.array(["negative", "none", "very low", "low", "moderate", "high", "very high", None])
+_BAKER_CUTS = (-0.01, 0.01, 0.35, 0.65, 1.35, 1.70, np.nan)
 
 
 def parameter_table(
@@ -68,7 +68,7 @@ def by_item(n_items: int, sets: Sequence[ItemSet], arrays: Sequence[Floats], fil
 
 
 def baker_label(slopes: Floats) -> NDArray[Any]:
-    """Baker's (2001) word for each logistic slope on a unit-SD trait; None where the slope is NaN."""
+    """Baker's (2001) word for each logistic slope on a unit-SD trait, or "negative"; None for NaN."""
     return _BAKER_LABELS[np.searchsorted(_BAKER_CUTS, slopes, side="right")]
 
 

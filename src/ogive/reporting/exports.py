@@ -12,8 +12,11 @@ import pandas as pd
 
 from ogive import __version__
 from ogive.data.labels import guard_formula
+from ogive.diagnostics.checks.finding import FIELDS
 
 if TYPE_CHECKING:
+    from ogive.diagnostics.checks.result import Checks
+    from ogive.diagnostics.sensitivity import Sensitivity
     from ogive.estimation.result import Fit
     from ogive.reporting.summary import Summary
 
@@ -62,8 +65,19 @@ def summary_record(summary: Summary) -> dict[str, Any]:
         "peak_information": summary.peak,
         "standard_errors": summary.precision,
         "attention": [{"reason": reason, "items": names} for reason, names in summary.attention.items()],
+        **checks_record(summary.checks),
         "items": items,
     }
+
+
+def checks_record(checks: Checks) -> dict[str, Any]:
+    findings = {name: {field: each[field] for field in FIELDS} for name, each in checks.items()}
+    return {"findings": findings, "flagged": checks.flagged}
+
+
+def sensitivity_record(result: Sensitivity) -> dict[str, Any]:
+    names = "without", "changed", "conclusion", "score_correlation", "figures", "verdicts", "estimates"
+    return {name: result[name] for name in names}
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ogive.diagnostics.checks.checking import check
+from ogive.diagnostics.checks.result import Checks
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted, listing
 from ogive.model.model import OK
@@ -36,6 +38,10 @@ class Summary(Displayable):
         return score(self.fit)
 
     @cached_property
+    def checks(self) -> Checks:
+        return check(self.fit)
+
+    @cached_property
     def reliability(self) -> dict[str, float]:
         return {"marginal": self.fit.model.reliability(), "empirical": empirical_reliability(self.scores)}
 
@@ -56,9 +62,11 @@ class Summary(Displayable):
 
     @cached_property
     def attention(self) -> dict[str, list[str]]:
-        """The items that need a look, by reason."""
+        """The items that need a look, by reason: those that a finding names, then odd estimates."""
         items = self.fit.items
         reasons = defaultdict(list)
+        for fault in (fault for finding in self.checks.values() for fault in finding.faults):
+            reasons[fault.why].append(fault.item)
         for name, status, label in zip(items.index, items["status"], items["discrimination"], strict=True):
             if status != OK:
                 reasons[status].append(name)
@@ -73,19 +81,19 @@ class Summary(Displayable):
     def document(self) -> Document:
         fit = self.fit
         persons, items = counted(fit.n_persons, "person"), counted(len(fit.items), "item")
-        flagged = sum(map(len, self.attention.values()))
+        flagged = len({name for names in self.attention.values() for name in names})
         return Document(
             [
                 Heading(f"{fit.title[0].upper()}{fit.title[1:]} model: {persons}, {items}"),
                 Bullets(self._estimation()),
                 Heading("How well the test measures"),
-                Bullets(self._measurement()),
-                Heading("Items"),
-                Bullets(self._ranges()),
+                Bullets([*self._measurement(), *self._ranges()]),
+                Heading("Assumptions (`ogive check` gives the evidence and the next steps)"),
+                Bullets(self.checks.verdict_lines()),
                 *(
                     [Heading(f"{counted(flagged, 'item')} to look at"), Bullets(self._flags())]
                     if flagged
-                    else [Paragraph("No item's estimates call for attention.")]
+                    else [Paragraph("No item calls for attention.")]
                 ),
             ]
         )
@@ -142,7 +150,7 @@ class Summary(Displayable):
             for reason, names in reasons[:_MOST_REASONS]
         ]
         if rest := [name for _, names in reasons[_MOST_REASONS:] for name in names]:
-            lines.append(f"{listing(rest, 5)}: see each one's status in the item table.")
+            lines.append(f"{listing(dict.fromkeys(rest), 5)}: see `attention` in results.json.")
         return lines
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
-from ogive.display.document import Bullets, Displayable, Document, Heading
+from ogive.display.document import Bullets, Code, Displayable, Document, Heading
 
 Verdict: TypeAlias = Literal["ok", "caution", "violated", "untested"]
 FIELDS = ("title", "verdict", "items", "evidence", "numbers", "rule", "advice")
@@ -22,9 +25,6 @@ class Step:
     command: str = ""
     """The subcommand that does the same, given the options of the fit and `options` in place of those."""
     options: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
-
-    def worded(self, how: str) -> str:
-        return f"{self.text}: `{how}`" if how else f"{self.text}."
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,22 @@ class Finding(Displayable):
     numbers: Mapping[str, Any] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
 
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        verdict: Verdict,
+        evidence: str,
+        rule: str,
+        step: Step,
+        brief: str,
+        numbers: Mapping[str, Any],
+        faults: Iterable[Fault] = (),
+    ) -> Finding:
+        """A tested assumption. One that holds needs no step."""
+        step = Step("Nothing to do") if verdict == "ok" else step
+        return cls(title, verdict, evidence, rule, step, brief, numbers, tuple(faults))
+
     @property
     def items(self) -> tuple[str, ...]:
         """The items at fault, worst first."""
@@ -62,13 +78,49 @@ class Finding(Displayable):
     @property
     def advice(self) -> str:
         """The next step, with its call between backticks."""
-        return self.step.worded(self.step.call)
+        return f"{self.step.text}: `{self.step.call}`" if self.step.call else f"{self.step.text}."
 
     def __getitem__(self, name: str) -> Any:
         if name not in FIELDS:
             raise KeyError(name)
         return getattr(self, name)
 
-    def document(self, advice: str | None = None) -> Document:
-        lines = [self.evidence, f"Rule: {self.rule}", f"Next: {advice or self.advice}"]
-        return Document([Heading(f"{self.title}: {self.verdict}"), Bullets(lines)])
+    def document(self, how: Callable[[Step], str] = attrgetter("call")) -> Document:
+        """`how` spells out the next step."""
+        lines, code = [self.evidence, f"Rule: {self.rule}"], how(self.step)
+        if self.verdict != "ok":
+            lines.append(f"Next: {self.step.text}{':' if code else '.'}")
+        return Document(
+            [Heading(f"{self.title}: {self.verdict}"), Bullets(lines), *[Code(code)] * bool(code)]
+        )
+
+
+def untested(title: str, rule: str, reason: str, step: Step | None = None) -> Finding:
+    """`reason` is one sentence or more, and its first clause serves as the short form."""
+    step = step or Step("Judge this from the items' content and the design, and report it as not tested")
+    clause = re.split(r"[.,:;] ", f"{reason} ", maxsplit=1)[0]
+    brief = clause[0].lower() + clause[1:] if clause[1].islower() else clause
+    return Finding(title, "untested", reason, rule, step, brief)
+
+
+def graded(p: float, effect: float, caution: float, violated: float) -> Verdict:
+    """A fault must be both surer than chance and large enough to matter."""
+    if p < 0.001 and effect >= violated:
+        return "violated"
+    return "caution" if p < 0.01 and effect >= caution else "ok"
+
+
+def leave_out(text: str, items: Iterable[str]) -> Step:
+    """The step that repeats the analysis without these items."""
+    names = tuple(items)
+    return Step(text, f"ogive.sensitivity(fit, without={literal(names)})", "check", {"without": names})
+
+
+def literal(names: Iterable[object]) -> str:
+    """A list of names as Python source."""
+    return json.dumps(list(names), ensure_ascii=False)
+
+
+def p_phrase(p: float, design_effect: float = 1.0) -> str:
+    text = "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
+    return text + f" (approximate, allowing for a design effect of {design_effect:.2f})" * (design_effect > 1)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from ogive.diagnostics.checks.finding import Fault, Finding
+from ogive.diagnostics.checks.finding import Fault, Finding, Step
 from ogive.display.document import Bullets, Displayable, Document, Heading, Part
 from ogive.display.text import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ogive.diagnostics.design import DesignEffects
+    from ogive.diagnostics.dimensions import Dimensions
+    from ogive.diagnostics.overall import OverallFit
     from ogive.estimation.result import Fit
 
 
@@ -21,15 +25,15 @@ class Checks(Displayable, Mapping[str, Finding]):
     """A mapping from each assumption to its finding. A statistic that could not be computed is None."""
 
     findings: Mapping[str, Finding]
-    m2: Any
-    item_fit: pd.DataFrame | None
-    local_dependence: pd.DataFrame | None
-    parallel_analysis: Any
-    shaped: Fit | None
-    """The fit with the trait's shape estimated."""
-    design_effects: Any
     faults: tuple[Fault, ...]
     """Those of the estimates themselves, such as a reversed item, and then those of the findings."""
+    m2: OverallFit | None
+    item_fit: pd.DataFrame | None
+    local_dependence: pd.DataFrame | None
+    parallel_analysis: Dimensions | None
+    shaped: Fit | None
+    """The fit with the trait's shape estimated."""
+    design_effects: DesignEffects | None
 
     def __getitem__(self, name: str) -> Finding:
         return self.findings[name]
@@ -74,8 +78,8 @@ class Checks(Displayable, Mapping[str, Finding]):
         rest = dict.fromkeys(name for names in list(kinds.values())[most - 1 :] for name in names)
         return [*lines[: most - 1], f"Other faults: {listing(rest, 5)}."]
 
-    def document(self, advice: Callable[[Finding], str] = lambda finding: finding.advice) -> Document:
-        parts: list[Part] = [part for each in self.values() for part in each.document(advice(each)).parts]
+    def document(self, how: Callable[[Step], str] = attrgetter("call")) -> Document:
+        parts: list[Part] = [part for each in self.values() for part in each.document(how).parts]
         if self.faults:
             parts += [
                 Heading(f"{counted(len(self.flagged), 'item')} to look at"),

@@ -1,0 +1,119 @@
+"""`check`: compute the statistics once, and have each assumption judged."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ogive.diagnostics.checks import (
+    curve_shape,
+    independent_observations,
+    local_independence,
+    normal_trait,
+    one_trait,
+)
+from ogive.diagnostics.checks.finding import Fault, Finding, untested
+from ogive.diagnostics.checks.result import Checks
+from ogive.diagnostics.dependence import local_dependence
+from ogive.diagnostics.design import design_effects
+from ogive.diagnostics.dimensions import parallel_analysis
+from ogive.diagnostics.item_fit import item_fit
+from ogive.diagnostics.overall import m2
+from ogive.display.text import counted
+from ogive.errors import ModelError, OgiveError, OgiveWarning
+from ogive.estimation.result import Fit
+
+Statistic = TypeVar("Statistic")
+
+FEWEST_TO_TEST = 50
+FEWEST_TO_PASS = 100
+"""With fewer persons a gross fault can show, but finding none says nothing."""
+_STATUS_FAULTS = {
+    "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),
+    "flat": ("barely related to the trait", "rewrite or drop", True),
+    "runaway": ("slope too steep to estimate", "look for a repeated item, or add persons", False),
+}
+
+
+def check(fit: Fit, seed: int | None = 0) -> Checks:
+    """Judge the five assumptions of a fit, each as "ok", "caution", "violated" or "untested".
+
+    Args:
+        fit: The result of `ogive.fit`.
+        seed: For the samples that parallel analysis simulates.
+    """
+    if not isinstance(fit, Fit):
+        raise ModelError(f"Checks need the result of `ogive.fit`, not a {type(fit).__name__}.")
+    too_few = f"Too few persons: these tests need {FEWEST_TO_TEST}, and there are {fit.n_persons}."
+    data_obstacle = too_few if fit.n_persons < FEWEST_TO_TEST else ""
+    obstacle = data_obstacle or "The fit did not converge. Raise max_passes." * (not fit.converged)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OgiveWarning)  # Refits would repeat the fit's own.
+        dimensions = data_obstacle or _attempt(parallel_analysis, fit.data, seed)
+        overall = obstacle or _attempt(m2, fit)
+        pairs = obstacle or _attempt(local_dependence, fit)
+        items = obstacle or _attempt(item_fit, fit)
+        shaped = obstacle or _attempt(normal_trait.with_shape, fit)
+        effects = _attempt(design_effects, fit)
+        # Rao and Scott's (1981) first-order correction, never allowed to make a test bolder.
+        design_effect = 1.0 if isinstance(effects, str) else max(1.0, effects.mean)
+        findings = {
+            "one_trait": one_trait.judge(dimensions, overall, design_effect),
+            "local_independence": local_independence.judge(fit, pairs, design_effect),
+            "curve_shape": curve_shape.judge(fit, items, design_effect),
+            "normal_trait": normal_trait.judge(fit, shaped, design_effect),
+            "independent_observations": independent_observations.judge(fit, effects),
+        }
+    if fit.n_persons < FEWEST_TO_PASS:
+        findings = {name: _too_weak(each, fit.n_persons) for name, each in findings.items()}
+    findings |= _in_doubt(findings)
+    faults = (*_status_faults(fit), *(fault for each in findings.values() for fault in each.faults))
+    statistics: list[Any] = [overall, items, pairs, dimensions, shaped, effects]
+    return Checks(findings, faults, *(None if isinstance(each, str) else each for each in statistics))
+
+
+def _attempt(compute: Callable[..., Statistic], *arguments: Any) -> Statistic | str:
+    """The statistic, or the reason that there is none."""
+    try:
+        return compute(*arguments)
+    except OgiveError as error:
+        return str(error)
+
+
+def _too_weak(finding: Finding, n_persons: int) -> Finding:
+    if finding.verdict != "ok":
+        return finding
+    reason = f"Too few persons: no fault shows, but {counted(n_persons, 'person')} cannot rule one out."
+    return replace(
+        untested(finding.title, finding.rule, f"{reason} {finding.evidence}"), numbers=finding.numbers
+    )
+
+
+def _in_doubt(findings: dict[str, Finding]) -> dict[str, Finding]:
+    """The findings that may only be symptoms, where the fitted trait is a blend or some items' overlap."""
+    symptoms = ["curve_shape", "normal_trait"]
+    if "slope_alone" in findings["local_independence"].numbers:
+        cause = "Items that take over the trait"
+    elif findings["one_trait"].verdict == "violated":
+        cause, symptoms = "A second trait", ["local_independence", *symptoms]
+    else:
+        return {}
+    return {
+        name: replace(
+            each,
+            evidence=f"{each.evidence} {cause} can cause this too: settle that first.",
+            faults=tuple(replace(fault, leave_out=False) for fault in each.faults),
+        )
+        for name in symptoms
+        if (each := findings[name]).verdict in ("caution", "violated")
+    }
+
+
+def _status_faults(fit: Fit) -> Iterator[Fault]:
+    for name, status in zip(fit.model.names, fit.model.status, strict=True):
+        for mark in status.split("; "):
+            for start, fault in _STATUS_FAULTS.items():
+                if mark.startswith(start):
+                    yield Fault(name, *fault)

@@ -1,0 +1,65 @@
+"""Does each item follow the curve that the model gives it?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.diagnostics.checks.finding import Fault, Finding, Step, graded, leave_out, p_phrase, untested
+from ogive.display.text import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.estimation.result import Fit
+
+TITLE = "Curve shape"
+RULE = (
+    "Each item has a test of fit, S-X2 (Orlando & Thissen, 2000) where the data allow, adjusted for the "
+    "number of items. Its effect size is the RMSD between the observed curve and the model's. Caution at "
+    "p < .01 with an RMSD of .04; violated at p < .001 with an RMSD of .08."
+)
+_CAUTION, _VIOLATED = 0.04, 0.08
+_MANY = 0.2
+"""Where this share of the items misfit, the model is at fault more than they are."""
+
+
+def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
+    from scipy.special import chdtrc
+
+    if isinstance(table, str):
+        return untested(TITLE, RULE, table)
+    p = table["p_adjusted"]
+    if fit.estimation.sampling is not None and p.isna().all():
+        p = chdtrc(table["df"].where(table["df"] > 0), table["s_x2"] / design_effect)
+        p = np.minimum(p * p.count(), 1)
+    items = table.assign(p=p).dropna(subset=["p", "rmsd"]).sort_values("rmsd", ascending=False)
+    calibrated = sum(len(each.items) for each in fit.model.sets)
+    grades = [graded(*row, _CAUTION, _VIOLATED) for row in items[["p", "rmsd"]].to_numpy()]
+    misfits = items[np.array([grade != "ok" for grade in grades], dtype=bool)]
+    if misfits.empty and 2 * len(items) < calibrated:
+        reason = f"Only {len(items):,} of {counted(calibrated, 'item')} can be tested."
+        return untested(TITLE, RULE, " ".join([reason, *table.attrs["notes"]]))
+
+    worst = (misfits if len(misfits) else items).iloc[0]
+    tested = counted(len(items), "item") + (f" tested, of {calibrated:,}" if len(items) < calibrated else "")
+    evidence = (
+        f"Misfit in {len(misfits):,} of {tested}{f' ({listing(misfits.index)})' if len(misfits) else ''}. "
+        f"The {'worst' if len(misfits) else 'farthest from its curve'} is {worst.name}, with an RMSD of "
+        f"{worst['rmsd']:.3f}, adjusted {p_phrase(worst['p'], design_effect)}."
+    )
+    numbers = {"n_tested": len(items), "n_misfitting": len(misfits), "rmsd": worst["rmsd"], "p": worst["p"]}
+    step = leave_out("Report these items, and see whether the conclusions change without them", misfits.index)
+    if len(misfits) > max(2, _MANY * len(items)) and fit.data.tally.shape[1] == 2:
+        step = Step("So many suggest another model", "ogive.choose_model(fit.data)", "compare")
+    return Finding.of(
+        TITLE,
+        "violated" if "violated" in grades else "caution" if len(misfits) else "ok",
+        evidence,
+        RULE,
+        step,
+        f"misfit in {len(misfits):,} of {tested}",
+        numbers,
+        (Fault(name, "off the model's curve", "try the analysis without") for name in misfits.index),
+    )

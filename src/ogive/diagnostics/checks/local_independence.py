@@ -1,0 +1,122 @@
+"""Are the answers unrelated, once the trait is known?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.data import structure
+from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
+from ogive.diagnostics.checks.takeover import takeover
+from ogive.diagnostics.dependence import local_dependence
+from ogive.display.text import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.estimation.result import Fit
+
+TITLE = "Local independence"
+RULE = (
+    "Each pair's Q3 (Yen, 1984) is read against the mean Q3, with a Bonferroni p. Caution at p < .01 and .2 "
+    "above the mean (Christensen, Makransky & Horton, 2017); violated at p < .001 and .3. Items that take "
+    "over the trait hide from Q3, so it is also violated where the steepest slope falls by a third without "
+    "the next steepest items (after Edwards, Houts & Cai, 2018)."
+)
+_CAUTION, _VIOLATED = 0.2, 0.3
+_FEWEST_PERSONS = 50
+_FEWEST_ITEMS = 4
+
+
+def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
+    if isinstance(table, str):
+        return untested(TITLE, RULE, table)
+    if sum(len(each.items) for each in fit.model.sets) < _FEWEST_ITEMS:
+        return untested(TITLE, RULE, f"With under {_FEWEST_ITEMS} items, a pair's overlap passes for trait.")
+    taken = takeover(fit)
+    pairs = _tested(table if taken is None else local_dependence(taken.reduced), design_effect)
+    if pairs.empty:
+        return untested(TITLE, RULE, f"No pair of items was answered by {_FEWEST_PERSONS} persons.")
+    verdict, dependent = _dependent(pairs)
+    worst = (dependent if len(dependent) else pairs).iloc[0]
+    numbers: dict[str, Any] = {"q3_adjusted": worst["q3_adjusted"], "p": worst["p"], "n_pairs": len(pairs)}
+    evidence = (
+        f"Of {counted(len(pairs), 'pair')}, {worst['item1']} and {worst['item2']} stand out most: their Q3 "
+        f"is {worst['q3_adjusted']:z.2f} above the mean, adjusted {p_phrase(worst['p'], design_effect)}."
+    )
+    brief = f"largest adjusted Q3 {pairs['q3_adjusted'].max():z.2f}"
+    links = list(zip(dependent["item1"], dependent["item2"], strict=True))
+    names = fit.data.items
+    if copies := structure.copies(fit.data.cells, fit.data.tally):
+        verdict = "caution" if verdict == "ok" else verdict
+        links += [(names[original], names[copy]) for copy, original in copies.items()]
+        evidence += f" The fit already leaves out exact copies: {listing(names[copy] for copy in copies)}."
+    if taken is not None:
+        verdict, (first, *others) = "violated", taken.items
+        links = [(first, other) for other in others] + links
+        numbers |= {"slope": taken.slope, "slope_alone": taken.slope_alone}
+        evidence = (
+            f"{listing(taken.items)} have taken over the trait: without {listing(others)}, the slope of "
+            f"{first} falls from {taken.slope:.2f} to {taken.slope_alone:.2f}. The rest is from that refit. "
+            + evidence
+        )
+    sets = numbers["sets"] = _joined(links)
+    if sets:
+        shown = [listing(each, 5) for each in sets[:6]] + [f"{len(sets) - 6:,} more"] * (len(sets) > 6)
+        evidence += f" Dependent {'sets' if len(sets) > 1 else 'set'}: {'; '.join(shown)}."
+        if np.nanmin(fit.model.slopes) == np.nanmax(fit.model.slopes):
+            evidence += " With equal slopes, items that are really steeper also look dependent."
+        brief = f"{counted(len(sets), 'dependent set')} of items"
+    faults = [
+        Fault(name, "related beyond the trait", f"keep one of set {number}, or sum it", name != each[0])
+        for number, each in enumerate(sets, 1)
+        for name in each
+    ]
+    step = leave_out(
+        "Read them for shared wording or a shared passage, and see what changes with one kept from each set",
+        (fault.item for fault in faults if fault.leave_out),
+    )
+    return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
+
+
+def _tested(table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
+    """The pairs with enough persons, strongest first, and the Bonferroni p of Fisher's z for their Q3.
+
+    LD X2 is too conservative for this: a set of dependent items pulls up its own slopes.
+    """
+    from scipy.special import ndtr
+
+    pairs = table[(table["n"] >= _FEWEST_PERSONS) & table["q3_adjusted"].notna()]
+    z = np.arctanh(pairs["q3_adjusted"].clip(-0.999, 0.999)) * np.sqrt((pairs["n"] - 3) / design_effect)
+    return pairs.assign(p=np.minimum(ndtr(-z) * len(pairs), 1)).sort_values("q3_adjusted", ascending=False)
+
+
+def _dependent(pairs: pd.DataFrame) -> tuple[Verdict, pd.DataFrame]:
+    """The verdict, and the pairs to name.
+
+    Once one pair is certain, pairs half as strong are named too, at a false discovery rate of 5%. That
+    completes a passage whose other pairs fall just short.
+    """
+    strong = pairs[(pairs["q3_adjusted"] >= _CAUTION) & (pairs["p"] < 0.01)]
+    if strong.empty:
+        return "ok", strong
+    grades = {graded(p, q3, _CAUTION, _VIOLATED) for p, q3 in strong[["p", "q3_adjusted"]].to_numpy()}
+    rank = pairs["p"].rank(method="first")
+    sure = (pairs["p"] < 1) & (pairs["p"] <= 0.05 * rank)
+    least = min(_CAUTION, strong["q3_adjusted"].max() / 2)
+    named = pairs[(rank <= rank[sure].max()) & (pairs["q3_adjusted"] >= least)]
+    return "violated" if "violated" in grades else "caution", named
+
+
+def _joined(links: list[tuple[str, str]]) -> tuple[tuple[str, ...], ...]:
+    """The sets of items that chains of `links` connect, in order of first mention."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    forest = DisjointSet(name for link in links for name in link)
+    for link in links:
+        forest.merge(*link)
+    sets: dict[str, list[str]] = {}
+    for name in forest:
+        sets.setdefault(forest[name], []).append(name)
+    return tuple(map(tuple, sets.values()))
