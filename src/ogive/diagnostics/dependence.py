@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.diagnostics.multiplicity import holm
 from ogive.diagnostics.pairs import (
     STRIP,
     Persons,
@@ -97,7 +98,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
             "x2": x2,
             "df": df,
             "p": p,
-            "p_adjusted": _holm(cautious),
+            "p_adjusted": holm(cautious),
         },
         copy=False,
     )
@@ -212,13 +213,6 @@ def _answered_both(fit: Fit) -> Floats:
         answered = seen(cells)
         both += crossed(answered, answered, everyone.counts, rows)
     return both
-
-
-def _holm(p: Floats) -> Floats:
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
 
 
 def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ...]:
