@@ -108,7 +108,7 @@ def two_waves():
 
 
 def test_repeats_are_refused_with_counts_and_the_column_that_tells_them_apart(read):
-    with pytest.raises(DataError, match=r"200 pairs.*197 agreeing, 3 conflicting.*row 1 and row 201.*wave=1"):
+    with pytest.raises(DataError, match=r"200 pairs.*197 agreeing, 3 conflicting.*row 1 .*row 201.*wave=1"):
         read(two_waves()[2])
     with pytest.raises(DataError, match=r"1 pair .*1 agreeing, 0 conflicting.*Remove"):
         read(long(wide()).iloc[[0, 1, 2, 1, 1]])

@@ -209,3 +209,22 @@ def test_a_stray_cell_is_named_by_its_line_in_the_file(tmp_path):
 )
 def test_rows_near_the_edges_are_told_from_titles_and_footers(load, content, n_rows):
     assert load(content).n_rows == n_rows
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("kind", ["short lines", "cells of several lines"])
+def test_uneven_large_files_are_still_parsed_in_blocks(tmp_path, monkeypatch, kind, newline):
+    if kind == "short lines":
+        content = "\n\n".join(",".join(row[:5]).rstrip(",") for row in (NAMES, *ROWS))
+    else:
+        remarks = ["", 'a "good" one,\nall told', "none", "x\n\ny"]
+        content = text([[*NAMES, "remark"], *([*row, remarks[i % 4]] for i, row in enumerate(ROWS))])
+    (tmp_path / "a.csv").write_bytes(content.replace("\n", newline).encode())
+    by_rows = sources.load(tmp_path / "a.csv")
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 9)
+    monkeypatch.delattr(delimited, "read_rows")
+    by_blocks = sources.load(tmp_path / "a.csv")
+    assert (cells(by_blocks), by_blocks.notes) == (cells(by_rows), by_rows.notes)
+    assert list(by_blocks.columns[0].lines) == list(by_rows.columns[0].lines)

@@ -100,8 +100,7 @@ class LongAnswers:
 
     def place(self, item: int, label: Label) -> str:
         row = int(self._each_row(lambda *meaning: meaning == (item, label)).argmax())
-        line = "" if self.resp.lines is None else f" [line {self.resp.lines[row]} of the file]"
-        return f"{source_row(row, self.rows)} (id {self.ids[self.persons[row]]}){line}"
+        return self.resp.place(row, self.ids[self.persons], self.rows)
 
     def take(self, kept: Bools) -> LongAnswers:
         rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
@@ -117,11 +116,6 @@ class LongAnswers:
         lookup = np.zeros(present.max(initial=0) + 1, dtype=np.int8)
         lookup[present] = [score(*meaning) for meaning in self._meanings]
         return lookup[kinds]
-
-
-def source_row(row: int, rows: Ints | None) -> str:
-    """A row as messages name it, given where each of the `rows` that are left stood."""
-    return f"row {(row if rows is None else rows[row]) + 1}"
 
 
 Answers: TypeAlias = WideAnswers | LongAnswers

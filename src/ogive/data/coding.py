@@ -13,7 +13,14 @@ from ogive.data.cells import MISSING, Cells
 from ogive.data.labels import WORD_PAIRS, WORD_SCORES, parse, shown
 from ogive.data.options import Codes, folded
 from ogive.data.responses import Coding, Label
-from ogive.data.scales import MAX_CATEGORIES, answer_range, item_scales, remedy_for_labels, unusual_ranges
+from ogive.data.scales import (
+    MAX_CATEGORIES,
+    answer_range,
+    item_scales,
+    remedy_for_labels,
+    stranded,
+    unusual_ranges,
+)
 from ogive.data.skips import SKIPPED, settle
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
@@ -51,6 +58,8 @@ def infer_codings(
     if odd:
         usual = f"the other answers are {listing(answers, 12)}" if answers else "it is no known answer"
         raise odd_cells(table, every_tally, odd, usual)
+    if odd := {j: [*codes] for j, each in zip(items, numbers, strict=True) if (codes := stranded(each))}:
+        raise odd_cells(table, every_tally, odd, "the item's other answers are all far lower")
     lows = np.array([min(each, default=1) for each in numbers])
     highs = np.array([max(each, default=0) for each in numbers])
     scales = item_scales(lows, highs)

@@ -53,9 +53,12 @@ class Column:
         """Whether it has over `n` distinct values. Cheap even where `values` and `codes` are not."""
         return len(self.values) > n
 
-    def place(self, row: int, ids: pd.Index[Any] | None = None) -> str:
-        """A row as messages name it, with its line in the file if it came from one."""
-        return place(row, ids, None if self.lines is None else int(self.lines[row]))
+    def place(self, row: int, ids: pd.Index[Any] | None = None, rows: Ints | None = None) -> str:
+        """A row as messages name it, with its line in the file if it came from one.
+
+        `rows` says where each row stood in the table, if some have been left out.
+        """
+        return place(row, ids, None if self.lines is None else int(self.lines[row]), rows)
 
     @cached_property
     def labels(self) -> list[Label | None]:
@@ -120,6 +123,8 @@ class Sheet:
     """A long sheet (id, item, resp, then any person columns) made from a sparse array or from maps of
     responses. The `values` of id and item list every person and every item in the source's order, even those
     with no row. A person with person columns but no response has one row, with no item (code -1)."""
+    non_answers: Mapping[str, Mapping[Label, str]] = field(default_factory=dict)
+    """By column, the codes whose value labels say that they are no answer, with those labels."""
 
     @property
     def n_rows(self) -> int:
@@ -138,10 +143,11 @@ class Sheet:
         raise DataError(f"`{option}` names {shown(name)}, but there is no such column. {hint}")
 
 
-def place(row: int, ids: pd.Index[Any] | None, line: int | None = None) -> str:
+def place(row: int, ids: pd.Index[Any] | None, line: int | None = None, rows: Ints | None = None) -> str:
     """A row as messages name it: counted from 1, below the header."""
-    text = f"row {row + 1}" + ("" if ids is None else f" (id {ids[row]})")
-    return text if line in (None, row + 1) else f"{text} [line {line} of the file]"
+    number = (row if rows is None else int(rows[row])) + 1
+    text = f"row {number}" + ("" if ids is None else f" (id {ids[row]})")
+    return text if line in (None, number) else f"{text} [line {line} of the file]"
 
 
 def narrow(codes: Ints, n_values: int) -> Ints:

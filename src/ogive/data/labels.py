@@ -47,7 +47,8 @@ def shown(label: object) -> str:
     """A label as a message quotes it."""
     if not isinstance(label, str):
         return str(label)
-    return f"'{label if len(label) <= 40 else label[:37] + '...'}'"
+    text = " ".join(label.splitlines())
+    return f"'{text if len(text) <= 40 else text[:37] + '...'}'"
 
 
 def guard_formula(text: str) -> str:

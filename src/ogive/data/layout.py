@@ -79,7 +79,7 @@ def _wide(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str] 
         columns, reasons, doubts = roles.find_items(
             persons.free(), options.missing, options.codes, certain, likely
         )
-        roles.refuse_long_by_shape(persons.roles.get("id"), columns)
+        roles.refuse_long_by_shape(sheet, persons.roles.get("id"), columns)
         persons = persons.with_counts(columns, chosen=False)
         notes += roles.left_out_notes(persons.free(columns), reasons) + doubts
     else:
@@ -94,6 +94,8 @@ def _wide(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str] 
         ignored = [name for name in ignored if name in free]
     if known is None:
         notes += roles.count_notes(persons.free(columns))
+        if not options.codes and key is None:
+            roles.refuse_non_answers(columns, sheet.non_answers, options.missing)
     return Layout(WideAnswers(columns, persons.ids), persons, offered, ignored, sheet.wording, notes)
 
 

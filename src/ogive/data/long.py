@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.answers import LongAnswers, source_row
+from ogive.data.answers import LongAnswers
 from ogive.data.cells import blocks_of
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import shown
@@ -85,8 +85,8 @@ def read_long(
             answered = np.array([label is not None for label in [*resp.labels, None]])[resp.codes]
             if (lost := answered & (column.codes < 0)).any():
                 raise DataError(
-                    f"The column {column.name} is empty in {source_row(int(lost.argmax()), rows)}, which has "
-                    "an answer. Fill it in on every row, or remove the row."
+                    f"The column {column.name} is empty in {resp.place(int(lost.argmax()), rows=rows)}, "
+                    "which has an answer. Fill it in on every row, or remove the row."
                 )
     persons = _person_columns(sheet, columns, ids, options, rows)
     assert persons.ids is not None
@@ -193,8 +193,8 @@ def _per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Co
         row = int(differs.argmax())
         raise DataError(
             f"The `{role}` column {column.name} must be the same on all of a person's rows, but id "
-            f"{ids.values[ids.codes[row]]} has {shown(column.labels[codes[row]])} in {source_row(row, rows)} "
-            f"and {shown(column.labels[own[ids.codes[row]]])} in another. Correct it, or keep some rows "
-            "with `wave`, `rater` or `where`."
+            f"{ids.values[ids.codes[row]]} has {shown(column.labels[codes[row]])} in "
+            f"{column.place(row, rows=rows)} and {shown(column.labels[own[ids.codes[row]]])} in another. "
+            "Correct it, or keep some rows with `wave`, `rater` or `where`."
         )
     return Column(column.name, column.values, own[:-1]).take(np.ones(len(ids.values), dtype=bool))

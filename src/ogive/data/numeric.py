@@ -10,7 +10,7 @@ from ogive.arrays import Ints
 from ogive.data.cells import MISSING, DenseCells, from_array
 from ogive.data.coding import coding_notes
 from ogive.data.responses import Label, Responses
-from ogive.data.scales import answer_range, consecutive, item_scales, unusual_ranges
+from ogive.data.scales import answer_range, consecutive, item_scales, stranded, unusual_ranges
 from ogive.data.sources import numbered_items
 
 _HIGHEST = 10
@@ -28,6 +28,10 @@ def read_plain(array: NDArray[Any], missing: tuple[Label, ...]) -> Responses | N
     counts = {code: int(n) for code, n in enumerate(tally.sum(axis=0)) if n}
     answers = answer_range(counts)
     if any(code not in answers for code in counts):
+        return None
+    if any(
+        stranded({c: n for c, n in enumerate(row) if n}) for row in tally[tally[:, 7:].any(axis=1)].tolist()
+    ):
         return None
     seen, values = tally > 0, np.arange(tally.shape[1])
     lows, highs = np.where(seen, values, _HIGHEST).min(axis=1), np.where(seen, values, 0).max(axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.answers import LongAnswers, source_row
+from ogive.data.answers import LongAnswers
 from ogive.data.cells import blocks_of, person_blocks
 from ogive.data.columns import Column
 from ogive.data.labels import shown
@@ -71,9 +71,9 @@ def without_repeats(
             pick = f"{column.name.lower()}={shown(value)} (--{column.name.lower()} {value})"
         remedy = f"They differ in {listing(each.name for each in telling)}. Pick one, as in {pick}"
     one, other = earlier[later.argmin()], later.min()
+    first, second = (answers.resp.place(row, rows=own if rows is None else rows[own]) for row in (one, other))
     raise DataError(
         f"This long table has {found}, first id {answers.ids[answers.persons[one]]} and item "
-        f"{answers.names[answers.items[one]]} in {source_row(own[one], rows)} and "
-        f"{source_row(own[other], rows)}. {remedy}, or keep one row of each pair with repeats='first' or "
-        "'last' (--repeats first)."
+        f"{answers.names[answers.items[one]]} in {first} and {second}. {remedy}, or keep one row of each "
+        "pair with repeats='first' or 'last' (--repeats first)."
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import permutations
 from statistics import median_low
 
 import numpy as np
@@ -15,7 +16,7 @@ from ogive.data.options import folded
 from ogive.data.responses import Label
 from ogive.data.scales import MAX_CATEGORIES, MAX_LABELS, answer_range, remedy_for_labels
 from ogive.data.sources import UNNAMED
-from ogive.display.text import listing
+from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
 _FEW = 12
@@ -35,14 +36,39 @@ def refuse_items_in_rows(free: Sequence[Column]) -> None:
             )
 
 
-def refuse_long_by_shape(ids: Column | None, items: Sequence[Column]) -> None:
-    """Under any column names, a long table has many rows for each id and hardly any columns of codes."""
-    if ids is not None and len(items) <= 3 and 3 * len(ids.values) <= ids.n_rows:
+def refuse_long_by_shape(sheet: Sheet, ids: Column | None, items: Sequence[Column]) -> None:
+    """Under any column names, a long table has many rows for each person and hardly any columns of codes."""
+    if len(items) > 3:
+        return
+    repeating = [column for column in sheet.columns if not column.exceeds(sheet.n_rows // 3)]
+    # With no id, the sign is a column that is no item and that, with one other, tells all rows apart.
+    crossed = (
+        one
+        for one, other in permutations(repeating[:6], 2)
+        if one not in items
+        and len(np.unique(one.codes.astype(np.int64) * sheet.n_rows + other.codes)) == sheet.n_rows
+    )
+    if (who := ids or next(crossed, None)) in repeating and who:
         raise DataError(
-            f"This looks like a long table: each {shown(ids.name)} has several rows. Name the column of "
-            "items in `item` and that of answers in `resp`. If each row is a person, name the item columns "
-            "in `items`."
+            f"This looks like a long table: each {shown(who.name)} has several rows. Name the column of "
+            "persons in `id`, that of items in `item` and that of answers in `resp`. If each row is a "
+            "person, name the item columns in `items`."
         )
+
+
+def refuse_non_answers(
+    items: Sequence[Column], labelled: Mapping[str, Mapping[Label, str]], missing: Collection[Label]
+) -> None:
+    """A "Don't know" at the end of a scale would be scored as its highest or lowest answer."""
+    for column in (column for column in items if labelled.get(column.name)):
+        tally = column.tally(missing)
+        for code, text in labelled[column.name].items():
+            if code in tally:
+                raise DataError(
+                    f"Item {column.name} has {code} in {counted(tally[code], 'cell')}, and the file labels "
+                    f"that code {shown(text)}. If it means no answer, declare it with missing=[{code}] "
+                    f"(--missing={code}). If it is an answer, list all the codes in order in `codes`."
+                )
 
 
 def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
@@ -64,8 +90,10 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
         if all(isinstance(label, str) for label in sample) and not set(sample) <= WORD_SCORES.keys():
             plausible = first or (sheet.n_rows > _FEW and not any(" " in str(label) for label in sample))
         else:
-            plausible = sheet.n_rows > _FEW and all(isinstance(label, int) for label in sample)
-        if plausible and not is_called(column, PERSON, DOUBTFUL) and stems[stem(column.name)] == 1:
+            counting = first and [sample[code] for code in column.codes[:4] if code < 100] == [1, 2, 3, 4]
+            plausible = (counting or sheet.n_rows > _FEW) and all(isinstance(label, int) for label in sample)
+        apart = stems[stem(column.name)] == 1 or (first and sheet.n_rows > MAX_CATEGORIES)
+        if plausible and apart and not is_called(column, PERSON, DOUBTFUL):
             return column
     return None
 

@@ -14,6 +14,8 @@ from ogive.display.text import listing
 MAX_CATEGORIES = 101
 MAX_LABELS = 10 * MAX_CATEGORIES
 """A column with more distinct values than this holds no answers, however many of them are slips."""
+_RARE = 8
+"""Beside a code in so few cells, the next may well be in none."""
 
 
 def remedy_for_labels(labels: Iterable[Label]) -> str:
@@ -39,7 +41,7 @@ def answer_range(counts: Mapping[int, int]) -> range:
     if codes and codes[0] <= -2 and codes[0] >= -10 and set(range(codes[0], 1 - codes[0])) == set(codes):
         return range(codes[0], 1 - codes[0])
     # Other negative numbers are missing codes far more often than answers, even where they join the run.
-    runs = _runs([code for code in codes if code >= 0])
+    runs = _runs({code: counts[code] for code in codes if code >= 0})
     if not runs:
         return range(0)
     low, high = max(
@@ -59,16 +61,30 @@ def answer_range(counts: Mapping[int, int]) -> range:
     return range(low, high + 1)
 
 
-def _runs(codes: Sequence[int]) -> list[tuple[int, int]]:
-    """First and last code of each run. A rating that nobody chose does not break one."""
+def _runs(counts: Mapping[int, int]) -> list[tuple[int, int]]:
+    """First and last code of each run, from rising codes.
+
+    A rating that nobody chose does not break a run if its neighbours are rare too, or most answers lie above
+    it. Otherwise what follows is a set of missing codes, such as 7, 8 and 9 after 1 to 5.
+    """
     runs: list[tuple[int, int]] = []
-    for _, pairs in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]):
+    for _, pairs in groupby(enumerate(counts), lambda pair: pair[1] - pair[0]):
         run = [code for _, code in pairs]
         if runs and run[0] == runs[-1][1] + 2 and len(run) > 1 and run != [8, 9]:
-            runs[-1] = runs[-1][0], run[-1]
-        else:
-            runs.append((run[0], run[-1]))
+            rare = counts[run[0]] * counts[run[0] - 2] <= _RARE**2
+            if rare or sum(counts[code] for code in run) > sum(n for c, n in counts.items() if c < run[0]):
+                runs[-1] = runs[-1][0], run[-1]
+                continue
+        runs.append((run[0], run[-1]))
     return runs
+
+
+def stranded(counts: Mapping[int, int]) -> list[int]:
+    """One item's 7, 8 or 9, far above its other codes, which a longer scale elsewhere in the table hides."""
+    own, high = [code for code in counts if code < 7], [code for code in counts if code >= 7]
+    if len(own) < 2 or not high or max(high) > 9:
+        return []
+    return high if min(high) - max(own) > 3 and counts[max(own)] > 2 * _RARE else []
 
 
 def _is_slip(counts: Mapping[int, int], end: int, neighbour: int) -> bool:

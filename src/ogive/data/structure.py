@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import Cells, DenseCells
 
 _ENOUGH_ROWS = 10_000
+_ENOUGH_ANSWERS = 400
 _FEW_ITEMS = 128
 """Up to here an items x items matrix is cheaper than repeated products with the data."""
 
@@ -82,14 +83,74 @@ def _between_items(table: Any) -> Callable[[Floats], Floats]:
 
 
 def copies(cells: Cells, tally: Floats) -> dict[int, int]:
-    """For each item that repeats or mirrors an earlier one for every person, that earlier item.
+    """For each item that repeats or mirrors another, but for some blanks, that other item.
 
-    Agreement counts only where chance cannot explain it: the trait is allowed to account for half of an
-    item's entropy, and what is left must outweigh the number of pairs compared by a factor of e^10.
+    The original is the one with more answers, or the earlier.
     """
-    answered = np.maximum(tally.sum(axis=1, keepdims=True), 1e-9)
-    entropy = -(tally * np.log(np.maximum(tally, 1e-9) / answered)).sum(axis=1)
-    telling = np.flatnonzero(entropy / 2 > 10 + 2 * math.log(len(tally)))
+    telling = np.flatnonzero(_beyond_chance(tally, len(tally)))
+    found = _exact_copies(cells, tally, telling)
+    if cells.complete or len(others := np.setdiff1d(telling, list(found), assume_unique=True)) < 2:
+        return found
+    answers = tally.sum(axis=1)
+    ranked = (sorted(pair, key=lambda j: (-answers[j], j)) for pair in _in_step(cells, tally, others))
+    for original, item in sorted(ranked, key=lambda pair: (-answers[pair[0]], pair)):
+        if original not in found and item not in found and _repeats(cells, item, original, answers[item]):
+            found[item] = original
+    return {item: found.get(found[item], found[item]) for item in sorted(found)}
+
+
+def _beyond_chance(tally: Floats, n_items: int) -> Bools:
+    """Whether agreement on these answers would be more than chance can explain.
+
+    The trait is allowed to account for half of an item's entropy, and what is left must outweigh the number
+    of pairs compared by a factor of e^10.
+    """
+    answered = np.maximum(tally.sum(axis=-1, keepdims=True), 1e-9)
+    entropy = -(tally * np.log(np.maximum(tally, 1e-9) / answered)).sum(axis=-1)
+    return entropy / 2 > 10 + 2 * math.log(n_items)
+
+
+def _in_step(cells: Cells, tally: Floats, items: Ints) -> set[tuple[int, int]]:
+    """The pairs of `items` that correlate perfectly in a sample of persons.
+
+    Copies have nearly the same variance, so each item is compared only with its neighbours in that order.
+    """
+    shares, scores = tally[items] / tally[items].sum(axis=1, keepdims=True), np.arange(tally.shape[1])
+    items = items[np.argsort(shares @ scores**2 - (shares @ scores) ** 2)]
+    if (share := _ENOUGH_ANSWERS / tally[items].sum(axis=1).mean()) < 0.5:
+        # Unlike every k-th row, multiples of the golden ratio never fall in with a rotation of booklets.
+        spaced = np.arange(share * cells.shape[0]) * 0.6180339887 % 1
+        cells = cells.take_persons(np.sort(spaced * cells.shape[0]).astype(int))
+    pairs: set[tuple[int, int]] = set()
+    for start in range(0, max(len(items) - _FEW_ITEMS // 2, 1), _FEW_ITEMS // 2):
+        near = items[start : start + _FEW_ITEMS]
+        x, seen = _centred(cells.take_items(near), np.zeros(len(near)), None)
+        seen = np.ones_like(x) if seen is None else seen
+        products = seen.T @ seen, x.T @ seen, (x * x).T @ seen, x.T @ x
+        n, sums, squares, cross = map(_as_dense, products)
+        variance, covariance = n * squares - sums**2, n * cross - sums * sums.T
+        shared = 2 * n >= np.minimum.outer(n.diagonal(), n.diagonal())
+        alike = shared & (variance > 0) & (variance == variance.T) & (np.abs(covariance) == variance)
+        pairs.update(zip(*(near[side].tolist() for side in np.nonzero(np.triu(alike, 1))), strict=True))
+    return pairs
+
+
+def _as_dense(product: Any) -> Floats:
+    return np.asarray(product if isinstance(product, np.ndarray) else product.toarray(), dtype=float)
+
+
+def _repeats(cells: Cells, item: int, original: int, n_answers: float) -> bool:
+    """Whether most of an item's answers stand beside the original's, and all those repeat or mirror them."""
+    pair = cells.take_items(np.array([item, original])).dense()
+    own, other = pair[pair.min(axis=1) >= 0].astype(int).T
+    return (
+        len(own) >= 0.75 * n_answers
+        and bool(_beyond_chance(np.bincount(own).astype(float), cells.shape[1]))
+        and not (np.ptp(own - other) and np.ptp(own + other))
+    )
+
+
+def _exact_copies(cells: Cells, tally: Floats, telling: Ints) -> dict[int, int]:
     alike = defaultdict(list)
     for item, counts in zip(telling.tolist(), np.sort(tally[telling]).tolist(), strict=True):
         alike[tuple(counts)].append(item)

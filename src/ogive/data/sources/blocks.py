@@ -1,10 +1,9 @@
-"""Large regular CSV, parsed by Arrow a block at a time on every core, with nothing made per cell."""
+"""Large CSV, parsed by Arrow a block at a time on every core, with nothing made per cell."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from pyarrow import csv
 from ogive.arrays import Ints
 from ogive.data.columns import Column, narrow
 from ogive.data.sources.grid import Texts
+from ogive.data.sources.uneven import Body, IrregularError, Rows, evened, numbered
 
 BLOCK_BYTES = 1 << 21
 _BLOCK_ROWS = 2_000
@@ -71,51 +71,45 @@ def count_lines(content: bytes, start: int, stop: int, newline: bytes) -> int:
 
 
 def read_blocks(
-    content: bytes,
-    start: int,
-    stop: int,
-    newline: bytes,
-    separator: str,
-    names: Sequence[str],
-    lines: range,
-    convert: Callable[[Texts], Texts],
-) -> list[Column] | None:
-    """The columns of `content[start:stop]`, or None unless each of its `lines` is one full row or blank."""
-    step = max(BLOCK_BYTES, (stop - start) // len(lines) * _BLOCK_ROWS)
-    edges = [start]
-    while edges[-1] < stop:
-        edges.append(content.find(newline, edges[-1] + step, stop) + 1 or stop)
-    keys = [str(number) for number in range(len(names))]
-    parsing = csv.ParseOptions(delimiter=separator)
-    as_text = csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False)
-    buffer = pa.py_buffer(content)
+    body: Body, names: Sequence[str], lines: range, convert: Callable[[Texts], Texts]
+) -> tuple[list[Column], Ints] | None:
+    """The columns of `body`, which is on those `lines` of its file, and the lines that end early.
 
-    def read(span: tuple[int, int]) -> tuple[int, list[_Piece]]:
-        block = buffer[span[0] : span[1]]
-        reading = csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=keys)
-        table = csv.read_csv(pa.BufferReader(block), reading, parsing, as_text)
+    None if only reading row by row can tell what the file means, or what is wrong with it.
+    """
+    step = max(BLOCK_BYTES, (body.stop - body.start) // len(lines) * _BLOCK_ROWS)
+    keys = [str(number) for number in range(len(names))]
+    parsing = csv.ParseOptions(delimiter=body.separator)
+    as_text = csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False)
+
+    def read(block: Ints) -> tuple[int, list[_Piece]]:
+        reading = csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=keys)
+        table = csv.read_csv(pa.BufferReader(pa.py_buffer(block)), reading, parsing, as_text)
         return len(table), [_piece(c.chunk(0) if c.num_chunks == 1 else c.combine_chunks()) for c in table]
 
-    try:
-        with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
-            sizes, blocks = zip(*pool.map(read, pairwise(edges)), strict=True)
-    except pa.ArrowInvalid:
-        return None
+    def read_evened(block: Ints) -> tuple[Rows, list[_Piece]]:
+        block, rows = evened(block, body, len(names))
+        size, pieces = read(block)
+        if size != len(rows.lines):
+            raise IrregularError
+        return rows, pieces
+
+    numbers: Ints | range = lines
+    short = np.zeros(0, dtype=int)
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        try:
+            sizes, blocks = zip(*pool.map(read, body.blocks(step, quoted=False)), strict=True)
+        except pa.ArrowInvalid:
+            sizes = ()
+        if sum(sizes) != len(lines):
+            try:
+                rows, blocks = zip(*pool.map(read_evened, body.blocks(step, quoted=True)), strict=True)
+                numbers, short = numbered(rows, lines.start)
+            except (pa.ArrowInvalid, IrregularError):
+                return None
     pa.default_memory_pool().release_unused()
-    numbers = lines if sum(sizes) == len(lines) else lines.start + _filled_lines(content, edges, newline)
-    if sum(sizes) != len(numbers):
-        return None
     pieces = map(list, zip(*blocks, strict=True))
-    return [_DeferredColumn.of(*pair, numbers, convert) for pair in zip(names, pieces, strict=True)]
-
-
-def _filled_lines(content: bytes, edges: Sequence[int], newline: bytes) -> Ints:
-    """Which lines between the first and the last edge are not blank, counted from 0."""
-    data, firsts = np.frombuffer(content, np.uint8), []
-    for start, stop in pairwise(edges):
-        block = data[start:stop]
-        firsts += [block[:1], block[1:][block[:-1] == newline[0]]]
-    return np.flatnonzero(~np.isin(np.concatenate(firsts), tuple(b"\r\n")))
+    return [_DeferredColumn.of(*pair, numbers, convert) for pair in zip(names, pieces, strict=True)], short
 
 
 def _piece(cells: pa.Array) -> _Piece:

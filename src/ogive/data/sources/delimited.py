@@ -9,8 +9,9 @@ from itertools import islice
 
 from ogive.data.columns import Sheet
 from ogive.data.limits import check_cells
-from ogive.data.sources.grid import assemble, decimal_points, read_head, read_rows
+from ogive.data.sources.grid import assemble, decimal_points, read_head, read_rows, short_lines_note
 from ogive.data.sources.layout import EDGE_ROWS, Row, filled, find_layout, without_footer
+from ogive.data.sources.uneven import Body
 from ogive.errors import DataError
 
 SEPARATORS = "\t;,|"
@@ -82,7 +83,7 @@ def _find_separator(content: bytes, name: str) -> str:
 
 
 def _read_regular(content: bytes, name: str, header: int | bool | None, separator: str) -> Sheet | None:
-    """The shortcut for a table with one full row on each line that is not blank. None for any other."""
+    """The shortcut that parses whole blocks. None where the file needs reading row by row."""
     from ogive.data.sources.blocks import count_lines, read_blocks
 
     if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
@@ -93,8 +94,10 @@ def _read_regular(content: bytes, name: str, header: int | bool | None, separato
     for line in islice(re.finditer(rb"\r\n?|\n", content), first - 1):
         start = line.end()
     cut = len(content)
-    for _ in range(EDGE_ROWS):
+    for n_lines in range(1, 2 * EDGE_ROWS):
         cut = content.rfind(newline, start, max(cut, start))
+        if n_lines >= EDGE_ROWS and (cut < 0 or content.count(b'"', cut) % 2 == 0):
+            break
     n_before = count_lines(content, start, cut + 1, newline)
     check_cells(n_before, len(layout.names), name)
     if cut < 0 or content.count(b'"', cut) % 2:
@@ -106,9 +109,19 @@ def _read_regular(content: bytes, name: str, header: int | bool | None, separato
     kept, notes = without_footer(tail, layout)
     if not kept:
         return None
-    lines = range(first, kept[-1][0] + 1)
+    lines = range(first, kept[-1][0] + 1 + "".join(kept[-1][1]).count(newline.decode()))
     stop = cut + 1 + sum(map(len, ending.splitlines(keepends=True)[: len(lines) - n_before]))
-    columns = read_blocks(
-        content, start, stop, newline, separator, layout.names, lines, decimal_points(separator)
+
+    def sound(spanning: bytes) -> bool:
+        try:
+            return all(_rows(spanning, separator, name))
+        except DataError:
+            return False
+
+    body = Body(content, start, stop, newline, separator, sound)
+    if not (found := read_blocks(body, layout.names, lines, decimal_points(separator))):
+        return None
+    columns, short = found
+    return assemble(
+        columns, layout, [*notes, short_lines_note(len(short), short[0])] if len(short) else notes
     )
-    return assemble(columns, layout, notes) if columns else None

@@ -138,10 +138,11 @@ def _evened(rows: Iterable[Row], width: int, name: str, notes: list[str]) -> Ite
     if first_short and (keeps_empty or n_short == 1):
         raise _ragged(first_short, width, name)
     if first_short:
-        notes.append(
-            f"{counted(n_short, 'line')} end early, first line {first_short[0]:,}. "
-            "Their last cells are taken as empty."
-        )
+        notes.append(short_lines_note(n_short, first_short[0]))
+
+
+def short_lines_note(n: int, first: int) -> str:
+    return f"{counted(n, 'line')} end early, first line {first:,}. Their last cells are taken as empty."
 
 
 def _ragged(row: Row, width: int, name: str) -> DataError:

@@ -19,7 +19,8 @@ Row: TypeAlias = tuple[int, list[str]]
 EDGE_ROWS = 60
 """How many rows at each end of a file are searched for titles, the header and footers."""
 _SUMMARY = re.compile(
-    r"((grand |sub|item |class )?(totals?|sums?|mean|average|avg|median|count|sd)( score| correct)?"
+    r"((grand |sub|item |class |overall |group )?"
+    r"(totals?|sums?|mean|average|avg|median|count|sd)( score| correct)?"
     r"|summe|gesamt|mittelwert|moyenne|(%|percent|proportion) correct|max(imum|\.)? (score|points|marks))"
     r"( ?\(.*\))?[:.]?",
     re.IGNORECASE,
@@ -57,7 +58,8 @@ def find_layout(head: Sequence[Row], name: str, header: int | bool | None) -> La
         raise DataError(f"`header` is {header}, but that row of {name} is empty or absent.")
     (line, cells), titles, below = rows[at], rows[:at], rows[at + 1 :]
     notes = [_skipped(titles, "above")] if titles else []
-    if header is None and below and _is_data(cells, below, name):
+    described = len(below) > 2 and _describes_columns(below[0][1], below[1:])
+    if header is None and below and not described and _is_data(cells, below, name):
         if any(len(filled(title)) > 1 for _, title in titles):
             raise DataError(f"No row at the top of {name} names all its columns. {HEADER_REMEDY}")
         names = _invented_names(rows[at:])

@@ -9,6 +9,7 @@ from typing import Any
 from ogive.data.columns import Sheet
 from ogive.data.labels import parse, shown
 from ogive.data.limits import check_cells
+from ogive.data.responses import Label
 from ogive.display.text import listing
 from ogive.errors import DataError
 
@@ -18,6 +19,11 @@ _SIGNATURES = {
     ("SAS", "read_sas7bdat"): rb"\0{12}\xc2\xea\x81\x60",
     ("SAS", "read_xport"): rb"HEADER RECORD\*{7}LIB",
 }
+_NO_ANSWER = re.compile(
+    r"[\W\d]*(do(n.?t| not) know|dk|refus(ed|al)|(not |in)applicable|does not apply|n/?a|missing|no answer"
+    r"|no response|not (asked|answered|reached|administered)|omitted|skipped|prefer not to \w+)\s*([/(.].*)?",
+    re.IGNORECASE,
+)
 
 
 def package_of(content: bytes) -> tuple[str, str] | None:
@@ -56,7 +62,16 @@ def read_statistical(content: bytes, name: str, package: tuple[str, str]) -> She
     notes = (
         (f"Codes that the file declares missing are read as no answer: {listing(codes)}.",) if codes else ()
     )
-    return Sheet(columns, wording=wording, notes=notes)
+    non_answers = {column: _non_answers(labels) for column, labels in about.variable_value_labels.items()}
+    return Sheet(columns, wording=wording, notes=notes, non_answers=non_answers)
+
+
+def _non_answers(labels: dict[Any, str]) -> dict[Label, str]:
+    """The codes labelled as no answer, unless answers lie on both sides, as they do around a midpoint."""
+    coded = {code: text for value, text in labels.items() if isinstance(code := parse(value), int)}
+    answers = [code for code, text in coded.items() if not _NO_ANSWER.fullmatch(text)]
+    low, high = min(answers, default=0), max(answers, default=-1)
+    return {code: text for code, text in coded.items() if not low <= code <= high}
 
 
 def _span(span: dict[str, Any]) -> str:
