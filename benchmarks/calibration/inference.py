@@ -21,12 +21,8 @@ from benchmarks.calibration.harness import (
 ICC = 0.3
 CLUSTERS = 100
 """Or as many as have five persons each."""
-SHAPES = {"ramsay": 200, "davidian-4": 60, "histogram": 16}
-SHAPED = (
-    Condition(300, 8),
-    Condition(1_000, 20),
-    Condition(2_000, 15, missing=0.3, categories=4, effort=0.5),
-)
+BINARY = Condition(300, 8), Condition(1_000, 20)
+GRADED = Condition(2_000, 15, missing=0.3, categories=4, effort=0.5)
 
 
 def fitted(condition, truth, theta, random, **design):
@@ -90,5 +86,6 @@ def shape(density):
 def main():
     tabulate(coverage, 200)
     tabulate(sizes, 600)
-    for density, replications in SHAPES.items():
-        tabulate(shape(density), replications, CONDITIONS if density == "ramsay" else SHAPED)
+    tabulate(shape("ramsay"), 200)
+    tabulate(shape("davidian-4"), 200, (*BINARY, replace(GRADED, effort=0.15)))
+    tabulate(shape("histogram"), 16, (*BINARY, GRADED))
