@@ -3,9 +3,19 @@
 import html
 from typing import assert_never
 
-from ogive.display.document import Bullets, Code, Document, Heading, Paragraph, Part, Table
+from ogive.display.document import (
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Heading,
+    Paragraph,
+    Part,
+    Table,
+    Text,
+    plain,
+)
 from ogive.display.tables import TextColumn, text_columns
-from ogive.display.text import printable
 
 
 def render(document: Document) -> str:
@@ -25,16 +35,18 @@ def _block(part: Part) -> str:
             return _element("pre", text)
         case Table():
             return _table(part)
+        case Figure():
+            return part.picture.svg()
         case _:
             assert_never(part)
 
 
-def _element(tag: str, text: str, attributes: str = "") -> str:
-    return f"<{tag}{attributes}>{html.escape(printable(text))}</{tag}>"
+def _element(tag: str, text: Text, attributes: str = "") -> str:
+    return f"<{tag}{attributes}>{html.escape(plain(text))}</{tag}>"
 
 
 def _table(table: Table) -> str:
-    def cell(tag: str, text: str, column: TextColumn) -> str:
+    def cell(tag: str, text: Text, column: TextColumn) -> str:
         return _element(tag, text, f' style="text-align:{"right" if column.numeric else "left"}"')
 
     columns, caption = text_columns(table)

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
+from ogive.display import apa
+from ogive.display.document import Span, Table, Text, plain
 from ogive.display.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.display.document import Table
-
 GAP = "..."
+# A number as a builder may have written it, such as "< .001", "1,200", "12%" or "0.52 (0.04)", or a dash.
+_WRITTEN_NUMBER = re.compile(rf"[<>]?\s?[-+{apa.MINUS}]?\.?\d[\d,.]*[%*]*(\s\([\d.]+\))?|{apa.ABSENT}|")
 
 
 @dataclass(frozen=True)
 class TextColumn:
-    header: str
-    cells: list[str]
+    """Its text is printable, or holds spans that `spans` and `plain` make so."""
+
+    header: Text
+    cells: list[Text]
     numeric: bool
 
 
@@ -31,10 +36,10 @@ def text_columns(table: Table) -> tuple[list[TextColumn], str]:
         head, hidden = (limit + 1) // 2, len(frame) - limit
         frame = frame.iloc[[*range(head), *range(head + hidden, len(frame))]]
     columns = [
-        _text_column("" if name is None else name, frame.index.get_level_values(level).to_series())
+        _text_column(table, name, frame.index.get_level_values(level).to_series(), stub=True)
         for level, name in enumerate(frame.index.names)
     ]
-    columns += [_text_column(name, values) for name, values in frame.items()]
+    columns += [_text_column(table, name, values) for name, values in frame.items()]
     if not hidden:
         return columns, ""
     for column in columns:
@@ -42,14 +47,34 @@ def text_columns(table: Table) -> tuple[list[TextColumn], str]:
     return columns, f"{len(frame):,} of {len(table.frame):,} rows shown."
 
 
-def _text_column(name: object, values: pd.Series[Any]) -> TextColumn:
+def _text_column(table: Table, name: object, values: pd.Series[Any], *, stub: bool = False) -> TextColumn:
     present = values.dropna().tolist()
-    if values.dtype.kind == "f":
-        texts = iter(_numbers(present, name))
+    numeric = values.dtype.kind in "iuf"
+    texts: list[Text]
+    if name in table.formats:
+        texts = [table.formats[name](value) for value in present]
+    elif table.label and numeric and not stub:
+        whole = values.dtype.kind != "f" or (name in ("n", "df") and all(v % 1 == 0 for v in present))
+        texts = [apa.p_value(v) if name == "p" else apa.number(v, 0 if whole else 2) for v in present]
+    elif values.dtype.kind == "f":
+        texts = [*_numbers(present, name)]
     else:
-        texts = (printable(f"{value:.3f}" if isinstance(value, float) else str(value)) for value in present)
-    cells = ["" if absent else next(texts) for absent in values.isna()]
-    return TextColumn(printable(str(name)), cells, values.dtype.kind in "iuf")
+        texts = [_cell(value, bool(table.label)) for value in present]
+    if table.label:
+        numeric = not stub and (numeric or all(_WRITTEN_NUMBER.fullmatch(plain(text)) for text in texts))
+    shown = (printable(text) if isinstance(text, str) else text for text in texts)
+    cells = ["" if absent else next(shown) for absent in values.isna()]
+    return TextColumn(table.headers.get(name, printable("" if name is None else str(name))), cells, numeric)
+
+
+def _cell(value: object, in_apa_style: bool) -> Text:
+    if isinstance(value, float):
+        return apa.number(value) if in_apa_style else f"{value:.3f}"
+    return value if _is_text(value) else str(value)
+
+
+def _is_text(value: object) -> TypeGuard[Text]:
+    return isinstance(value, str | Span) or (isinstance(value, list | tuple) and all(map(_is_text, value)))
 
 
 def _numbers(values: list[float], name: object) -> list[str]:

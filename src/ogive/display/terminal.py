@@ -4,9 +4,20 @@ import shutil
 import textwrap
 from typing import assert_never
 
-from ogive.display.document import Bullets, Code, Document, Heading, Paragraph, Part, Table
+from ogive.display import apa
+from ogive.display.document import (
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Heading,
+    Paragraph,
+    Part,
+    Table,
+    Text,
+    plain,
+)
 from ogive.display.tables import text_columns
-from ogive.display.text import printable
 
 WIDEST_PROSE = 100
 
@@ -25,22 +36,24 @@ def render(document: Document) -> str:
 def _block(part: Part, width: int) -> str:
     match part:
         case Heading(text):
-            return f"{printable(text)}\n{'-' * min(len(text), width)}"
+            return f"{plain(text)}\n{'-' * min(len(plain(text)), width)}"
+        case Code(text) | Paragraph(text, "code"):
+            return f"    {plain(text)}"
         case Paragraph(text):
             return _wrapped(text, width)
         case Bullets(texts):
             return "\n".join(_wrapped(text, width, "- ") for text in texts)
-        case Code(text):
-            return f"    {printable(text)}"
-        case Table():
-            return _table(part)
+        case Table() | Figure():
+            body = _table(part) if isinstance(part, Table) else _wrapped(part.alt, width)
+            note = _wrapped(apa.note(part.note), width)
+            return "\n".join(filter(None, [plain(part.label), _wrapped(part.title or "", width), body, note]))
         case _:
             assert_never(part)
 
 
-def _wrapped(text: str, width: int, marker: str = "") -> str:
+def _wrapped(text: Text, width: int, marker: str = "") -> str:
     return textwrap.fill(
-        printable(text),
+        plain(text),
         width,
         initial_indent=marker,
         subsequent_indent=" " * len(marker),
@@ -55,7 +68,7 @@ def _table(table: Table) -> str:
     columns, caption = text_columns(table)
     padded = []
     for column in columns:
-        cells = [column.header, *column.cells]
+        cells = [plain(cell) for cell in (column.header, *column.cells)]
         width = max(map(cell_len, cells))
         pads = (" " * (width - cell_len(cell)) for cell in cells)
         padded.append([p + c if column.numeric else c + p for c, p in zip(cells, pads, strict=True)])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 # Controls, line breaks and direction overrides: what could move a cursor or reorder the text around it.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# And the code points that no XML file may hold.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def listing(names: Iterable[object], limit: int = 8) -> str:
