@@ -66,7 +66,7 @@ def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[F
     ranks = np.zeros(data.tally.shape)
     for each in fitted.sets:
         ranks[each.items, each.scores.T] = np.arange(each.scores.shape[1])[:, None]
-    ranks = ranks[fitted.calibrated]
+    width, by_place = data.tally.shape[1], ranks[fitted.calibrated].ravel()
     sums = np.zeros((4, len(data.items) if of_items else len(theta)))
     for nodes, blocks in neighbourhoods(fitted, theta):
         tables = fitted.by_item([np.stack(_moments(chances(each, nodes)), axis=1) for each in fitted.sets])
@@ -79,7 +79,7 @@ def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[F
                 )
             else:
                 means, variances = np.einsum("teq,eq->te", tables[:, items], block.mix.T[persons])
-            squares = (ranks.take(items * ranks.shape[1] + scores) - means) ** 2
+            squares = (by_place[items * width + scores] - means) ** 2
             variances = np.maximum(variances, _LEAST_VARIANCE)
             terms = np.array([squares, variances, squares / variances, np.ones(len(squares))])
             if of_items and data.row_weights is not None:
