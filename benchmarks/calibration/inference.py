@@ -8,7 +8,6 @@ from scipy.special import expit
 
 import ogive
 from benchmarks.calibration.harness import (
-    CONDITIONS,
     Condition,
     answer,
     draw_items,
