@@ -88,11 +88,13 @@ def found(fault, condition, seed):
 
 
 def true_model(condition, seed):
-    """Every second sample has clusters that mean nothing, so that all five findings are tested."""
+    """A third of the samples have clusters that mean nothing, and a third such clusters and weights too."""
     random = generator(condition, seed)
     truth = draw_items(condition, random)
     responses = answer(truth, random.normal(size=condition.persons), random, condition.missing)
-    design = {"cluster": np.arange(condition.persons) // CLUSTER_SIZE} if seed % 2 else {}
+    design = {"cluster": np.arange(condition.persons) // CLUSTER_SIZE} if seed % 3 else {}
+    if seed % 3 == 2:
+        design["weights"] = random.lognormal(0, 0.5, condition.persons)
     verdicts = {
         name: each.verdict for name, each in ogive.check(ogive.fit(framed(responses, **design))).items()
     }

@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -20,6 +20,9 @@ from ogive.cli.options import (
 )
 from ogive.cli.output import print_json, tell_notes
 from ogive.display.document import Document
+
+if TYPE_CHECKING:
+    from ogive.diagnostics.checks.finding import Step
 
 FLAGGED = "flagged"
 
@@ -64,18 +67,20 @@ def check(
     print(Document([*document.parts, *(change.document().parts if change else ())]))
 
 
-def _command_line(step: Any, file: str, given: dict[str, Any]) -> str:
+def _command_line(step: "Step", file: str, given: dict[str, Any]) -> str:
     """The step as a command with this run's options, or as a call where no command does it."""
     if not step.command:
-        return str(step.call)
+        return step.call
+    options = given | dict(step.options)
+    if step.command == "compare":
+        del options["model"]
     words = ["ogive", step.command, file]
-    for name, value in (given | dict(step.options)).items():
+    for name, value in options.items():
         option = f"--{name.replace('_', '-')}"
-        if value is True:
-            words.append(option)
-        elif value is not None and value is not False and (name, step.command) != ("model", "compare"):
-            texts = (
-                value if isinstance(value, list) else [",".join(value) if isinstance(value, tuple) else value]
-            )
-            words += [f"{option}={text}" for text in texts]
+        if isinstance(value, tuple) and not any("," in item for item in value):
+            value = ",".join(value)
+        if isinstance(value, bool):
+            words += [option] * value
+        elif value is not None:
+            words += [f"{option}={text}" for text in (value if isinstance(value, list | tuple) else [value])]
     return shlex.join(words)

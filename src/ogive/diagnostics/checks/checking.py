@@ -51,16 +51,20 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
     obstacle = data_obstacle or "The fit did not converge. Raise max_passes." * (not fit.converged)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OgiveWarning)  # Refits would repeat the fit's own.
-        dimensions = data_obstacle or _attempt(parallel_analysis, fit.data, seed)
-        overall = obstacle or _attempt(m2, fit)
-        pairs = obstacle or _attempt(local_dependence, fit)
-        items = obstacle or _attempt(item_fit, fit)
-        shaped = obstacle or _attempt(normal_trait.with_shape, fit)
-        effects = _attempt(design_effects, fit)
+        dimensions = _attempt(data_obstacle, parallel_analysis, fit.data, seed)
+        overall = _attempt(obstacle, m2, fit)
+        pairs = _attempt(obstacle, local_dependence, fit)
+        items = _attempt(obstacle, item_fit, fit)
+        shaped = _attempt(obstacle, normal_trait.with_shape, fit)
+        effects = _attempt("", design_effects, fit)
         # Rao and Scott's (1981) first-order correction, never allowed to make a test bolder.
-        design_effect = 1.0 if isinstance(effects, str) else max(1.0, effects.mean)
+        # M2 allows for weights by itself.
+        design_effect = of_clusters = 1.0
+        if not isinstance(effects, str):
+            design_effect = max(1.0, effects.mean)
+            of_clusters = max(1.0, effects.mean / effects.from_weights)
         findings = {
-            "one_trait": one_trait.judge(dimensions, overall, design_effect),
+            "one_trait": one_trait.judge(dimensions, overall, of_clusters),
             "local_independence": local_independence.judge(fit, pairs, design_effect),
             "curve_shape": curve_shape.judge(fit, items, design_effect),
             "normal_trait": normal_trait.judge(fit, shaped, design_effect),
@@ -69,13 +73,16 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
     if fit.n_persons < FEWEST_TO_PASS:
         findings = {name: _too_weak(each, fit.n_persons) for name, each in findings.items()}
     findings |= _in_doubt(findings)
-    faults = (*_status_faults(fit), *(fault for each in findings.values() for fault in each.faults))
+    of_estimates = () if data_obstacle else _status_faults(fit)
+    faults = (*of_estimates, *(fault for each in findings.values() for fault in each.faults))
     statistics: list[Any] = [overall, items, pairs, dimensions, shaped, effects]
     return Checks(findings, faults, *(None if isinstance(each, str) else each for each in statistics))
 
 
-def _attempt(compute: Callable[..., Statistic], *arguments: Any) -> Statistic | str:
+def _attempt(obstacle: str, compute: Callable[..., Statistic], *arguments: Any) -> Statistic | str:
     """The statistic, or the reason that there is none."""
+    if obstacle:
+        return obstacle
     try:
         return compute(*arguments)
     except OgiveError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,13 +30,13 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
 
     if isinstance(table, str):
         return untested(TITLE, RULE, table)
-    p = table["p_adjusted"]
+    p: Any = table["p_adjusted"]
     if fit.estimation.sampling is not None and p.isna().all():
         p = chdtrc(table["df"].where(table["df"] > 0), table["s_x2"] / design_effect)
         p = np.minimum(p * p.count(), 1)
     items = table.assign(p=p).dropna(subset=["p", "rmsd"]).sort_values("rmsd", ascending=False)
     calibrated = sum(len(each.items) for each in fit.model.sets)
-    grades = [graded(*row, _CAUTION, _VIOLATED) for row in items[["p", "rmsd"]].to_numpy()]
+    grades = [graded(chance, size, _CAUTION, _VIOLATED) for chance, size in items[["p", "rmsd"]].to_numpy()]
     misfits = items[np.array([grade != "ok" for grade in grades], dtype=bool)]
     if misfits.empty and 2 * len(items) < calibrated:
         reason = f"Only {len(items):,} of {counted(calibrated, 'item')} can be tested."

@@ -35,7 +35,7 @@ class Fault:
     why: str
     remedy: str
     leave_out: bool = True
-    """Whether `sensitivity` leaves it out by default. One item of a dependent set stays."""
+    """Whether `sensitivity` leaves it out by default. One item of a dependent pair stays."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

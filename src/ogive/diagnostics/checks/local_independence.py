@@ -68,13 +68,19 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         if np.nanmin(fit.model.slopes) == np.nanmax(fit.model.slopes):
             evidence += " With equal slopes, items that are really steeper also look dependent."
         brief = f"{counted(len(sets), 'dependent set')} of items"
+    spare = set()
+    for first, second in links:
+        if first not in spare:
+            spare.add(second)
     faults = [
-        Fault(name, "related beyond the trait", f"keep one of set {number}, or sum it", name != each[0])
+        Fault(
+            name, "related beyond the trait", f"thin out set {number}, or sum it into one item", name in spare
+        )
         for number, each in enumerate(sets, 1)
         for name in each
     ]
     step = leave_out(
-        "Read them for shared wording or a shared passage, and see what changes with one kept from each set",
+        "Read them for shared wording or a shared passage, and see what changes with one kept from each pair",
         (fault.item for fault in faults if fault.leave_out),
     )
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)

@@ -18,8 +18,8 @@ TITLE = "Normal trait"
 RULE = (
     "The model is refitted with a Ramsay curve for the trait (Woods & Thissen, 2006). The distance is the "
     "largest gap between its distribution function and the normal one. Caution at p < .01 with a distance of "
-    ".04; violated at p < .001 with a distance of .08, unless the departure vanishes once the item curves "
-    "have asymptotes."
+    ".04; violated at p < .001 with a distance of .08, unless a normal trait and item curves with "
+    "asymptotes explain the departure with a lower AIC."
 )
 _CAUTION, _VIOLATED = 0.04, 0.08
 _ESTIMATE_SHAPE = Step(
@@ -41,20 +41,22 @@ def judge(fit: Fit, shaped: Fit | str, design_effect: float) -> Finding:
     if not shaped.converged:
         return untested(TITLE, RULE, "The fit with a free shape did not converge.")
     verdict, numbers = _departure(shaped, design_effect)
+    skewness, distance = numbers["skewness"], numbers["distance"]
     evidence = (
-        "The estimated shape has skewness {skewness:z.2f}, excess kurtosis {kurtosis:z.2f} and a distance of "
-        "{distance:.3f} from the normal; chi-square({df:.0f}) = {chi2:.2f}, ".format(**numbers)
-    ) + f"{p_phrase(numbers['p'], design_effect)}."
-    brief = "skewness {skewness:z.2f}, distance {distance:.3f}".format(**numbers)
+        f"The estimated shape has skewness {skewness:z.2f}, excess kurtosis {numbers['kurtosis']:z.2f} and a "
+        f"distance of {distance:.3f} from the normal; chi-square({numbers['df']}) = {numbers['chi2']:.2f}, "
+        f"{p_phrase(numbers['p'], design_effect)}."
+    )
+    brief = f"skewness {skewness:z.2f}, distance {distance:.3f}"
     step = _ESTIMATE_SHAPE
     if shaped is fit:
         verdict, brief = "ok", "not assumed: the shape is estimated"
         evidence = f"This fit estimates the trait's shape and does not assume it. {evidence}"
-    elif verdict != "ok" and (rival := _rival(fit, numbers["skewness"], design_effect)):
+    elif verdict != "ok" and (rival := _rival(shaped, skewness, design_effect)):
         verdict, brief = "caution", f"{brief}; or the curves need asymptotes"
         evidence += (
-            f" Under the {rival.upper()} the departure vanishes, so the item curves may be at fault in place "
-            "of the trait: these data cannot tell."
+            f" Under the {rival.upper()} the departure vanishes and the AIC is lower, so the item curves "
+            "may be at fault in place of the trait."
         )
         step = Step(
             "If persons can guess or slip, allow for that; otherwise estimate the shape with a Ramsay curve",
@@ -81,13 +83,17 @@ def _departure(shaped: Fit, design_effect: float) -> tuple[Verdict, dict[str, fl
     return graded(p, distance, _CAUTION, _VIOLATED), numbers
 
 
-def _rival(fit: Fit, skewness: float, design_effect: float) -> str | None:
-    """The model under which the trait looks normal, if any. A floor mimics a right skew, a ceiling a left."""
+def _rival(shaped: Fit, skewness: float, design_effect: float) -> str | None:
+    """The model that explains the departure better, if any. A floor mimics a right skew, a ceiling a left.
+
+    Asymptotes absorb a true skew too, but spend more parameters on it, so the AIC must favour them.
+    """
     name, asymptote = ("3pl", "c") if skewness > 0 else ("4pl", "u")
-    families = [each.family for each in fit.model.sets]
+    families = [each.family for each in shaped.model.sets]
     if all(family.n_categories == 2 and asymptote not in family.extras for family in families):
         with suppress(OgiveError):
-            rival = fit.refit(model=name, priors="auto", density="ramsay")
-            if rival.converged and _departure(rival, design_effect)[0] == "ok":
+            rival = shaped.refit(model=name, priors="auto")
+            as_normal = rival.aic + rival.shape_test["chi2"] - 2 * rival.shape_test["df"]
+            if rival.converged and as_normal < shaped.aic and _departure(rival, design_effect)[0] == "ok":
                 return name
     return None
