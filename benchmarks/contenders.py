@@ -51,6 +51,9 @@ class Ogive:
     def cross_validation(self, fit, responses):
         return self.ogive.cross_validate(responses, ["2pl"], folds=4)
 
+    def classical(self, fit, responses):
+        return self.ogive.classical(responses).items
+
     def polychoric(self, fit, responses):
         return self.ogive.tetrachoric(responses)
 

@@ -43,6 +43,7 @@ peers <- list(
   psych = list(
     models = c("2pl" = "", graded = ""),
     fit = function(responses, model) NULL,
+    classical = function(fit, responses) psych::alpha(responses, warnings = FALSE),
     polychoric = function(fit, responses) {
       if (max(responses) > 1) polychoric(responses, progress = FALSE) else tetrachoric(responses)
     },

@@ -34,6 +34,7 @@ WORKLOADS = [
     Workload("WLE scores, 2PL", "2pl", 5_000, 36, target=3, task="wle_scores"),
     Workload("2PL, errors, M2, S-X2, Q3, EAP and ML", "2pl", 5_000, 36, target=4, task="whole_analysis"),
     Workload("Cross-validation (4 folds), 2PL", "2pl", 5_000, 36, target=4, task="cross_validation"),
+    Workload("Classical statistics", "2pl", 5_000, 36, target=2, task="classical"),
     Workload("Tetrachoric correlations", "2pl", 5_000, 36, target=10, task="polychoric"),
     Workload("Polychoric correlations", "graded", 5_000, 20, target=10, task="polychoric", categories=5),
     Workload("Parallel analysis", "2pl", 800, 8, target=10, task="parallel_analysis"),

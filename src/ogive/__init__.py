@@ -17,14 +17,16 @@ if TYPE_CHECKING:
     from ogive.diagnostics.choice.choosing import choose_model as choose_model
     from ogive.diagnostics.choice.prediction import cross_validate as cross_validate
     from ogive.diagnostics.choice.vigorish import imv as imv
+    from ogive.diagnostics.classical import classical as classical
+    from ogive.diagnostics.dependence import local_dependence as local_dependence
     from ogive.diagnostics.design import design_effects as design_effects
     from ogive.diagnostics.dimensions import parallel_analysis as parallel_analysis
-    from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
-    from ogive.diagnostics.dependence import local_dependence as local_dependence
     from ogive.diagnostics.item_fit import item_fit as item_fit
     from ogive.diagnostics.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.overall import m2 as m2
     from ogive.diagnostics.person_fit import person_fit as person_fit
+    from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
+    from ogive.diagnostics.screen import screen as screen
     from ogive.diagnostics.sensitivity import sensitivity as sensitivity
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.fitting import fit as fit
@@ -48,6 +50,8 @@ _HOMES = {
     "choose_model": "diagnostics.choice.choosing",
     "cross_validate": "diagnostics.choice.prediction",
     "imv": "diagnostics.choice.vigorish",
+    "classical": "diagnostics.classical",
+    "screen": "diagnostics.screen",
     "design_effects": "diagnostics.design",
     "parallel_analysis": "diagnostics.dimensions",
     "tetrachoric": "diagnostics.polychoric",

@@ -6,6 +6,7 @@ from typing import Literal
 
 import ogive
 from ogive.cli.check import check
+from ogive.cli.classical import classical
 from ogive.cli.compare import compare
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -137,4 +138,4 @@ def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = 
         print_csv(responses)
 
 
-ALL: tuple[Callable[..., None], ...] = (analyze, fit, check, score, compare, simulate)
+ALL: tuple[Callable[..., None], ...] = (analyze, fit, check, classical, score, compare, simulate)

@@ -37,12 +37,23 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
     overlap = (lambda x: total * (x.sum() - x)) if answered is None else _between_items(answered)
 
     # Unequal first values keep a scale with exactly half its items reversed from starting at a saddle.
-    loadings = 0.5 + 0.1 * np.abs(means / scores[-1] - 0.5)
-    for _ in range(40):
-        fitted = covary(loadings / sds) / (sds * np.maximum(overlap(loadings**2), 1e-9))
-        change = (np.minimum(np.maximum(fitted, -0.95), 0.95) - loadings) * 0.6
+    start = 0.5 + 0.1 * np.abs(means / scores[-1] - 0.5)
+    return one_factor(lambda x: covary(x / sds) / (sds * np.maximum(overlap(x**2), 1e-9)), start)
+
+
+def one_factor(
+    regress: Callable[[Floats], Floats],
+    start: Floats,
+    limit: float = 0.95,
+    tolerance: float = 0.01,
+    steps: int = 40,
+) -> Floats:
+    """Least-squares loadings, where `regress` gives each item's best loading given the others'."""
+    loadings = start.copy()
+    for _ in range(steps):
+        change = (np.minimum(np.maximum(regress(loadings), -limit), limit) - loadings) * 0.6
         loadings += change
-        if np.abs(change).max() < 0.01 * np.abs(loadings).max():
+        if np.abs(change).max() < tolerance * np.abs(loadings).max():
             break
     return loadings * direction(loadings)
 

@@ -47,7 +47,9 @@ class Histogram(Density):
     def log_table(self, values: Floats, nodes: Floats) -> Floats:
         """Between its own nodes the density is a straight line."""
         weights = values[:, 2:] ** 2 + _LEAST
-        heights = np.array([np.interp(nodes[:, 0], _GRID.theta, row, 1e-300, 1e-300) for row in weights])
+        heights = np.array(
+            [np.interp(nodes[:, 0], _GRID.theta, row, 1e-300, 1e-300) for row in weights]
+        ).reshape(-1, len(nodes))
         penalty = _STIFFNESS / 2 * (_departures(values)[0] ** 2).sum(axis=1, keepdims=True)
         return (np.log(heights / (weights.sum(axis=1, keepdims=True) * _GRID.spacing)) - penalty)[None]
 

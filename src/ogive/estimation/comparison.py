@@ -116,8 +116,12 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
         )
     if smaller.priors or larger.priors:
         remarks.append("inexact: a prior keeps the log-likelihood below its maximum")
-    elif chi2 < -0.01:
-        return {"df": df}, ["no test: the larger model ended below the smaller one"]
+    if chi2 < -0.01:
+        remedy = ' (priors="none" gives the test)' if larger.priors else ""
+        return {"df": df}, [
+            f"no test: the larger model ended {-chi2 / 2:,.2f} below the smaller{remedy}",
+            *remarks,
+        ]
     test = {"chi2": max(chi2, 0.0), "df": df}
     if smaller.estimation.sampling or larger.estimation.sampling:
         return test, [*remarks, "no p: under weights or clusters the statistic is not chi-square"]

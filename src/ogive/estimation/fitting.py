@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data import structure
+from ogive.data import screening, structure
 from ogive.data.reading import read
 from ogive.data.responses import Label, Responses
 from ogive.densities.catalogue import density_for
@@ -73,9 +73,9 @@ def fit(
         specification = specify(responses, selection, recipes, priors, fixed, reference)
         likelihood, sampling = _likelihood(responses, selection, specification)
         title = listing(dict.fromkeys(recipes[item].title for item in selection.items.tolist()))
-        loadings = structure.trait_loadings(
-            likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
-        )
+        answers = likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
+        loadings = structure.trait_loadings(*answers)
+        unordered = screening.unordered_codes(*answers, loadings)
 
         with progress(f"Fitting the {title} model") as advance:
             climb = partial(_climb, priors, max_passes, advance)
@@ -91,12 +91,14 @@ def fit(
         names = [responses.items[item] for item in selection.items.tolist()]
         found = review(likelihood, asked, solution, names, loadings, selection.tally)
 
-    for category, cautions in ((DataWarning, selection.cautions), (ConvergenceWarning, found.cautions)):
+    doubts = [*selection.cautions, *unordered]
+    reversal = [] if unordered else screening.reversal(responses, selection.items[found.reversed].tolist())
+    for category, cautions in ((DataWarning, doubts), (ConvergenceWarning, found.cautions)):
         for caution in cautions:
             warnings.warn(caution, category, stacklevel=2)
 
     used_priors = priors_in_use(solution.parameters) if solution.parameters.priors else ()
-    notes = [*responses.notes, *selection.notes, *selection.cautions, *found.notes, *found.cautions]
+    notes = [*responses.notes, *selection.notes, *doubts, *reversal, *found.notes, *found.cautions]
     method = "marginal maximum likelihood"
     if shape.shape_names:
         method += (

@@ -29,6 +29,7 @@ class Point:
     grid: Grid
     tables: list[Floats]
     counts: list[Floats]
+    """Expected counts. After `WeightedScores`, an item's are right only in their totals and first moments."""
     loglik: float
     objective: float
     """The log-likelihood plus the log prior."""

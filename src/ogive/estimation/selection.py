@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data import structure
+from ogive.data import screening, structure
 from ogive.data.cells import Cells, from_entries
 from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
@@ -27,18 +27,23 @@ class Selection:
     tally: Floats
     """(items, scores) under the row weights."""
     reasons: dict[int, str]
-    """The status of each item that is left out, and of each that has a copy."""
+    """The status of each item that is left out, has a copy or looks miskeyed."""
     notes: tuple[str, ...]
     cautions: tuple[str, ...]
     """Notes that deserve a warning."""
+    signs: tuple[str, ...]
+    """Those of the notes and cautions that bear on any analysis, not just on a fit."""
 
 
-def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
-    """Leave out items that do not vary, copies of items, and items that nothing links to the rest."""
+def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
+    """Leave out items that do not vary, copies of items, and items that nothing links to the rest.
+
+    The items' `recipes` say which of those that are cut off can be fitted all the same.
+    """
     names, tally = data.items, data.weighted_tally
     n_categories = np.count_nonzero(tally, axis=1)
     reasons: dict[int, str] = {}
-    notes, cautions = [], []
+    notes, cautions = screening.empty_rows(data), screening.transposition(data)
 
     def leave_out(items: Sequence[int], statuses: Sequence[str], why: str) -> None:
         reasons.update(zip(items, statuses, strict=True))
@@ -57,6 +62,7 @@ def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
         [f"copy of {names[original]}: left out" for original in copies.values()],
         f"whose answers only repeat or mirror those to {listing(names[item] for item in copies.values())}",
     )
+    signs = cautions + (notes[-1:] if copies else [])
     if len(reasons) == len(names):
         raise DataError(
             f"None of the {counted(len(names), 'item')} has answers that differ between persons, so there is "
@@ -67,7 +73,12 @@ def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
     blocks = structure.blocks(cells)
     if len(blocks) > 1:
         small = [items[block].tolist() for block in blocks[1:] if len(block) < 3]
-        stray = [item for block in small for item in block if not (recipes[item].fixed or recipes[item].tied)]
+        stray = [
+            item
+            for block in small
+            for item in block
+            if not (recipes and (recipes[item].fixed or recipes[item].tied))
+        ]
         leave_out(
             stray, ["not identified: cut off from the other items"] * len(stray), "cut off from the rest"
         )
@@ -84,7 +95,13 @@ def select(data: Responses, recipes: Sequence[Recipe]) -> Selection:
         _require_linked_groups(data, rows, cells)
     for copy, original in copies.items():
         reasons.setdefault(original, f"has a copy, {names[copy]}")
-    return Selection(items, rows, cells, tally[items], reasons, tuple(notes), tuple(cautions))
+    miskeyed, on_keys = screening.miskeyed(data)
+    for item, status in miskeyed.items():
+        reasons[item] = f"{reasons[item]}; {status}" if item in reasons else status
+    notes += screening.rare_categories(data, items) + on_keys
+    return Selection(
+        items, rows, cells, tally[items], reasons, tuple(notes), tuple(cautions), (*signs, *on_keys)
+    )
 
 
 def _constant(data: Responses, item: int) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ogive.arrays import Bools, Floats
+from ogive.data import screening
 from ogive.display.text import counted, listing
 from ogive.estimation import runaway
 from ogive.estimation.em import Solution
@@ -36,16 +37,21 @@ class Review:
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     """Notes that deserve a warning."""
+    reversed: list[int] = field(default_factory=list)
 
-    def mark(
-        self, chosen: Sequence[Bools], status: str, what: str, advice: str, *, caution: bool = False
-    ) -> None:
-        """Give `status` to the `chosen` rows of each set, and name those items in one note."""
+    def give(self, chosen: Sequence[Bools], status: str) -> list[int]:
+        """Give `status` to the `chosen` rows of each set, and say which items they are."""
         pairs = zip(self.sets, chosen, strict=True)
         items = sorted(item for each, rows in pairs for item in each.items[rows].tolist())
         for item in items:
             self.marks[item].append(status)
-        if items:
+        return items
+
+    def mark(
+        self, chosen: Sequence[Bools], status: str, what: str, advice: str, *, caution: bool = False
+    ) -> None:
+        """`give` the status, and name those items in one note."""
+        if items := self.give(chosen, status):
             named = listing(self.names[item] for item in items)
             (self.cautions if caution else self.notes).append(
                 f"{what} {counted(len(items), 'item')} ({named}). {advice}"
@@ -67,7 +73,7 @@ def review(
         names, sets, trait, np.zeros(len(point.values), dtype=bool), np.zeros(len(names), dtype=bool)
     )
     _mark_runaways(found, likelihood, asked, solution)
-    _mark_directions(found, solution, loadings)
+    _mark_directions(found, solution, loadings, tally)
     _mark_bounds(found, solution)
     _judge_trait(found, solution, tally)
     if likelihood.n_persons < _FEW_PERSONS:
@@ -115,28 +121,20 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
         found.unbounded[runaway.steepness_cells(parameters, section.cells[rows, 0])] = True
 
 
-def _mark_directions(found: Review, solution: Solution, loadings: Floats) -> None:
+def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally: Floats) -> None:
     """A slope that is not free to turn negative cannot show a reversed item, so there its loading decides."""
     parameters, point = solution.parameters, solution.point
-    signal = loadings**2 / (1 - loadings**2)
+    opposed = screening.runs_against(loadings, tally.sum(axis=1))
     reverse, flats = [], []
     for each, section, counts in zip(found.sets, parameters.sections, point.counts, strict=False):
         slopes = section.cells[:, 0]
         own = parameters.free[slopes] & ~parameters.ties[slopes].any(axis=1)
         forced = ~own | parameters.has_prior[slopes]
-        # A loading is only as sure as the other items are reliable, beyond what noise alone would show.
-        answers = counts.sum(axis=(0, 2))
-        others = np.maximum(signal.sum() - signal[each.items] - 2 * np.sqrt(len(signal) / answers), 0)
-        against = loadings[each.items] < -np.maximum(2.5 * np.sqrt((1 + 1 / others) / answers), 0.05)
+        against = opposed[each.items]
         found.flat[each.items] = flat = _flat(each, found.trait, counts, point.grid.nodes, own)
         reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
         flats.append(flat)
-    found.mark(
-        reverse,
-        "reversed: runs against the other items",
-        "Higher scores go with a lower trait for",
-        "Nothing was flipped: check the key, or whether the wording is reversed.",
-    )
+    found.reversed = found.give(reverse, screening.REVERSED)
     found.mark(
         flats,
         "flat: b is not interpretable",

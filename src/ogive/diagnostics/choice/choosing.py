@@ -56,7 +56,7 @@ def choose_model(
     if given is not None:
         options = {name: value for name, value in given.arguments.items() if name != "model"} | options
     found = _fits(responses, names, options, given, None if models is not None else remarks)
-    table = _without_false_tests(compare(*found))
+    table = compare(*found)
     fits = dict(zip(table.index, found, strict=True))
 
     held = None
@@ -154,18 +154,6 @@ def _fits(
 def _same_model(given: Fit, model: ModelName) -> bool:
     ours, theirs = (recipes_for(given.data, each) for each in (given.arguments["model"], model))
     return all(ours[item] is theirs[item] for each in given.model.sets for item in each.items.tolist())
-
-
-def _without_false_tests(table: pd.DataFrame) -> pd.DataFrame:
-    """A prior can hold the larger model below the smaller one. That is no chi-square of 0, but no test."""
-    shortfall = -table["loglik"].diff() * np.sign(table["n_params"].diff())
-    for label in table.index[table["chi2"].notna() & (shortfall > 0.005)]:
-        table.loc[label, ["chi2", "p"]] = np.nan
-        table.loc[label, "note"] = (
-            f"no test: priors hold the larger model's log-likelihood {shortfall[label]:,.2f} below the "
-            'smaller one\'s; priors="none" gives the test'
-        ) + ("; not converged" if "not converged" in str(table.loc[label, "note"]) else "")
-    return table
 
 
 def _correlations(fits: Mapping[str, Fit]) -> pd.DataFrame:
