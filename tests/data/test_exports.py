@@ -155,3 +155,33 @@ def test_near_copies_are_found_among_many_items_dense_or_sparse(persons, items, 
     table[np.flatnonzero(table[:, 199] == 1)[-1], 199] = 0
     data = ogive.read(table)
     assert structure.copies(data.cells, data.tally) == {3: 20, 150: 20}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Respondent ID,Collector ID,q1,How much do you like,,,,q6\n,,Response,q2,q3,q4,q5,Response\n",
+        "Respondent ID,Collector ID,q1,q2,q3,q4,q5,q6\n," + ",Response" * 6 + "\n",
+    ],
+)
+def test_surveymonkeys_two_header_rows_name_the_items(tmp_path, header):
+    table = ratings().set_index([np.arange(N) + 10**10, np.full(N, 5)])
+    (tmp_path / "a.csv").write_text(header + table.to_csv(header=False))
+    assert same(ogive.read(tmp_path / "a.csv"), ratings())
+
+
+def test_a_wide_table_with_columns_named_like_a_long_ones_stays_wide():
+    table = ratings().assign(id=range(N), question=ratings(seed=1).q1)
+    assert ogive.read(table.assign(score=np.arange(N) % 30)).items == (*ratings(), "question")
+
+
+def test_an_item_full_of_missing_codes_is_refused_and_not_dropped():
+    table = ratings().set_axis(["calm", "tense", "glad", "sad", "tired", "keen"], axis=1)
+    table.loc[:159, "glad"] = [-9, -8, 98, 99] * 40
+    with pytest.raises(DataError, match="-9 is in 40 cells of glad"):
+        ogive.read(table)
+
+
+def test_answers_are_counted_past_what_a_byte_holds():
+    table = np.where(np.arange(600) < np.array([[600], [256], [3]]), 1.0, np.nan)
+    assert ogive.read(table).cells.answered.tolist() == [600, 256, 3]

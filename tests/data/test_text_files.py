@@ -228,3 +228,10 @@ def test_uneven_large_files_are_still_parsed_in_blocks(tmp_path, monkeypatch, ki
     by_blocks = sources.load(tmp_path / "a.csv")
     assert (cells(by_blocks), by_blocks.notes) == (cells(by_rows), by_rows.notes)
     assert list(by_blocks.columns[0].lines) == list(by_rows.columns[0].lines)
+
+
+def test_runs_of_ids_are_read_across_blocks(load, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 100)
+    monkeypatch.setattr(blocks, "_SAMPLE", 40)
+    rows = [["id", "item", "resp"], *([f"p{i // 30 % 7}", f"q{i % 30}", str(i % 2)] for i in range(600))]
+    assert cells(load(text(rows))) == by_column(*rows)

@@ -115,7 +115,10 @@ class LongAnswers:
         kinds, present, _ = self._kinds
         lookup = np.zeros(present.max(initial=0) + 1, dtype=np.int8)
         lookup[present] = [score(*meaning) for meaning in self._meanings]
-        return lookup[kinds]
+        scores = np.empty(len(kinds), dtype=np.int8)
+        for rows in blocks_of(len(kinds)):
+            lookup.take(kinds[rows], out=scores[rows], mode="clip")
+        return scores
 
 
 Answers: TypeAlias = WideAnswers | LongAnswers

@@ -45,7 +45,11 @@ class DenseCells:
         """(persons,) how many items each person answered."""
         if self.complete:
             return np.full(self.shape[0], self.shape[1])
-        return np.count_nonzero(self.scores >= 0, axis=1)
+        answered = np.zeros(self.shape[0], dtype=np.intp)
+        for rows in blocks_of(self.shape[0], 1 + (1 << 20) // self.shape[1]):
+            for items in blocks_of(self.shape[1], 255):  # Adding in bytes is several times as fast.
+                answered[rows] += np.einsum("nj->n", (self.scores[rows, items] >= 0).view(np.uint8))
+        return answered
 
     def dense(self, rows: Rows = slice(None)) -> Ints:
         """(rows, items) scores, with `MISSING` for no answer."""

@@ -57,6 +57,10 @@ def find_long(sheet: Sheet, options: Options) -> LongColumns | None:
     columns = {option: column for option, (column,) in found.items()}
     if len(set(columns.values())) < 3:
         raise DataError("`id`, `item` and `resp` must be three different columns.")
+    # A wide table may happen to have columns named `question` and `score`.
+    guessed = not options.given & {"item", "resp"} and len(sheet.columns) > 5 and sheet.n_rows > 12
+    if guessed and not called([columns["resp"]], "resp") and columns["id"].exceeds(sheet.n_rows - 1):
+        return None
     return LongColumns(**columns)
 
 

@@ -219,7 +219,8 @@ def _unlike_answers(tally: Counter[Label], answers: Collection[Label]) -> str:
     """Why a column plainly holds no answers, or '' if it may."""
     others = [label for label in tally if folded(label) not in answers]
     share = sum(tally[label] for label in others) / max(tally.total(), 1)
-    if share < 0.2 or (share < 1 and len(others) <= 3):
+    missing_codes = all(isinstance(x, int) and (x < 0 or x % 100 >= 97) for x in others)
+    if share < 0.2 or (share < 1 and (len(others) <= 3 or missing_codes)):
         return ""
     numbers = [label for label in tally if not isinstance(label, str)]
     if 2 * len(numbers) <= len(tally):

@@ -15,7 +15,7 @@ from ogive.data.columns import Column, narrow
 from ogive.data.sources.grid import Texts
 from ogive.data.sources.uneven import Body, IrregularError, Rows, evened, numbered
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 22
 _BLOCK_ROWS = 2_000
 """At least, so that the work per column and block stays small in a very wide table."""
 _SAMPLE = 8_192
@@ -123,8 +123,18 @@ def _piece(cells: pa.Array) -> _Piece:
         return _Piece(None, codes * sizes.astype(np.int8))
     if (distinct := len(cells[:_SAMPLE].unique())) > _SAMPLE // 2:
         return _Piece(cells, None, distinct)
+    if len(cells) > _SAMPLE > 8 * len(_run_starts(cells[:_SAMPLE])):  # Such as the ids of a long table.
+        starts = _run_starts(cells)
+        runs = narrow(np.arange(len(starts)), len(starts))
+        return _Piece(cells.take(starts), np.repeat(runs, np.diff(starts, append=len(cells))))
     coded = cells.dictionary_encode()
     return _Piece(coded.dictionary, narrow(_indices(coded), len(coded.dictionary)).copy())
+
+
+def _run_starts(cells: pa.Array) -> Ints:
+    """Where each run of equal cells begins. Comparing neighbours is faster than hashing every cell."""
+    changes = pc.not_equal(cells[1:], cells[:-1]).to_numpy(zero_copy_only=False)
+    return np.append(0, np.flatnonzero(changes) + 1)
 
 
 def _indices(coded: pa.Array) -> Ints:

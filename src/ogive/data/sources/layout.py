@@ -52,6 +52,9 @@ def find_layout(head: Sequence[Row], name: str, header: int | bool | None) -> La
     answers = _repeated(rows)
     if header is False:
         return Layout(_invented_names(rows), [row for row in head if row[0] >= rows[0][0]], {}, [])
+    if header is None and (joined := _two_row_names(rows)):
+        note = f"Lines {rows[0][0]} and {rows[1][0]} together name the columns."
+        return Layout(joined, [row for row in head if row[0] > rows[1][0]], {}, [note])
     if header is None:
         at = _header_position(rows, answers)
     elif (at := next((i for i, row in enumerate(rows) if row[0] == header), -1)) < 0:
@@ -117,6 +120,23 @@ def _repeated(rows: Sequence[Row]) -> set[Label]:
 
 def _column(rows: Sequence[Row], position: int) -> list[str]:
     return filled([cells[position] for _, cells in rows if position < len(cells)])
+
+
+def _two_row_names(rows: Sequence[Row]) -> list[str]:
+    """The names where an id's heading has nothing below it, and questions span the columns of their parts."""
+    if len(rows) < _ENOUGH_ROWS or len(rows[0][1]) != len(rows[1][1]):
+        return []
+    upper, lower = ([typed_name(cell) for cell in cells] for _, cells in rows[:2])
+    labels, spans = _labels(lower), "" in upper
+    if lower[0] or not upper[0].casefold().endswith("id") or set(map(type, labels)) != {str}:
+        return []
+    if not _repeated(rows[2:]).isdisjoint(labels) or (not spans and len(set(labels)) == len(labels)):
+        return []
+    following = [*upper[1:], upper[0]]
+    return [
+        own if own and after else part or own
+        for own, after, part in zip(upper, following, lower, strict=True)
+    ]
 
 
 def _header_position(rows: Sequence[Row], answers: Collection[Label]) -> int:
