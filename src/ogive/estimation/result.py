@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arrays import Floats
 from ogive.data.responses import Responses
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
@@ -18,7 +19,7 @@ from ogive.errors import ModelError
 from ogive.estimation.parameters import flattened
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.model import Model
-from ogive.model.tables import D, baker_label, by_item, loading, parameter_table
+from ogive.model.tables import D, baker_label, by_item, item_index, loading, parameter_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,10 +114,15 @@ class Fit(Displayable):
     @property
     def items(self) -> pd.DataFrame:
         """One row per item: answers, estimates and standard errors, Baker's label for the slope, status."""
-        table = self._table("b")
-        table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
-        labels = baker_label(table["a"].to_numpy() * self.model.reference_sd)
-        return table.assign(discrimination=labels, status=self.model.status)
+        import pandas as pd
+
+        model, columns = self.model, self._columns("b")
+        answers = self.data.tally.sum(axis=1).round().astype(int)
+        words = {
+            "discrimination": baker_label(columns["a"] * model.reference_sd),
+            "status": list(model.status),
+        }
+        return pd.DataFrame({"n": answers, **columns, **words}, item_index(model.names))
 
     def slope_intercept(self) -> pd.DataFrame:
         """The parameters of the logit a * theta + d, with standard errors."""
@@ -202,8 +208,13 @@ class Fit(Displayable):
         return Document([*parts, Bullets(self.notes)] if self.notes else parts)
 
     def _table(self, letter: str) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(letter), item_index(self.model.names))
+
+    def _columns(self, letter: str) -> dict[str, Floats]:
         estimates, errors = self.estimation.estimates(letter), self.estimation.errors(letter)
-        return parameter_table(self.model.names, self.model.sets, letter, estimates[:-1], errors[:-1])
+        return parameter_columns(len(self.model.names), self.model.sets, letter, estimates[:-1], errors[:-1])
 
     def _cells(self, letter: str) -> tuple[pd.MultiIndex, list[int]]:
         """Labels and positions of the cells that are not fixed: by item in input order, then the trait."""

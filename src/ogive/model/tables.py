@@ -35,8 +35,21 @@ def parameter_table(
     """
     import pandas as pd
 
+    return pd.DataFrame(
+        parameter_columns(len(names), sets, letter, estimates, errors), index=item_index(names)
+    )
+
+
+def parameter_columns(
+    n_items: int,
+    sets: Sequence[ItemSet],
+    letter: str,
+    estimates: Sequence[Floats],
+    errors: Sequence[Floats] | None,
+) -> dict[str, Floats]:
+    """The columns of `parameter_table`, in order."""
     given = {"": estimates} if errors is None else {"": estimates, "se_": errors}
-    columns: dict[str, Floats] = defaultdict(lambda: np.full(len(names), np.nan))
+    columns: dict[str, Floats] = defaultdict(lambda: np.full(n_items, np.nan))
     ranks: dict[str, tuple[int, int]] = {}
     for which, each in enumerate(sets):
         alike = defaultdict(list)
@@ -49,7 +62,7 @@ def parameter_table(
                 for prefix, arrays in given.items():
                     columns[prefix + label][each.items[rows]] = arrays[which][rows, place]
     order = [prefix + label for label in sorted(ranks, key=ranks.__getitem__) for prefix in given]
-    return pd.DataFrame({label: columns[label] for label in order}, index=item_index(names))
+    return {label: columns[label] for label in order}
 
 
 def item_index(names: Sequence[str]) -> pd.Index[str]:
