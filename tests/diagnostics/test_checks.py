@@ -278,3 +278,24 @@ def test_a_weighted_clustered_sample_in_booklets(real_data):
     assert "untested" not in verdicts(checks)
     assert checks["independent_observations"].verdict != "ok"
     assert {"M051031A", "M051031B"} <= set(checks["local_independence"].items)
+
+
+def test_the_remaining_advice_runs():
+    frame = simulated(n=600)
+    noise = pd.DataFrame(np.random.default_rng(1).integers(0, 2, (600, 10)), columns=frame.columns[:10])
+    mixed = pd.concat([noise.iloc[:, :3], frame.iloc[:, 3:]], axis=1)
+    calls = {
+        "ogive.choose_model(fit.data)": (fitted(mixed, "rasch"), "curve_shape"),
+        "ogive.local_dependence(fit)": (fitted(simulated("duplicate", size=0.5)), "one_trait"),
+        "fit.data": (fitted(noise), "one_trait"),
+    }
+    for call, (fit, assumption) in calls.items():
+        assert ogive.check(fit)[assumption].advice.endswith(f"`{call}`")
+        assert str(eval(call, {"ogive": ogive, "fit": fit}))
+
+
+def test_a_reversed_item_is_flagged_and_called_negative():
+    frame = simulated(n=500)
+    fit = fitted(frame.assign(q2=1 - frame["q2"]))
+    assert fit.items.loc["q2", "discrimination"] == "negative"
+    assert ogive.check(fit).flagged["what_to_do"].to_dict() == {"q2": "check the key, or reverse the scoring"}

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ogive.diagnostics.checks import (
     curve_shape,
     independent_observations,
@@ -29,7 +31,7 @@ Statistic = TypeVar("Statistic")
 
 FEWEST_TO_TEST = 50
 FEWEST_TO_PASS = 100
-"""With fewer persons a gross fault can show, but finding none says nothing."""
+"""With fewer answers to the median item a gross fault can show, but finding none says nothing."""
 _STATUS_FAULTS = {
     "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),
     "flat": ("barely related to the trait", "rewrite or drop", True),
@@ -70,8 +72,9 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
             "normal_trait": normal_trait.judge(fit, shaped, design_effect),
             "independent_observations": independent_observations.judge(fit, effects),
         }
-    if fit.n_persons < FEWEST_TO_PASS:
-        findings = {name: _too_weak(each, fit.n_persons) for name, each in findings.items()}
+    answers = float(np.median(fit.data.tally.sum(axis=1)[np.isfinite(fit.model.slopes)]))
+    if answers < FEWEST_TO_PASS:
+        findings = {name: _too_weak(each, answers) for name, each in findings.items()}
     findings |= _in_doubt(findings)
     of_estimates = () if data_obstacle else _status_faults(fit)
     faults = (*of_estimates, *(fault for each in findings.values() for fault in each.faults))
@@ -89,10 +92,10 @@ def _attempt(obstacle: str, compute: Callable[..., Statistic], *arguments: Any) 
         return str(error)
 
 
-def _too_weak(finding: Finding, n_persons: int) -> Finding:
+def _too_weak(finding: Finding, answers: float) -> Finding:
     if finding.verdict != "ok":
         return finding
-    reason = f"Too few persons: no fault shows, but {counted(n_persons, 'person')} cannot rule one out."
+    reason = f"Too few persons: no fault shows, but {counted(answers, 'answer')} an item cannot rule one out."
     return replace(
         untested(finding.title, finding.rule, f"{reason} {finding.evidence}"), numbers=finding.numbers
     )
