@@ -18,9 +18,10 @@ TITLE = "Curve shape"
 RULE = (
     "Each item has a test of fit, S-X2 (Orlando & Thissen, 2000) where the data allow, adjusted for the "
     "number of items. Its effect size is the RMSD between the observed curve and the model's. Caution at "
-    "p < .01 with an RMSD of .04; violated at p < .001 with an RMSD of .08."
+    "p < .01 with an RMSD of .025; violated at p < .001 with an RMSD of .08."
 )
-_CAUTION, _VIOLATED = 0.04, 0.08
+_CAUTION, _VIOLATED = 0.025, 0.08
+"""Low, because on a short test the RMSD shows only part of a bend: the trait is measured too roughly."""
 _MANY = 0.2
 """Where this share of the items misfit, the model is at fault more than they are."""
 
