@@ -1,8 +1,12 @@
 """What is noticed in the data before any fit, and that it reaches the fit's notes."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from reference.datasets import load
 
 import ogive
 
@@ -69,3 +73,43 @@ def test_a_transposed_table_is_pointed_out(real_data):
     turned = ratings(0, n=40).T.add_prefix("student")
     assert said(ogive.screen(ogive.read(turned, items="student*")), "--transpose")
     assert not said(ogive.screen(real_data / "chembench.csv"), "transposed")
+
+
+def multiple_choice(seed, n=600, k=30):
+    """Simulated options 1 to 4 and their key. Wrong options differ in slope, all below the key's."""
+    rng = np.random.default_rng(seed)
+    key, slopes, intercepts = (
+        rng.integers(4, size=k),
+        rng.uniform(-0.5, 0.5, (k, 4)),
+        rng.normal(0, 0.5, (k, 4)),
+    )
+    slopes[range(k), key], intercepts[range(k), key] = rng.uniform(0.8, 1.8, k), rng.normal(1.2, 1, k)
+    utility = rng.normal(size=(n, 1, 1)) * slopes + intercepts + rng.gumbel(size=(n, k, 4))
+    names = [f"q{j}" for j in range(k)]
+    return pd.DataFrame(utility.argmax(axis=2) + 1, columns=names), dict(zip(names, key + 1, strict=True))
+
+
+def test_screening_an_array_imports_nothing_heavy():
+    code = """
+import sys, numpy as np, ogive
+rng = np.random.default_rng(0)
+x = np.clip(np.round(rng.normal(size=(300, 1)) + rng.normal(2, 1, (300, 8))), 0, 4)
+x[0], x[:, 0] = np.nan, 4 - x[:, 0]
+assert ogive.screen(x).status
+ogive.fit(x)
+assert not {"pandas", "scipy", "numpy.ma"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_hard_items_with_popular_wrong_options(seed):
+    options, key = multiple_choice(seed)
+    assert said(ogive.screen(options), "no order")
+    assert not ogive.screen(ogive.read(options, key=key)).status
+
+
+@pytest.mark.parametrize("name", ["chess", "chembench"])
+def test_rows_named_like_items(real_data, name):
+    turned = load(real_data, name).T.rename(columns=str).rename_axis("id").reset_index()
+    assert said(ogive.screen(turned), "rows are named like items")

@@ -148,13 +148,14 @@ def unordered_codes(cells: Cells, tally: Floats, weights: Floats | None, loading
     # Keys move from item to item, unlike the midpoint that some persons tick throughout.
     if np.count_nonzero(middle) < 3 or np.bincount(modes[seen[:, -1] > 2]).max() > 0.6 * len(modes):
         return []
-    if (by_size := np.mean(loadings[middle] ** 2)) > 0.3**2:
+    if (by_size := np.mean(loadings[middle] ** 2)) > 0.35**2:
         return []
     persons, items, scores = cells.entries()
     modal = from_entries(persons, items, (scores == modes[items]).view(np.int8), cells.shape)
     by_choice = structure.trait_loadings(modal, modal.tally(weights), weights)[middle]
     chance = 2.5 / np.sqrt(np.mean(tally[middle].sum(axis=1)))
-    if by_choice.mean() < max(1.2 * np.sqrt(by_size), chance, 0.15):
+    # Squares, as a hard item's commonest answer may be a wrong one, whose loading is negative.
+    if by_choice.mean() < max(chance, 0.15) or np.mean(by_choice**2) < 1.2**2 * by_size:
         return []
     return [
         "The codes show no order, and behave like the options of multiple-choice items: choosing an item's "

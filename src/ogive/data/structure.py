@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -162,12 +161,12 @@ def _repeats(cells: Cells, item: int, original: int, n_answers: float) -> bool:
 
 
 def _exact_copies(cells: Cells, tally: Floats, telling: Ints) -> dict[int, int]:
-    alike = defaultdict(list)
-    for item, counts in zip(telling.tolist(), np.sort(tally[telling]).tolist(), strict=True):
-        alike[tuple(counts)].append(item)
-    suspects = np.array(
-        sorted(item for items in alike.values() if len(items) > 1 for item in items), dtype=int
-    )
+    marks = _fingerprints(cells, tally)[telling]
+    order = np.argsort(marks)
+    same = np.flatnonzero(marks[order[1:]] == marks[order[:-1]])
+    shared = np.zeros(len(order), dtype=bool)
+    shared[order[same]] = shared[order[same + 1]] = True
+    suspects = telling[shared]
     if not len(suspects):
         return {}
 
@@ -180,6 +179,16 @@ def _exact_copies(cells: Cells, tally: Floats, telling: Ints) -> dict[int, int]:
         if original != item:
             found[item] = original
     return found
+
+
+def _fingerprints(cells: Cells, tally: Floats) -> Ints:
+    """(items,) a number that an item shares with its copies and mirror images, and seldom with others."""
+    marks = (np.sort(tally) ** 2).sum(axis=1).view(np.uint64)
+    if isinstance(cells, DenseCells):
+        # Which of some rows agree with the first does not depend on the direction of the scale.
+        sample = cells.scores[:: 1 + cells.shape[0] // 50]
+        marks += (2.0 ** np.arange(len(sample)) @ (sample == sample[0])).astype(np.uint64)
+    return marks
 
 
 def _answers(cells: Cells) -> list[tuple[bytes, Ints]]:
