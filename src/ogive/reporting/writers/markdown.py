@@ -33,7 +33,7 @@ def render(document: Document, name: str = "report.md") -> dict[str, bytes]:
     """The text of the file `name`, under the key "", and the figures that go beside it."""
     files = figure_files(document, name)
     blocks = [f"# {_line(document.title)}"] if document.title else []
-    blocks += [_block(part, files, depth=len(blocks)) for part in document.parts]
+    blocks += [_block(part, files, depth=1 if document.title else 0) for part in document.parts]
     text = "\n\n".join(filter(None, blocks)) + "\n"
     return {"": text.encode(), **{file: figure.picture.png() for figure, file in files.items()}}
 

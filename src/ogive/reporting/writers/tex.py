@@ -101,7 +101,9 @@ def _word(word: str, code: bool) -> str:
 def _composed(letter: str) -> str:
     """The letter built from plain letters and accents, or nothing if it cannot be."""
     built = ""
-    for piece in unicodedata.normalize("NFKD", letter):
+    base, *marks = unicodedata.normalize("NFKD", letter)
+    # TeX can put a mark below an accented letter, but not the other way round.
+    for piece in [base, *sorted(marks, key=lambda mark: mark in "\u0323\u0327")]:
         if piece in _ACCENTS and built:
             built = f"\\{_ACCENTS[piece]}{{{built}}}"
         elif piece.isascii() or piece in _LETTERS:

@@ -58,10 +58,10 @@ def render(document: Document) -> dict[str, bytes]:
     file = _blank(plain(document.title))
     blocks = [_paragraph(document.title, "Title")]
     blocks += [_block(part, file, number) for number, part in enumerate(document.parts, 1)]
-    body = parse_xml(f"<w:body {nsdecls('w', 'wp', 'a', 'pic', 'r')}>{''.join(blocks)}</w:body>")
-    # Swapped whole: lxml takes quadratic time to move a large table from one tree to another.
-    body.append(file.element.body.sectPr)
-    file.element.replace(file.element.body, body)
+    root = parse_xml(f"<w:document {nsdecls('w', 'r')}><w:body>{''.join(blocks)}</w:body></w:document>")
+    # The new tree takes the old one's place: lxml needs quadratic time to move a table between trees.
+    root[0].append(file.element.body.sectPr)
+    file.part._element = root
     return {"": _saved(file)}
 
 
@@ -144,15 +144,13 @@ def _caption(part: Table | Figure) -> str:
 def _picture(figure: Figure, file: WordFile, number: int) -> str:
     from docx.oxml.shape import CT_Inline
     from docx.shared import Pt
-    from lxml.etree import tostring
 
     link, _ = file.part.get_or_add_image(io.BytesIO(figure.picture.png()))
     width, height = map(Pt, layout.figure_size(figure.picture.size))
     inline = CT_Inline.new_pic_inline(number, link, f"figure-{number}.png", width, height)
     inline.docPr.set("name", plain(figure.label) or "Figure")
     inline.docPr.set("descr", plain(figure.alt))
-    run = f"<w:r><w:drawing>{tostring(inline, encoding='unicode')}</w:drawing></w:r>"
-    return _styled(run, "Figure", _KEEP if figure.note else "")
+    return _styled(f"<w:r><w:drawing>{inline.xml}</w:drawing></w:r>", "Figure", _KEEP if figure.note else "")
 
 
 def _table(table: Table) -> str:
