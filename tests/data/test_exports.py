@@ -185,3 +185,23 @@ def test_an_item_full_of_missing_codes_is_refused_and_not_dropped():
 def test_answers_are_counted_past_what_a_byte_holds():
     table = np.where(np.arange(600) < np.array([[600], [256], [3]]), 1.0, np.nan)
     assert ogive.read(table).cells.answered.tolist() == [600, 256, 3]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array])
+@pytest.mark.parametrize(("top", "codes"), [(5, [0]), (5, [6]), (7, [8, 9])])
+def test_missing_codes_that_join_the_scale_are_named(form, top, codes):
+    def suspects(table):
+        return [int(note.split()[2]) for note in ogive.read(form(table)).notes if "may mean no" in note]
+
+    table = ratings(12, top)
+    table.iloc[:, ::2] = top + 1 - table.iloc[:, ::2]
+    assert suspects(table) == []
+    for code in codes:
+        table = table.mask(np.random.default_rng(code + 1).random(table.shape) < 0.03, code)
+    assert suspects(table) == codes
+
+
+def test_rare_ends_of_a_real_scale_are_not_suspect():
+    random = np.random.default_rng(0)
+    latent = random.normal(size=(5000, 1)) + random.logistic(size=(5000, 10)) + np.linspace(-1, 1, 10)
+    assert ogive.read(np.digitize(latent, [-4, -1, 1, 4, 5])).notes == ()

@@ -9,6 +9,7 @@ from typing import Literal
 from ogive.data import sources
 from ogive.data.answers import Answers, WideAnswers
 from ogive.data.coding import coding_notes, infer_codings, listed_coding, reversed_codings, score_answers
+from ogive.data.extremes import with_suspects_noted
 from ogive.data.itemtables import read_wording
 from ogive.data.keys import Key, keyed_codings, option_coding
 from ogive.data.labels import parse, shown
@@ -94,14 +95,14 @@ def read(
         source = array = array.T if transpose else array
         options = options.without("transpose") if transpose else options
         if options.given <= {"missing"} and (quick := read_plain(array, tuple(options.missing))):
-            return quick
+            return with_suspects_noted(quick)
 
     right = Key.of(key)
     layout = lay_out(sources.load(source, sheet=sheet, header=header), options, right)
     responses = _scored(layout, options, right)
     if not options.given & {"items", "header"} and isinstance(source, str | PathLike):
         _refuse_answers_as_names(layout.answers, responses.codings)
-    return responses
+    return responses if options.given & {"key", "codes"} else with_suspects_noted(responses)
 
 
 def _scored(layout: Layout, options: Options, key: Key | None) -> Responses:
