@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from ogive.model.model import Model as Model
     from ogive.model.simulation import simulate as simulate
     from ogive.model.storage import load as load
+    from ogive.reporting.report import apa as apa
+    from ogive.reporting.report import report as report
     from ogive.scoring.scores import empirical_reliability as empirical_reliability
     from ogive.scoring.scores import score as score
 
@@ -71,6 +73,8 @@ _HOMES = {
     "Model": "model.model",
     "simulate": "model.simulation",
     "load": "model.storage",
+    "apa": "reporting.report",
+    "report": "reporting.report",
     "empirical_reliability": "scoring.scores",
     "score": "scoring.scores",
 }

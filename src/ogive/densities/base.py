@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,9 @@ class Density(Term):
     Its first two parameters are the mean and the SD, whatever its shape. Fixing them in one group is what
     fixes the scale.
     """
+
+    source: ClassVar[str] = ""
+    """The in-text citation of a method that estimates the shape."""
 
     @property
     @abstractmethod

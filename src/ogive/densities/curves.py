@@ -74,6 +74,7 @@ class Davidian(Curve):
     """The factor is a squared polynomial (Woods & Lin, 2009), here in orthonormal Hermite terms."""
 
     degree: int
+    source = "Woods & Lin, 2009"
 
     @property
     def key(self) -> str:
@@ -123,6 +124,7 @@ class Ramsay(Curve):
     It is quintic, as the kinks of a cubic one would spoil the accuracy of an equally spaced grid.
     """
 
+    source = "Woods & Thissen, 2006"
     _KNOT_SPACING = 1.1
     _CENTRES = _KNOT_SPACING * (np.arange(6) - 2.5)
 

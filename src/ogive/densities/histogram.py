@@ -18,6 +18,8 @@ class Histogram(Density):
     that. It all but vanishes at the maximum, as the items can follow any change of scale.
     """
 
+    source = "Bock & Aitkin, 1981"
+
     @property
     def key(self) -> str:
         return "histogram"

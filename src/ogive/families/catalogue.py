@@ -15,20 +15,28 @@ class Recipe:
 
     name: str
     title: str
+    full_title: str
+    source: str
+    """Its in-text citation."""
     family: type[Family]
     fixed: Mapping[str, float] = field(default_factory=dict)
     tied: tuple[str, ...] = ()
+
+    @property
+    def acronym(self) -> str:
+        """The title, where that abbreviates the full one."""
+        return "" if self.title == self.full_title else self.title
 
 
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        Recipe("rasch", "Rasch", TwoParameter, fixed={"a": 1.0}),
-        Recipe("1pl", "1PL", TwoParameter, tied=("a",)),
-        Recipe("2pl", "2PL", TwoParameter),
-        Recipe("3pl", "3PL", ThreeParameter),
-        Recipe("4pl", "4PL", FourParameter),
-        Recipe("graded", "graded response", Graded),
+        Recipe("rasch", "Rasch", "Rasch", "Rasch, 1960", TwoParameter, fixed={"a": 1.0}),
+        Recipe("1pl", "1PL", "one-parameter logistic", "Thissen, 1982", TwoParameter, tied=("a",)),
+        Recipe("2pl", "2PL", "two-parameter logistic", "Birnbaum, 1968", TwoParameter),
+        Recipe("3pl", "3PL", "three-parameter logistic", "Birnbaum, 1968", ThreeParameter),
+        Recipe("4pl", "4PL", "four-parameter logistic", "Barton & Lord, 1981", FourParameter),
+        Recipe("graded", "graded response", "graded response", "Samejima, 1969", Graded),
     )
 }
 FAMILIES = {recipe.family.key: recipe.family for recipe in RECIPES.values()}

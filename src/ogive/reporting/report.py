@@ -1,0 +1,125 @@
+"""`report` and `apa`: one document about a fit, and the files and text made from it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ogive.display.apa import SPACE
+from ogive.display.document import Document, Heading, Paragraph, Part, plain
+from ogive.display.text import listing
+from ogive.errors import ModelError, OgiveError
+from ogive.estimation.result import Fit
+from ogive.reporting.folder import replace_files
+from ogive.reporting.seal import replaceable, sealed
+from ogive.reporting.sections import (
+    answer,
+    classical,
+    comparison,
+    details,
+    items,
+    method,
+    provenance,
+    reading,
+    references,
+    results,
+)
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.summary import Summary
+
+SUFFIXES = (".html", ".docx", ".md", ".tex")
+
+
+def report(fit: Fit, path: str | os.PathLike[str]) -> Path:
+    """Write the full report on a fit, and give its path.
+
+    The suffix chooses the format: .html, .docx, .md or .tex. The last two put their figures beside the text.
+    An existing file is replaced only if it is a report that nobody has edited, and a failure changes nothing.
+    """
+    analysis, target = _analysis(fit), Path(path).expanduser()
+    if target.suffix.lower() not in SUFFIXES:
+        raise OgiveError(f"Cannot tell the format of {path}. End its name with one of {listing(SUFFIXES)}.")
+    try:
+        _check_replaceable(target, [target.name])
+        files = report_files(analysis, [target.name])
+        replace_files(target.parent, files, _check_replaceable(target, files))
+    except OSError as error:
+        raise OgiveError(f"Cannot write the report as {path}: {error.strerror}. Check its folder.") from error
+    return target
+
+
+def apa(fit: Fit) -> str:
+    """The method, the results and their references in APA 7 style, as plain text.
+
+    "Table 1" is the table of item parameters in `report`, which also has the italics and subscripts.
+    """
+    analysis = _analysis(fit)
+    parts = [*method.section(analysis), *results.section(analysis)]
+    parts += references.section(parts)
+    texts = (plain(part.text) for part in parts if isinstance(part, Heading | Paragraph))
+    return "\n\n".join(texts).replace(SPACE, " ")
+
+
+def document(analysis: Analysis) -> Document:
+    parts = list(_parts(analysis))
+    title = "Item Response Analysis" + f" of {analysis.source}" * bool(analysis.source)
+    return Document([*parts, *references.section(parts)], title)
+
+
+def report_files(analysis: Analysis, names: Iterable[str]) -> dict[str, bytes]:
+    """The reports with these file names, and any figures that go beside them."""
+    whole, files = document(analysis), {}
+    for name in names:
+        files |= sealed(_rendered(analysis, whole, name), name)
+    return files
+
+
+def _parts(analysis: Analysis) -> Iterator[Part]:
+    yield from answer.section(analysis)
+    yield from method.section(analysis)
+    yield from results.section(analysis)
+    yield items.table(analysis)
+    yield from reading.discrimination(analysis)
+    yield from reading.totals(analysis)
+    yield from reading.crossing(analysis)
+    yield from reading.limits(analysis)
+    yield from comparison.section(analysis)
+    yield from details.section(analysis, {})
+    yield from classical.section(analysis)
+    yield from provenance.notes(analysis)
+    yield from provenance.reproduction(analysis)
+
+
+def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes]:
+    from ogive.reporting.writers import latex, markdown, word
+
+    match Path(name).suffix.lower():
+        case ".html":
+            from ogive.reporting.writers import page
+
+            return {"": page.render(whole, page.explorer_data(analysis.fit))}
+        case ".docx":
+            return word.render(whole)
+        case ".md":
+            return markdown.render(whole, name)
+        case _:
+            return latex.render(whole, name)
+
+
+def _analysis(fit: Fit) -> Analysis:
+    if not isinstance(fit, Fit):
+        raise ModelError(f"A report needs the result of `ogive.fit`, not a {type(fit).__name__}.")
+    return Analysis(Summary(fit))
+
+
+def _check_replaceable(target: Path, names: Iterable[str]) -> set[str]:
+    """The files of the earlier report at `target`, given that no other file has one of these `names`."""
+    ours = replaceable(target)
+    for path in (target.with_name(name) for name in names if name not in ours):
+        if os.path.lexists(path):
+            raise OgiveError(
+                f"{path} was not written by ogive, or has been changed since, and will not be overwritten. "
+                "Move it, or give the report another name."
+            )
+    return ours

@@ -1,0 +1,181 @@
+"""`Analysis`: the numbers that a report quotes, each computed once, and which of them may be quoted."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ogive.diagnostics.checks.result import Checks
+from ogive.diagnostics.choice.choosing import choose_model
+from ogive.diagnostics.choice.result import Choice
+from ogive.diagnostics.classical import Classical, classical
+from ogive.display.document import Text
+from ogive.errors import OgiveError, OgiveWarning
+from ogive.estimation.result import Fit
+from ogive.estimation.specification import recipes_for
+from ogive.families.catalogue import Recipe
+from ogive.reporting.sections.prose import series, typeset
+from ogive.reporting.summary import Summary
+
+MOST_LISTED = 200
+"""Past this many items, only the table of estimates has a row for each. The others give distributions."""
+_LONGEST_QUOTED = 80
+_MOST_OF_THE_TEST = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """`source` names the data, and `command` repeats the run. Both are known at the command line."""
+
+    summary: Summary
+    source: str = ""
+    command: str = ""
+    credit: str = ""
+    """Where the data come from, if they say."""
+    _labels: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    @property
+    def fit(self) -> Fit:
+        return self.summary.fit
+
+    @property
+    def checks(self) -> Checks:
+        return self.summary.checks
+
+    @cached_property
+    def choice(self) -> Choice | str:
+        """The fit beside its neighbours, or why there is no comparison."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", OgiveWarning)
+                choice = choose_model(self.fit, cross_validate=False)
+        except OgiveError as error:
+            return str(error)
+        return choice if len(choice.fits) > 1 else " ".join(choice.remarks)
+
+    @property
+    def own_label(self) -> str:
+        """What the comparison calls the fit."""
+        fits = {} if isinstance(self.choice, str) else self.choice.fits
+        return next((label for label, each in fits.items() if each is self.fit), self.fit.title)
+
+    @cached_property
+    def classical(self) -> Classical | str:
+        try:
+            return classical(self.fit.data)
+        except OgiveError as error:
+            return str(error)
+
+    @cached_property
+    def calibrated(self) -> pd.Series[bool]:
+        return pd.Series(~np.isnan(self.fit.model.slopes), self.estimates.index)
+
+    @cached_property
+    def recipes(self) -> Counter[Recipe]:
+        """How many calibrated items follow each model."""
+        recipes = recipes_for(self.fit.data, self.fit.arguments["model"])
+        return Counter(recipes[item] for item in np.flatnonzero(self.calibrated))
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """`Fit.items` with `mean` and `peak`, and NaN for a runaway slope and for a b that means nothing."""
+        fit, tally = self.fit, self.fit.data.weighted_tally
+        with np.errstate(invalid="ignore"):
+            means = tally @ np.arange(tally.shape[1]) / tally.sum(axis=1)
+        table = fit.items.assign(mean=means, peak=fit.model.item_peaks()["information"])
+        table.loc[self.marked("runaway"), ["a", "se_a", "peak", "discrimination"]] = np.nan
+        located = [name for name in table.columns if re.fullmatch(r"(se_)?b\d*", name)]
+        table.loc[~fit.model.locations_meaningful, located] = np.nan
+        return table
+
+    @property
+    def locations(self) -> list[str]:
+        """The names of the columns b, b1, b2 and so on."""
+        return [name for name in self.estimates.columns if re.fullmatch(r"b\d*", name)]
+
+    @property
+    def asymptotes(self) -> list[str]:
+        return [name for name in ("c", "u") if name in self.estimates]
+
+    @cached_property
+    def common_slope(self) -> bool:
+        """Whether the model gives every item one slope, fixed or estimated."""
+        return bool(np.nanmin(self.fit.model.slopes) == np.nanmax(self.fit.model.slopes))
+
+    @property
+    def binary(self) -> bool:
+        return self.fit.data.tally.shape[1] <= 2
+
+    @property
+    def mean(self) -> float:
+        """Of the trait, in the group that fixes the scale."""
+        trait = self.fit.model.trait
+        return float(trait.means[trait.reference])
+
+    @property
+    def sd(self) -> float:
+        return self.fit.model.reference_sd
+
+    def trait_is_free(self, parameter: str) -> bool:
+        """Whether the "mean" or the "sd" is estimated even in the reference group."""
+        parameters, trait = self.fit.estimation.solution.parameters, self.fit.model.trait
+        cell = parameters.sections[-1].cells[trait.reference, trait.density.names.index(parameter)]
+        return bool(parameters.free[cell])
+
+    @property
+    def unit(self) -> str:
+        return "logits" if self.trait_is_free("sd") else "standard deviations of the trait"
+
+    @cached_property
+    def answered(self) -> tuple[int, float]:
+        """How many items the median respondent answered, and the share of all answers that is missing."""
+        data = self.fit.data
+        answered = data.cells.answered
+        weights = (answered > 0) * (1.0 if data.counts is None else data.counts)
+        median = np.searchsorted(np.bincount(answered, weights).cumsum(), weights.sum() / 2)
+        return int(median), float(1 - np.average(answered, weights=weights) / len(data.items))
+
+    @property
+    def partial(self) -> bool:
+        """Whether the typical respondent took too little of the test for its information to apply."""
+        return self.answered[0] < _MOST_OF_THE_TEST * int(self.calibrated.sum())
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether some slope ran away with no prior to hold it, which leaves information meaningless."""
+        return bool(set(self.marked("runaway")) - set(self.marked("runaway slope: held")))
+
+    def marked(self, start: str) -> list[str]:
+        """The items whose status has a mark that starts so."""
+        pairs = zip(self.fit.model.names, self.fit.model.status, strict=True)
+        return [name for name, status in pairs if any(mark.startswith(start) for mark in status.split("; "))]
+
+    def named(self, item: str) -> str:
+        """An item in prose: by its wording where that is known and short."""
+        wording = self.fit.data.wording.get(item, "")
+        if 0 < len(wording) <= _LONGEST_QUOTED:
+            return f"\N{LEFT DOUBLE QUOTATION MARK}{wording.removesuffix('.')}\N{RIGHT DOUBLE QUOTATION MARK}"
+        return _called(item)
+
+    def listed(self, items: Iterable[str], limit: int = 6) -> Text:
+        return series(map(_called, items), limit)
+
+    def typeset(self, text: str) -> Text:
+        return typeset(text, self.fit.data.items)
+
+    def label(self, kind: str, key: str) -> str:
+        """'Table 1' or 'Figure 2'. As APA style asks, numbers follow the order of first mention."""
+        number = 1 + sum(each == kind for each, _ in self._labels)
+        return self._labels.setdefault((kind, key), f"{kind} {number}")
+
+
+def _called(item: str) -> str:
+    """A bare number would read as a statistic."""
+    return f"Item {item}" if item.isdigit() else item

@@ -1,0 +1,183 @@
+"""The answer first: what was fitted to whom, where it measures well, the verdicts, and what to look at."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Bools, Floats
+from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
+from ogive.display import apa
+from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.prose import (
+    THETA,
+    at,
+    capital,
+    joined,
+    paragraph,
+    reliability,
+    say,
+    series,
+    some,
+)
+from ogive.reporting.sections.results import standard_error
+
+_WELL, _POORLY = 0.5, 1.0
+"""Standard errors in SDs of the trait. They match reliabilities of .8 and .5 at that level."""
+_REACH = 4
+_MOST_ROWS = 15
+_VERDICTS = {"ok": "OK", "caution": "Caution", "violated": "Violated", "untested": "Untested"}
+_REMEDIES = {
+    "constant": "drop it, or give it to a wider range of respondents",
+    "no answers": "check that its column was read",
+    "copy of": "check for a repeated column",
+    "has a copy": "check for a repeated column",
+    "not identified": "add respondents who answer it along with the other items",
+    "very low slope": "rewrite or drop, unless its content is needed",
+    "c at": "use a prior, or a model without this asymptote",
+    "u at": "use a prior, or a model without this asymptote",
+}
+
+
+def section(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Summary", anchor="summary")
+    yield Paragraph(joined(_lead(analysis)), "lead")
+    if not analysis.unbounded:
+        yield Heading("Where the Test Measures Well", 2)
+        yield paragraph(*_measurement(analysis))
+    yield Heading("The Five Assumptions", 2)
+    yield Bullets(
+        [
+            (
+                Span(f"{each.title}: {_VERDICTS[each.verdict]}.", bold=True),
+                " ",
+                analysis.typeset(capital(each.brief)),
+                ".",
+            )
+            for each in analysis.checks.values()
+        ]
+    )
+    yield Heading("Items That Need Attention", 2)
+    yield from _attention(analysis)
+
+
+def _lead(analysis: Analysis) -> Iterator[Text]:
+    fit, checks = analysis.fit, analysis.checks
+    if not fit.converged:
+        yield Span("Estimation did not converge, so do not rely on any figure in this report.", bold=True)
+    models = "models were" if len(analysis.recipes) > 1 else "model was"
+    yield (
+        f"The {fit.title} {models} fitted to the answers of {some(fit.n_persons, 'respondent')} to "
+        f"{some(len(fit.data.items), 'item')}."
+    )
+    empirical = analysis.summary.reliability["empirical"]
+    if not (analysis.unbounded or math.isnan(empirical)):
+        yield f"The scores have a reliability of {reliability(empirical)}."
+    verdicts = [each.verdict for each in checks.values()]
+    outcomes = {
+        "ok": ("shows no problem", "show no problem"),
+        "caution": ("calls for caution", "call for caution"),
+        "violated": ("is violated", "are violated"),
+        "untested": ("is untested", "are untested"),
+    }
+    counts = [
+        f"{apa.spelled(n)} {words[n > 1]}" for key, words in outcomes.items() if (n := verdicts.count(key))
+    ]
+    if len(counts) == 1:
+        yield f"All five of the model's assumptions {outcomes[verdicts[0]][1]}."
+    else:
+        yield say("Of the model's five assumptions, {}.", series(counts))
+    if (
+        not isinstance(choice := analysis.choice, str)
+        and choice.fit.converged
+        and choice.best != analysis.own_label
+    ):
+        yield f"The comparison of models favors the {choice.best} model over this one."
+
+
+def _measurement(analysis: Analysis) -> Iterator[Text]:
+    model, summary, sd = analysis.fit.model, analysis.summary, analysis.sd
+    group = " in the reference group" * (len(model.trait.groups) > 1)
+    yield (
+        f"On the trait's scale ({THETA}), respondents{group} have a mean of {apa.number(analysis.mean)} and a "
+        f"standard deviation of {apa.number(sd)}."
+    )
+    if analysis.partial:
+        errors = summary.scores["se"].dropna()
+        counts = summary.scores.get("count", pd.Series(1, summary.scores.index))[summary.scores["se"].notna()]
+        low, middle, high = np.quantile(errors, [0.1, 0.5, 0.9], weights=counts, method="inverted_cdf")
+        yield (
+            f"The median respondent answered only {some(analysis.answered[0], 'item')}. Scores have a median "
+            f"standard error of {apa.number(middle)}, and the middle 80% lie between {apa.number(low)} and "
+            f"{apa.number(high)}. The rest of this paragraph describes the whole item pool."
+        )
+    yield say(
+        "The test is most precise at {}, with a standard error of {}.",
+        at(summary.peak["theta"]),
+        standard_error(summary.peak["se"]),
+    )
+    theta = analysis.mean + sd * np.linspace(-_REACH, _REACH, 801)
+    errors, shares = model.standard_error(theta) / sd, model.density(theta)
+    shares = shares / shares.sum()
+    well, poorly = errors <= _WELL, errors > _POORLY
+    if well.any():
+        yield (
+            f"It measures well, with a standard error of at most half a standard deviation, {_stretches(theta, well)}, "
+            f"which covers {apa.percent(shares[well].sum())} of the population."
+        )
+    else:
+        yield "Nowhere does the standard error fall to half a standard deviation, so individual scores are rough."
+    if poorly.any():
+        yield (
+            f"It measures poorly, with a standard error of more than a whole standard deviation, {_stretches(theta, poorly)}, "
+            f"which covers {apa.percent(shares[poorly].sum())} of the population."
+        )
+
+
+def _stretches(theta: Floats, chosen: Bools) -> str:
+    """Such as 'below 0.5 and above 2.4'."""
+    if chosen.all():
+        return f"everywhere within {apa.spelled(_REACH)} standard deviations of the mean"
+    words = []
+    for start, stop in np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2):
+        low, high = apa.number(theta[start], 1), apa.number(theta[stop - 1], 1)
+        inside = f"near {low}" if low == high else f"from {low} to {high}"
+        words.append(f"below {high}" if start == 0 else f"above {low}" if stop == len(theta) else inside)
+    return " and ".join(words)
+
+
+def _attention(analysis: Analysis) -> Iterator[Part]:
+    kinds: dict[tuple[str, str], list[str]] = {}
+    for fault in analysis.checks.faults:
+        kinds.setdefault((fault.why, fault.remedy), []).append(fault.item)
+    faulted = {fault.item for fault in analysis.checks.faults}
+    few = analysis.fit.n_persons < FEWEST_TO_TEST
+    for reasons, items in analysis.summary.attention.items():
+        for reason in reasons.split("; "):
+            usual = "add respondents before judging it" if few else "read the item again"
+            remedy = next((text for start, text in _REMEDIES.items() if reason.startswith(start)), usual)
+            if rest := [item for item in items if item not in faulted]:
+                kinds.setdefault((reason, usual if few and "slope" in reason else remedy), []).extend(rest)
+    if not kinds:
+        yield Paragraph("No item was flagged.")
+        return
+    flagged = len({item for items in kinds.values() for item in items})
+    yield Paragraph(
+        f"The analysis flagged {apa.spelled(flagged)} of the {some(len(analysis.fit.data.items), 'item')}. "
+        "A flag is a reason to read the item, and its content decides what to do."
+    )
+    frame = pd.DataFrame(
+        {
+            "why": [analysis.typeset(capital(why)) for why, _ in kinds],
+            "remedy": [capital(remedy) for _, remedy in kinds],
+        },
+        pd.Index([plain(analysis.listed(items, 8)) for items in kinds.values()], name="items"),
+    )
+    yield Table(
+        frame,
+        _MOST_ROWS,
+        headers={"items": "Items", "why": "Why", "remedy": "What to do"},
+        anchor="attention",
+    )

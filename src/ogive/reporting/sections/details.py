@@ -1,0 +1,100 @@
+"""The evidence behind each verdict, in the findings' own words, with the statistics of items and pairs."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from ogive.display import apa
+from ogive.display.document import Code, Heading, Paragraph, Part, Span, Table, Text
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.items import per_item
+from ogive.reporting.sections.prose import Q3, equal, joined, paragraph, say, some
+
+_MOST_PAIRS = 10
+_LONGEST_CALL = 300
+_three = partial(apa.bounded, digits=3)
+
+
+def section(analysis: Analysis, figures: Mapping[str, Callable[[], Iterable[Part]]]) -> Iterator[Part]:
+    """`figures` gives what illustrates each assumption."""
+    fit, test = analysis.fit, analysis.checks.m2
+    yield Heading("Fit in Detail", anchor="fit")
+    indices = {} if test is None else {"CFI": test.cfi, "TLI": test.tli}
+    yield paragraph(
+        f"The log-likelihood is {apa.number(fit.loglik)} with {some(fit.n_params, 'parameter')} "
+        f"(AIC = {apa.number(fit.aic)}, BIC = {apa.number(fit.bic)}).",
+        ""
+        if math.isnan(sum(indices.values(), 0.0 if indices else math.nan))
+        else f"Against a model of unrelated items, the comparative fit index is {_three(indices['CFI'])} and "
+        f"the Tucker\N{EN DASH}Lewis index is {apa.number(indices['TLI'], 3)}.",
+        "" if test is None else analysis.typeset(test.note),
+    )
+    tables = {"local_independence": _pairs, "curve_shape": _item_fit}
+    for name, finding in analysis.checks.items():
+        yield Heading(
+            f"{finding.title.title()}: {'OK' if finding.verdict == 'ok' else finding.verdict.title()}", 2
+        )
+        yield Paragraph(analysis.typeset(finding.evidence))
+        if finding.verdict != "ok":
+            call = finding.step.call if len(finding.step.call) <= _LONGEST_CALL else ""
+            yield Paragraph((Span("Next step. ", bold=True), finding.step.text, ":" if call else "."))
+            yield from [Code(call)] * bool(call)
+        if finding.numbers:
+            yield Paragraph((Span("Rule. ", italic=True), analysis.typeset(finding.rule)), "note")
+            yield from tables[name](analysis) if name in tables else ()
+        yield from figures[name]() if name in figures else ()
+
+
+def _pairs(analysis: Analysis) -> Iterator[Part]:
+    pairs = analysis.checks.local_dependence
+    if pairs is None:
+        return
+    frame = pairs.nlargest(_MOST_PAIRS, "q3_adjusted").set_index("item1")[["item2", "n", "q3", "q3_adjusted"]]
+    label = analysis.label("Table", "pairs")
+    yield Paragraph(f"{label} lists the pairs whose answers go together most beyond what the trait explains.")
+    yield Table(
+        frame,
+        title="Item Pairs With the Largest Residual Correlations",
+        note=say(
+            "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is less the mean over all pairs ({}).",
+            Q3,
+            Q3,
+            equal(say("*M*"), (frame["q3"] - frame["q3_adjusted"]).mean(), apa.bounded),
+        ),
+        headers={
+            "item1": "Item",
+            "item2": "Paired with",
+            "n": say("*n*"),
+            "q3": Q3,
+            "q3_adjusted": ("Adjusted ", Q3),
+        },
+        anchor="pairs-table",
+        label=label,
+        formats={"q3": apa.bounded, "q3_adjusted": apa.bounded, "n": apa.count},
+    )
+
+
+def _item_fit(analysis: Analysis) -> Iterator[Part]:
+    table = analysis.checks.item_fit
+    if table is None:
+        return
+    yield Paragraph(f"{analysis.label('Table', 'item-fit')} gives the statistics of the items.")
+    columns: dict[str, tuple[Text, Callable[[Any], Text]]] = {
+        "s_x2": (analysis.typeset(table.attrs["statistic"].removeprefix("rest-score ")), apa.number),
+        "df": (say("*df*"), lambda df: apa.number(df, 0 if df % 1 == 0 else 1)),
+        "p": (say("*p*"), apa.p_value),
+        "p_adjusted": (say("Adjusted *p*"), apa.p_value),
+        "rmsd": ("RMSD", _three),
+        "infit": ("Infit", apa.number),
+        "outfit": ("Outfit", apa.number),
+    }
+    note = joined(
+        [
+            "RMSD = root-mean-square difference between the observed and the expected curve. Infit and outfit "
+            "are mean squares, which are near 1 where the model holds.",
+            ("Method: ", analysis.typeset(table.attrs["method"]), "."),
+            *map(analysis.typeset, table.attrs["notes"]),
+        ]
+    )
+    yield per_item(analysis, "item-fit", table[analysis.calibrated], "Item Fit", note, columns)

@@ -1,0 +1,45 @@
+"""What was decided about the data, and how to repeat the run."""
+
+import inspect
+import re
+from collections.abc import Iterator
+
+from ogive import __version__
+from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
+from ogive.estimation.fitting import fit
+from ogive.reporting.sections.analysis import Analysis
+
+# Where notes name persons: rows without answers, repeated ids, and rows that are named like items.
+_PERSONS = re.compile(
+    r"(?<=with no answers) \(.*\)(?=\.$)|(?<=on more than one row): .*(?=\. Each row)"
+    r"|(?<=rows are named like items) \(.*\)(?=\. Rows were)",
+    re.DOTALL,
+)
+
+
+def notes(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Notes on the Data", anchor="notes")
+    classical = () if isinstance(analysis.classical, str) else analysis.classical.notes
+    found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *classical]))
+    if found:
+        yield Bullets([analysis.typeset(_PERSONS.sub("", note)) for note in found])
+    else:
+        yield Paragraph("The data were used as they stand: nothing was recoded or left out.")
+
+
+def reproduction(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Reproducing This Report", anchor="reproduce")
+    if analysis.command:
+        yield Paragraph(f"With ogive {__version__}, this command gives the same results:")
+        yield Code(analysis.command)
+        return
+    defaults = inspect.signature(fit).parameters
+    asked = [
+        f"{name}={value!r}"
+        for name, value in analysis.fit.arguments.items()
+        if value != defaults[name].default
+    ]
+    yield Paragraph(
+        f"With ogive {__version__} and the data read as before, this call gives the same results:"
+    )
+    yield Code(f'ogive.report(ogive.fit({", ".join(["data", *asked])}), "report.html")')

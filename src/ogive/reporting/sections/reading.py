@@ -1,0 +1,153 @@
+"""The results in plain language."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ogive.display import apa
+from ogive.display.document import Bullets, Heading, Part, Table, Text
+from ogive.reporting.sections import illustrations
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.items import per_item
+from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some
+
+_Z_95 = 1.959963984540054
+_LARGEST_ODDS = 1_000
+
+
+def discrimination(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Reading the Results", anchor="reading")
+    yield Heading("What the Parameters Mean", 2)
+    yield paragraph(*_locations(analysis))
+    yield paragraph(*_slopes(analysis))
+    if not analysis.common_slope and analysis.estimates["a"].notna().any():
+        yield _odds_table(analysis)
+
+
+def totals(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Same Total, Different Score", 2)
+    yield paragraph(*illustrations.same_total(analysis))
+
+
+def crossing(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Which Item Is Harder?", 2)
+    yield paragraph(*illustrations.crossing(analysis))
+
+
+def limits(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("What This Analysis Cannot Tell", 2)
+    yield Bullets(list(_limits(analysis)))
+
+
+def _locations(analysis: Analysis) -> Iterator[Text]:
+    if "b" in analysis.locations:
+        level = "halfway between the curve's floor and its ceiling" if analysis.asymptotes else "50%"
+        yield say(
+            "An item's difficulty, *b*, is the trait level at which the chance of scoring 1 (a right answer or "
+            "a yes) is {}. The higher it is, the more of the trait the item takes.",
+            level,
+        )
+    if analysis.locations != ["b"]:
+        yield say(
+            "An item with ordered categories has a threshold, *b*, for each category but the lowest: the trait "
+            "level at which that category or a higher one becomes as likely as not."
+        )
+    if "c" in analysis.asymptotes:
+        yield say(
+            "The floor, *c*, is the chance that remains for respondents very low on the trait, as when they guess."
+        )
+    if "u" in analysis.asymptotes:
+        yield say(
+            "The ceiling, *u*, is the chance for respondents very high on the trait, who may still slip."
+        )
+
+
+def _slopes(analysis: Analysis) -> Iterator[Text]:
+    table = analysis.estimates.dropna(subset="a").sort_values("a")
+    yield say("The discrimination, *a*, says how sharply an item separates respondents near its location.")
+    if table.empty:
+        return
+    outcome = "scoring 1" if analysis.binary else "a higher rather than a lower score"
+    aside = (
+        ", apart from guessing and slipping," if "u" in table else ", apart from guessing," * ("c" in table)
+    )
+    ratios = np.exp(table["a"] * analysis.sd).map(_odds)
+    start = f"One standard deviation more of the trait multiplies the odds of {outcome}{aside} by"
+    if analysis.common_slope:
+        label = table["discrimination"].iloc[0]
+        yield f"{start} {ratios.iloc[0]} on every item. The conventional label for that is {label} (Baker, 2001)."
+        return
+    high, low = (f"{ratios.iloc[end]} on {analysis.named(table.index[end])}" for end in (-1, 0))
+    yield f"{start} {high}, and by {low}."
+    counts = table["discrimination"].value_counts()
+    labels = [
+        f"{label} for {some(counts[label], 'item')}" for label in table["discrimination"].unique()[::-1]
+    ]
+    yield say(
+        "By conventional labels (Baker, 2001), discrimination is {} ({}).",
+        series(labels, 7),
+        analysis.label("Table", "odds"),
+    )
+    yield "The labels describe items and are not pass marks: a moderate item may be the only one that covers its part of the scale."
+
+
+def _odds(ratio: float) -> str:
+    if ratio < 0.005:
+        return f"<{apa.SPACE}0.01"
+    return apa.number(ratio) if ratio < _LARGEST_ODDS else f">{apa.SPACE}{apa.count(_LARGEST_ODDS)}"
+
+
+def _odds_table(analysis: Analysis) -> Table:
+    table = analysis.estimates
+    slopes, reach = table["a"] * analysis.sd, _Z_95 * table["se_a"] * analysis.sd
+    if analysis.trait_is_free("sd"):
+        reach *= np.nan  # It would leave out the uncertainty of the SD.
+    with np.errstate(over="ignore"):
+        frame = pd.DataFrame({"odds": slopes, "lower": slopes - reach, "upper": slopes + reach}).apply(np.exp)
+    frame = frame.assign(
+        label=table["discrimination"], loading=analysis.fit.model.loadings()["loading"].where(slopes.notna())
+    )
+    note = joined(
+        [
+            say("*OR* = odds ratio for one standard deviation of the trait"),
+            say("*LL* and *UL* = limits of its 95% confidence interval"),
+            say(
+                "loading = standardized factor loading. Labels (Baker, 2001) change at {}, 0.65, 1.35, and 1.70 on a trait with {}.",
+                equal(say("*a*"), 0.35),
+                apa.equals(say("*SD*"), "1"),
+            ),
+        ],
+        "; ",
+    )
+    columns = {
+        "label": ("Discrimination", capital),
+        "odds": (say("*OR*"), _odds),
+        "lower": (say("*LL*"), _odds),
+        "upper": (say("*UL*"), _odds),
+        "loading": ("Loading", apa.bounded),
+    }
+    return per_item(analysis, "odds", frame, "How Sharply the Items Discriminate", note, columns)
+
+
+def _limits(analysis: Analysis) -> Iterator[Text]:
+    data = analysis.fit.data
+    yield (
+        "What the trait is. The model finds what the items share. Whether that is what they were written to "
+        "measure takes evidence from their content and from other measures."
+    )
+    yield (
+        "Who is high or low in any absolute sense. The scale comes from this calibration, and scores from "
+        "another one can be compared only after linking."
+    )
+    held = (
+        f"held equal across {data.group.name}, which was not tested"
+        if data.group
+        else "the same for everyone"
+    )
+    yield f"Whether the items are fair to different groups. Each item's curve was {held}."
+    if analysis.answered[1]:
+        yield "Why answers are missing. If respondents skipped the items that they would have failed, estimates are biased."
+    if analysis.asymptotes:
+        yield "Whether anyone guessed or slipped. An asymptote describes a curve, and few respondents may be near it."
+    yield "That the model is true. A check that finds nothing shows only that these data do not contradict it."

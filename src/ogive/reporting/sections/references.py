@@ -1,0 +1,94 @@
+"""The reference list: every work that the finished text cites, and no other."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ogive.display.document import Bullets, Figure, Heading, Paragraph, Part, Table, Text, plain
+from ogive.reporting.sections.prose import say
+
+# By in-text citation, in the order of a reference list. Hyphens between pages become dashes.
+WORKS = {
+    "Baker, 2001": "Baker, F. B. (2001). *The basics of item response theory* (2nd ed.). ERIC Clearinghouse "
+    "on Assessment and Evaluation. https://files.eric.ed.gov/fulltext/ED458219.pdf",
+    "Barton & Lord, 1981": "Barton, M. A., & Lord, F. M. (1981). *An upper asymptote for the three-parameter "
+    "logistic item-response model* (Research Report No. RR-81-20). Educational Testing Service. "
+    "https://doi.org/10.1002/j.2333-8504.1981.tb01255.x",
+    "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators from complex "
+    "surveys. *International Statistical Review*, *51*(3), 279-292. https://doi.org/10.2307/1402588",
+    "Birnbaum, 1968": "Birnbaum, A. (1968). Some latent trait models and their use in inferring an "
+    "examinee's ability. In F. M. Lord & M. R. Novick, *Statistical theories of mental test scores* "
+    "(pp. 397-479). Addison-Wesley.",
+    "Bock & Aitkin, 1981": "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item "
+    "parameters: Application of an EM algorithm. *Psychometrika*, *46*(4), 443-459. "
+    "https://doi.org/10.1007/BF02293801",
+    "Bock & Mislevy, 1982": "Bock, R. D., & Mislevy, R. J. (1982). Adaptive EAP estimation of ability in a "
+    "microcomputer environment. *Applied Psychological Measurement*, *6*(4), 431-444. "
+    "https://doi.org/10.1177/014662168200600405",
+    "Cai & Monroe, 2014": "Cai, L., & Monroe, S. (2014). *A new statistic for evaluating item response theory "
+    "models for ordinal data* (CRESST Report 839). National Center for Research on Evaluation, Standards, "
+    "and Student Testing.",
+    "Christensen et al., 2017": "Christensen, K. B., Makransky, G., & Horton, M. (2017). Critical values for "
+    "Yen's Q\N{SUBSCRIPT THREE}: Identification of local dependence in the Rasch model using residual "
+    "correlations. *Applied Psychological Measurement*, *41*(3), 178-194. "
+    "https://doi.org/10.1177/0146621616677520",
+    "Cronbach, 1951": "Cronbach, L. J. (1951). Coefficient alpha and the internal structure of tests. "
+    "*Psychometrika*, *16*(3), 297-334. https://doi.org/10.1007/BF02310555",
+    "Drasgow & Lissak, 1983": "Drasgow, F., & Lissak, R. I. (1983). Modified parallel analysis: A procedure "
+    "for examining the latent dimensionality of dichotomously scored item responses. *Journal of Applied "
+    "Psychology*, *68*(3), 363-373. https://doi.org/10.1037/0021-9010.68.3.363",
+    "Edwards et al., 2018": "Edwards, M. C., Houts, C. R., & Cai, L. (2018). A diagnostic procedure to detect "
+    "departures from local independence in item response theory models. *Psychological Methods*, *23*(1), "
+    "138-149. https://doi.org/10.1037/met0000121",
+    "Kang & Chen, 2008": "Kang, T., & Chen, T. T. (2008). Performance of the generalized "
+    "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
+    "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
+    "Kish, 1965": "Kish, L. (1965). *Survey sampling*. Wiley.",
+    "Maydeu-Olivares & Joe, 2006": "Maydeu-Olivares, A., & Joe, H. (2006). Limited information "
+    "goodness-of-fit testing in multidimensional contingency tables. *Psychometrika*, *71*(4), 713-732. "
+    "https://doi.org/10.1007/s11336-005-1295-9",
+    "Maydeu-Olivares & Joe, 2014": "Maydeu-Olivares, A., & Joe, H. (2014). Assessing approximate fit in "
+    "categorical data analysis. *Multivariate Behavioral Research*, *49*(4), 305-328. "
+    "https://doi.org/10.1080/00273171.2014.911075",
+    "McDonald, 1999": "McDonald, R. P. (1999). *Test theory: A unified treatment*. Lawrence Erlbaum "
+    "Associates.",
+    "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. *Psychometrika*, "
+    "*51*(2), 177-195. https://doi.org/10.1007/BF02293979",
+    "Orlando & Thissen, 2000": "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for "
+    "dichotomous item response theory models. *Applied Psychological Measurement*, *24*(1), 50-64. "
+    "https://doi.org/10.1177/01466216000241003",
+    "Rao & Scott, 1981": "Rao, J. N. K., & Scott, A. J. (1981). The analysis of categorical data from complex "
+    "sample surveys: Chi-squared tests for goodness of fit and independence in two-way tables. *Journal of "
+    "the American Statistical Association*, *76*(374), 221-230. "
+    "https://doi.org/10.1080/01621459.1981.10477633",
+    "Rasch, 1960": "Rasch, G. (1960). *Probabilistic models for some intelligence and attainment tests*. "
+    "Danish Institute for Educational Research.",
+    "Samejima, 1969": "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded "
+    "scores. *Psychometrika*, *34*(S1), 1-97. https://doi.org/10.1007/BF03372160",
+    "Schwarz, 1978": "Schwarz, G. (1978). Estimating the dimension of a model. *The Annals of Statistics*, "
+    "*6*(2), 461-464. https://doi.org/10.1214/aos/1176344136",
+    "Thissen, 1982": "Thissen, D. (1982). Marginal maximum likelihood estimation for the one-parameter "
+    "logistic model. *Psychometrika*, *47*(2), 175-186.",
+    "Woods & Lin, 2009": "Woods, C. M., & Lin, N. (2009). Item response theory with estimation of the latent "
+    "density using Davidian curves. *Applied Psychological Measurement*, *33*(2), 102-117. "
+    "https://doi.org/10.1177/0146621608319512",
+    "Woods & Thissen, 2006": "Woods, C. M., & Thissen, D. (2006). Item response theory with estimation of the "
+    "latent population distribution using spline-based densities. *Psychometrika*, *71*(2), 281-301. "
+    "https://doi.org/10.1007/s11336-004-1175-8",
+    "Yen, 1984": "Yen, W. M. (1984). Effects of local item dependence on the fit and equating performance of "
+    "the three-parameter logistic model. *Applied Psychological Measurement*, *8*(2), 125-145. "
+    "https://doi.org/10.1177/014662168400800201",
+}
+
+
+def section(parts: Iterable[Part]) -> Iterator[Part]:
+    text = plain([piece for part in parts for piece in _prose(part)])
+    yield Heading("References", anchor="references")
+    for citation, entry in WORKS.items():
+        if re.search(rf"(?<!& )\b{re.escape(citation)}", text):
+            yield Paragraph(say(re.sub(r"(?<= )(\d+)-(\d+)", "\\1\N{EN DASH}\\2", entry)), "reference")
+
+
+def _prose(part: Part) -> list[Text]:
+    if isinstance(part, Table | Figure):
+        return [part.note or ""]
+    return list(part.texts) if isinstance(part, Bullets) else [part.text]

@@ -1,0 +1,164 @@
+"""Results, in APA style: fit, the estimates' ranges, and precision along the trait."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from ogive.display import apa
+from ogive.display.document import Heading, Paragraph, Part, Text
+from ogive.reporting.sections import evidence
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.prose import at, equal, joined, paragraph, reliability, say, series, some
+
+_ASYMPTOTES = {"c": "Lower asymptotes", "u": "Upper asymptotes"}
+_MOST_GROUPS = 8
+_USELESS = 10
+"""A standard error beyond this is given only as such."""
+
+
+def section(analysis: Analysis) -> Iterator[Part]:
+    yield Heading("Results", anchor="results")
+    yield paragraph(
+        *evidence.overall(analysis), *evidence.assumptions(analysis), *evidence.comparison(analysis)
+    )
+    yield paragraph(*_estimates(analysis), *_exceptions(analysis), *_trait(analysis))
+    yield _precision(analysis)
+
+
+def _estimates(analysis: Analysis) -> Iterator[Text]:
+    table, locations = analysis.estimates, analysis.locations
+    yield f"{analysis.label('Table', 'items')} gives the item parameters."
+    slopes = table["a"].dropna()
+    if not analysis.common_slope:
+        yield _range(analysis, say("Discriminations (*a*)"), table[["a"]])
+    elif len(slopes) and math.isnan(error := table["se_a"].max()):
+        yield say("Every discrimination (*a*) was fixed at {}.", f"{slopes.iloc[0]:g}")
+    elif len(slopes):
+        yield say(
+            "The common discrimination (*a*) was {} ({}).",
+            apa.number(slopes.iloc[0]),
+            equal(say("*SE*"), error),
+        )
+    noun = (
+        "Difficulties"
+        if locations == ["b"]
+        else "Difficulties and thresholds"
+        if "b" in locations
+        else "Thresholds"
+    )
+    yield _range(analysis, say("{} (*b*), in {},", noun, analysis.unit), table[locations])
+    for name in analysis.asymptotes:
+        estimated = table.loc[table[f"se_{name}"].notna().any() & table[name].notna(), [name]]
+        yield _range(analysis, say("{} ({})", _ASYMPTOTES[name], apa.symbol(name)), estimated, apa.bounded)
+
+
+def _range(
+    analysis: Analysis, subject: Text, values: pd.DataFrame, write: Callable[[float], str] = apa.number
+) -> Text:
+    values = values.dropna(how="all")
+    if values.empty:
+        return ""
+    lows, highs = values.min(axis=1), values.max(axis=1)
+    low, high = (
+        f"{write(ends[item])} ({analysis.named(str(item))})"
+        for ends, item in ((lows, lows.idxmin()), (highs, highs.idxmax()))
+    )
+    if lows.min() == highs.max():
+        return subject, f" took the single value {write(lows.min())}."
+    return subject, f" ranged from {low} to {high}, with a median of {write(float(np.nanmedian(values)))}."
+
+
+def _exceptions(analysis: Analysis) -> Iterator[Text]:
+    def which(items: list[str]) -> Text:
+        return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
+
+    if flat := analysis.marked("flat"):
+        curves = ("curves", "were") if len(flat) > 1 else ("curve", "was")
+        yield say(
+            "The {} of {} {} too flat for *b* to be interpreted, so it is not reported.",
+            curves[0],
+            which(flat),
+            curves[1],
+        )
+    if steep := analysis.marked("runaway"):
+        yield say(
+            "For {}, the data set no useful upper limit on the size of *a*, so it is not reported.",
+            which(steep),
+        )
+    if backward := analysis.marked("reversed"):
+        yield say("Scores on {} ran against the rest of the test and were not recoded.", which(backward))
+
+
+def _trait(analysis: Analysis) -> Iterator[Text]:
+    fit, trait = analysis.fit, analysis.fit.model.trait
+    errors = fit.estimation.errors("d")[-1]
+
+    def estimate(group: int, column: int) -> Text:
+        value, error = apa.number(trait.values[group, column]), errors[group, column]
+        return value if math.isnan(error) else (value, " (", equal(say("*SE*"), error), ")")
+
+    where = " in the reference group" * (len(trait.groups) > 1)
+    for column, (name, words) in enumerate({"mean": "mean", "sd": "standard deviation"}.items()):
+        if analysis.trait_is_free(name) and not analysis.unbounded:
+            yield say("The trait's {}{} was {}.", words, where, estimate(trait.reference, column))
+    others = [group for group in range(len(trait.groups)) if group != trait.reference]
+    if fit.data.group is None or not others:
+        return
+    if len(others) >= _MOST_GROUPS:
+        low, high = apa.number(trait.means.min()), apa.number(trait.means.max())
+        yield f"The groups' means ranged from {low} to {high}."
+        return
+    for group in others:
+        label = f"{fit.data.group.name} = {trait.groups[group]}"
+        yield say(
+            "For {}, the mean was {} and the standard deviation {}.",
+            label,
+            estimate(group, 0),
+            estimate(group, 1),
+        )
+
+
+def _precision(analysis: Analysis) -> Paragraph:
+    if analysis.unbounded:
+        return Paragraph(
+            "Test information and reliability are not reported, because discriminations without a usable "
+            "estimate would dominate them."
+        )
+    summary = analysis.summary
+    peak, errors = summary.peak, summary.precision["se"]
+    levels = series(
+        say("{} at {}", standard_error(se), at(theta)) for theta, se in zip(errors.index, errors, strict=True)
+    )
+    whole = "For a respondent who answered every item, t" if analysis.answered[1] else "T"
+    sentences = [
+        say(
+            "{}est information peaked at {} at {}, where the standard error of measurement was {}.",
+            whole,
+            apa.number(peak["information"]),
+            at(peak["theta"]),
+            standard_error(peak["se"]),
+        ),
+        say("The standard error was {}.", levels),
+        f"Marginal reliability was {reliability(summary.reliability['marginal'])}",
+    ]
+    empirical = summary.reliability["empirical"]
+    rest = f", and the empirical reliability of the EAP scores was {reliability(empirical)}"
+    sentences[-1] = (
+        sentences[-1],
+        " for the whole item pool" * analysis.partial,
+        rest * (not math.isnan(empirical)),
+        ".",
+    )
+    if analysis.partial:
+        sentences.append("The latter describes the scores that respondents actually received.")
+    if analysis.marked("runaway"):
+        sentences.append(
+            "These figures include very steep items that were held by priors, and are probably optimistic."
+        )
+    return Paragraph(joined(sentences))
+
+
+def standard_error(value: float) -> str:
+    return apa.number(value) if value < _USELESS else f"over {_USELESS}"
