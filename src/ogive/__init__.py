@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ogive.errors import ConvergenceWarning, DataError, DataWarning, ModelError, OgiveError, OgiveWarning
 
 if TYPE_CHECKING:
+    from ogive import plot as plot
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
     from ogive.data.responses import Responses as Responses
@@ -84,6 +85,8 @@ __all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("ogive.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"ogive.{_HOMES[name]}"), name)
@@ -91,4 +94,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted([*__all__, "plot"])

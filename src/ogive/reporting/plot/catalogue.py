@@ -1,0 +1,24 @@
+"""Every figure, by name."""
+
+from ogive.reporting.plot.assumptions import residuals, scree
+from ogive.reporting.plot.estimates import estimates
+from ogive.reporting.plot.overlays import curves, item_information
+from ogive.reporting.plot.panels import categories, item_fit
+from ogive.reporting.plot.persons import score_against_total, trait
+from ogive.reporting.plot.whole_test import expected_score, information
+from ogive.reporting.plot.wright import wright_map
+
+__all__ = [
+    "categories",
+    "curves",
+    "estimates",
+    "expected_score",
+    "information",
+    "item_fit",
+    "item_information",
+    "residuals",
+    "score_against_total",
+    "scree",
+    "trait",
+    "wright_map",
+]

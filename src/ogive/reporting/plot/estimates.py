@@ -1,0 +1,259 @@
+"""Item parameters with their confidence intervals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from ogive.arrays import Floats, Ints
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.estimation.result import Fit
+from ogive.reporting.plot.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    MIST,
+    RED,
+    SKY,
+    SMALL,
+    TALLEST,
+    WIDTH,
+    finished,
+    frame,
+    sheet,
+    size,
+)
+from ogive.reporting.plot.lettering import BACKING, shortened, spread, width, write
+from ogive.reporting.plot.marks import dots, limits, strokes
+from ogive.reporting.plot.subject import MANY, MOST_HIGHLIGHTED, Names, Source, Subject
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_NAMED = 50
+_TITLES = {"a": "Slope", "b": "Location", "c": "Lower asymptote", "u": "Upper asymptote"}
+_MARKERS = "osDPXph"
+
+
+def estimates(
+    fit: Source,
+    items: Names = None,
+    *,
+    parameter: str | None = None,
+    level: float = 0.95,
+    highlight: Names = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """A panel for each parameter that differs between items, with the intervals of `fit.intervals(level)`.
+
+    `parameter` picks one panel, such as "a", or "b" for locations and thresholds; `ax` needs it where there
+    are several. Past 50 items, each panel is sorted by its own estimates.
+    """
+    subject = Subject.of(fit, items)
+    tables = _tables(fit, subject, level)
+    if parameter is not None and parameter not in tables:
+        raise ModelError(f"There is no parameter {parameter!r} to draw. The model has {listing(tables)}.")
+    varied = [
+        name
+        for name, table in tables.items()
+        if name == "b" or len(np.unique(table[0])) > 1 or len(subject) == 1
+    ]
+    panels = [parameter] if parameter else varied
+    if ax is not None and len(panels) > 1:
+        raise ModelError(f'`ax` holds one panel. Choose among {listing(panels)}, as in parameter="a".')
+    marked, named = subject.highlighted(highlight), len(subject) <= _MOST_NAMED
+    pitch = min(max(18, 6 * subject.locations.shape[1]), (TALLEST - 66) / len(subject))
+    points = min(SMALL, 0.8 * pitch)
+    names = shortened(subject.names, 110 if named else 60) if len(subject) <= MANY else []
+    left = 16 + max(width(name, points) for name in names) if named else 26
+    height = 66 + pitch * max(len(subject), 2) if named else 300
+    with sheet(ax, height, left=left, bottom=46, top=20) as ax:
+        beyond = 0
+        for name, panel in zip(panels, _side_by_side(ax, panels), strict=True):
+            table = tables[name]
+            rows = np.arange(len(subject)) if named else _ranked(table[0])
+            title = "Threshold" if table.shape[2] > 1 else _TITLES.get(name, "Parameter")
+            ends = (len(rows) - 0.4, -0.6) if named else (-0.02 * len(rows) - 1, 1.02 * len(rows))
+            frame(panel, f"{title} ({name})", "", _ends(name, table, subject), ends)
+            panel.set_yticks([])
+            panel.spines["left"].set_visible(False)
+            beyond += _draw(panel, table[:, rows], named, pitch)
+            if name == "a":
+                panel.axvline(0, color=GREY, linewidth=0.6, zorder=1)
+            if not named and names:
+                _point_out(panel, table[0, rows], rows, marked[:MOST_HIGHLIGHTED], names)
+        if named:
+            for row, name in enumerate(names):
+                text, colour = (f"{name}*", RED) if row in marked else (name, INK)
+                write(
+                    ax, 0, row, text, ax.get_yaxis_transform(), (-4, 0), ha="right", color=colour, size=points
+                )
+        else:
+            ax.set_ylabel("Items, in order of the estimate")
+        flat = int(np.isnan(subject.centres).sum()) * ("b" in panels)
+        caveats = [
+            f"Left out as not interpretable: the location of {counted(flat, 'item')}." * bool(flat),
+            "Arrowheads mark estimates beyond the axis." * bool(beyond),
+        ]
+        bars = f"Lines are {100 * level:g}% confidence intervals." * isinstance(fit, Fit)
+        write(
+            ax,
+            0,
+            0,
+            " ".join(filter(None, caveats)),
+            ax.transAxes,
+            (0, -41),
+            ha="left",
+            va="baseline",
+            color=GREY,
+            size=7,
+        )
+        return finished(
+            ax,
+            bars or "Each mark is one item's parameter.",
+            "An asterisk marks an item to look at." * bool(named and len(marked)),
+            f"Each panel is sorted, and shows up to {MANY} items at even steps of rank."
+            * (len(subject) > MANY),
+            *caveats,
+            subject.omission,
+        )
+
+
+def _tables(source: Source, subject: Subject, level: float) -> dict[str, Floats]:
+    """For each kind of parameter, (3, items, thresholds or 1) estimates and the ends of their intervals."""
+    table: pd.DataFrame = (
+        subject.model.items.iloc[subject.positions].select_dtypes("number").dropna(axis=1, how="all")
+    )
+    layers = [table, table * np.nan, table * np.nan]
+    if isinstance(source, Fit):
+        found = source.intervals(level)
+        found = found[found.index.get_level_values("parameter").isin(table.columns)]
+        layers[1:] = [
+            found[end].unstack().reindex(table.index, columns=table.columns) for end in ("lower", "upper")
+        ]  # type: ignore[misc]
+    values, tables = np.array([layer.to_numpy(float) for layer in layers]), {}
+    for column, name in enumerate(table.columns):
+        if name.rstrip("0123456789") != "b":
+            tables[name] = values[:, :, [column]]
+            continue
+        steps = tables.setdefault("b", np.full((3, *subject.locations.shape), np.nan))
+        for step in range(steps.shape[2]):
+            own = subject.locations[:, step] == values[0, :, column]
+            steps[:, own, step] = values[:, own, column]
+    return tables
+
+
+def _side_by_side(ax: Axes, panels: list[str]) -> list[Axes]:
+    if len(panels) == 1:
+        return [ax]
+    whole, gap = ax.get_position(), 16 / WIDTH
+    shares = np.array([{"a": 3, "b": 4}.get(name, 2.4) for name in panels])
+    widths = shares / shares.sum() * (whole.width - gap * (len(panels) - 1))
+    lefts = whole.x0 + np.r_[0, (widths + gap).cumsum()[:-1]]
+    boxes = [(left, whole.y0, across, whole.height) for left, across in zip(lefts, widths, strict=True)]
+    ax.set_position(Bbox.from_bounds(*boxes[0]))
+    return [ax, *(ax.figure.add_axes(box) for box in boxes[1:])]
+
+
+def _ranked(values: Floats) -> Ints:
+    known = np.flatnonzero(np.isfinite(values).any(axis=1))
+    rows = known[np.argsort(np.nanmean(values[known], axis=1), kind="stable")]
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MANY)).round().astype(int)]
+
+
+def _ends(name: str, table: Floats, subject: Subject) -> tuple[float, float]:
+    """Limits that follow the estimates, and the intervals as far as they do not dwarf them."""
+    if name == "b":
+        low, high = subject.ends()
+        low, high = low - (high - low) / 4, high + (high - low) / 4
+    else:
+        tame = table[0, ~subject.runaway] if name == "a" and not subject.runaway.all() else table[0]
+        low, high = limits(np.r_[tame.ravel(), 0 if name == "a" else []], -np.inf, np.inf, 0.4)
+    return limits(np.r_[table.ravel(), 0 if name == "a" else []], low, high)
+
+
+def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:
+    """Draw (3, rows, steps) values, and count the estimates beyond the axis."""
+    (low, high), (_, n_rows, n_steps) = ax.get_xlim(), table.shape
+    edge, beyond = 0.015 * (high - low), 0
+    if named:
+        strokes(ax, low, np.arange(n_rows), high, np.arange(n_rows), color=MIST, linewidth=0.6, zorder=0)
+    for step in range(n_steps):
+        estimate, lower, upper = table[:, :, step]
+        y = np.arange(n_rows) + named * 0.6 * ((step + 0.5) / n_steps - 0.5)
+        colour, marker = COLOURS[step % len(COLOURS)], _MARKERS[step % len(_MARKERS)]
+        big = (min(4.5, 0.42 * pitch) if n_steps == 1 else min(4, 0.22 * pitch + 0.5)) if named else 2
+        strokes(
+            ax,
+            lower.clip(low, high),
+            y,
+            upper.clip(low, high),
+            y,
+            color=colour if named else SKY,
+            linewidth=0.8,
+            gid="intervals",
+        )
+        inside = (estimate >= low) & (estimate <= high)
+        dots(
+            ax,
+            estimate[inside],
+            y[inside],
+            marker,
+            color=colour,
+            markersize=big,
+            zorder=3,
+            gid="estimates",
+            label=f"b{step + 1}",
+        )
+        for arrow, out, x in ("<", estimate < low, low + edge), (">", estimate > high, high - edge):
+            dots(
+                ax,
+                np.full(out.sum(), x),
+                y[out],
+                arrow,
+                color=colour if n_steps > 1 else BLUE,
+                markersize=big + 1.5,
+                zorder=3,
+            )
+            beyond += int(out.sum())
+    if n_steps > 1 and ax.get_legend_handles_labels()[0]:
+        ax.legend(
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=n_steps,
+            borderpad=0,
+            borderaxespad=0.3,
+            handletextpad=0,
+            columnspacing=0.5,
+            handlelength=1.4,
+        )
+    return beyond
+
+
+def _point_out(ax: Axes, values: Floats, rows: Ints, marked: Ints, names: list[str]) -> None:
+    """Name some items in the empty corners that sorting leaves."""
+    ranks = np.flatnonzero(np.isin(rows, marked))
+    (low, high), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    x, gap = np.nanmean(values[ranks], axis=1).clip(low, high), 10 * (top - bottom) / size(ax)[1]
+    side = np.where(x < (low + high) / 2, 1, -1)
+    to_x, to_y = x + side * 0.2 * (high - low), spread(ranks * 1.0, gap, bottom + gap / 2, top - gap / 2)
+    strokes(ax, x, ranks, to_x, to_y, color=RED, linewidth=0.5, zorder=4)
+    dots(ax, x, ranks, color=RED, markersize=3.5, zorder=4)
+    for rank, at, y, way in zip(ranks, to_x, to_y, side, strict=True):
+        write(
+            ax,
+            at,
+            y,
+            names[rows[rank]],
+            ha="left" if way > 0 else "right",
+            color=RED,
+            size=7,
+            bbox=BACKING,
+            zorder=5,
+        )

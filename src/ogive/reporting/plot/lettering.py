@@ -1,0 +1,161 @@
+"""Users' words on a figure: never markup, in a font that has them, and clear of one another."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform
+
+from ogive.arrays import Floats
+from ogive.display.text import printable
+from ogive.reporting.plot.canvas import GREY, SMALL, size
+
+_FONT = "DejaVu Sans"
+BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+
+
+class Words(Text):
+    """Text that is quiet about a character that no installed font has."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with self._quiet():
+            super().draw(renderer)
+
+    def get_window_extent(self, *arguments: Any, **options: Any) -> Bbox:
+        with self._quiet():
+            return super().get_window_extent(*arguments, **options)
+
+    @contextmanager
+    def _quiet(self) -> Iterator[None]:
+        with warnings.catch_warnings():
+            if not self.get_text().isascii():
+                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            yield
+
+
+def write(
+    ax: Axes,
+    x: float,
+    y: float,
+    text: str,
+    where: Transform | None = None,
+    shift: tuple[float, float] | None = None,
+    **style: Any,
+) -> None:
+    """Put `text` at a place in the coordinates `where`, by default the data's, moved by `shift` points."""
+    where = where or ax.transData
+    if shift:
+        where = where + ScaledTranslation(shift[0] / 72, shift[1] / 72, ax.figure.dpi_scale_trans)
+    style = {"size": SMALL, "ha": "center", "va": "center_baseline", "rotation_mode": "anchor"} | style
+    if others := {_family_with(letter) for letter in text if not letter.isascii()} - {_FONT}:
+        style["family"] = [_FONT, *sorted(others)]
+    ax.add_artist(Words(x, y, text, transform=where, clip_on=False, parse_math=False, usetex=False, **style))
+
+
+def remark(ax: Axes, text: str, line: int = 0) -> None:
+    """A line above the plot, for what a reader must know when the figure has no caption."""
+    if text:
+        write(
+            ax, 1, 1, text, ax.transAxes, (0, 5 + 10 * line), ha="right", va="baseline", color=GREY, size=7.5
+        )
+
+
+def width(text: str, points: float = SMALL) -> float:
+    return points * sum(map(_advance, text))
+
+
+def shortened(names: Sequence[object], room: float, points: float = SMALL) -> list[str]:
+    """Each name on one line of about this width. Those that would then look alike get their number."""
+    whole = [printable(str(name)).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd") for name in names]
+    cut = [_cut(text, room, points) for text in whole]
+    uses = Counter(cut)
+    return [
+        short if uses[short] == 1 or short == text else _cut(text, room, points, f" #{number}")
+        for number, (text, short) in enumerate(zip(whole, cut, strict=True), 1)
+    ]
+
+
+def label_lines(ax: Axes, x: Floats, lines: Floats, names: Sequence[str], colours: Sequence[str]) -> None:
+    """Write each name on its own of the (n, len(x)) `lines`, where the others leave it the most room."""
+    across, up = size(ax)
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    at = np.linspace(0, across, 241)
+    places = left + at / across * (right - left)
+    values = np.array([np.interp(places, x, line) for line in lines])
+    heights = np.clip((values - bottom) / (top - bottom), -1, 2) * up
+    taken = np.full((1, 2), np.inf)
+    for own in sorted(range(len(names)), key=lambda own: -width(names[own])):
+        y, reach = heights[own], width(names[own]) / 2 + 2
+        arc = np.r_[0, np.hypot(np.diff(at), np.diff(y)).cumsum()]
+        under = np.abs(arc[:, None] - arc) <= reach
+        first, last = under.argmax(axis=1), len(at) - 1 - under[:, ::-1].argmax(axis=1)
+        angle = np.arctan2(y[last] - y[first], at[last] - at[first])
+        apart = np.abs(np.delete(heights, own, axis=0) - y).min(axis=0, initial=up) * np.cos(angle)
+        free = np.hypot(at[:, None] - taken[:, 0], y[:, None] - taken[:, 1]).min(axis=1)
+        inside = np.minimum.reduce([arc, arc[-1] - arc, y - 3, up - y - 3])
+        room = np.minimum(apart, 14) - 5 * np.maximum(11 - free, 0) - 20 * np.maximum(2 - inside, 0)
+        bend = np.abs((y[first] + y[last]) / 2 - y) * np.cos(angle)
+        merit = np.where(under, room, np.inf).min(axis=1) + (under * room).sum(axis=1) / under.sum(axis=1)
+        best = np.argmax(merit - 2 * bend - 2 * np.abs(angle) - 3 * np.abs(at / across - 0.5))
+        taken = np.vstack([taken, np.c_[at, y][under[best]]])
+        turn = np.degrees(angle[best]) if len(names[own]) > 2 else 0
+        level = np.clip(values[own, best], bottom, top)
+        write(ax, places[best], level, names[own], color=colours[own], rotation=turn, bbox=BACKING, zorder=5)
+
+
+def spread(wanted: Floats, gap: float, low: float, high: float) -> Floats:
+    """Places near those `wanted` and in the same order, at least `gap` apart, between `low` and `high`."""
+    order, steps = np.argsort(wanted, kind="stable"), gap * np.arange(len(wanted))
+    slack = wanted[order] - steps
+    even = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return (even.clip(low, high - steps.max(initial=0)) + steps)[np.argsort(order)]
+
+
+def _cut(text: str, room: float, points: float, suffix: str = "") -> str:
+    """Without its middle, since names tend to differ at their ends."""
+    if not suffix and width(text, points) <= room:
+        return text
+    for kept in range(min(len(text) - 1, int(4 * room / points)), 0, -1):
+        short = f"{text[: kept - kept // 3].rstrip()}…{text[len(text) - kept // 3 :].lstrip()}{suffix}"
+        if width(short, points) <= room:
+            return short
+    return f"…{suffix}"
+
+
+@cache
+def _advance(letter: str) -> float:
+    """In ems. What the main font lacks is most often a square ideograph."""
+    font = get_font(findfont(FontProperties([_FONT], "normal", "normal", "normal", "normal")))
+    if not font.get_char_index(ord(letter)):
+        return 1.15
+    font.set_size(100, 72)
+    return font.load_char(ord(letter)).linearHoriAdvance / 65536 / 100
+
+
+@cache
+def _family_with(letter: str) -> str:
+    return next((name for name, letters in _repertoires() if letters(ord(letter))), _FONT)
+
+
+def _repertoires() -> Iterator[tuple[str, Any]]:
+    """The upright installed fonts, the main one first and then those without serifs."""
+    upright = {each.name: each.fname for each in fontManager.ttflist if (each.style, each.weight) == _UPRIGHT}
+    for name in sorted(upright, key=lambda name: (name != _FONT, "Sans" not in name, name)):
+        if "lastresort" not in name.casefold().replace(" ", ""):
+            try:
+                yield name, get_font(upright[name]).get_char_index
+            except (OSError, RuntimeError):  # Matplotlib's list outlives fonts that were removed.
+                continue
+
+
+_UPRIGHT = ("normal", 400)

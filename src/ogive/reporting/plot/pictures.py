@@ -1,0 +1,144 @@
+"""The figures of a report. Each is drawn once, and turned into a format only when that is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from ogive.diagnostics.checks.result import Checks
+from ogive.estimation.result import Fit
+from ogive.scoring.scores import score
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.reporting.plot.canvas import Drawing
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A `Picture`, with the words that go with it."""
+
+    key: str
+    title: str
+    alt: str
+    draw: Callable[[], Any]
+
+    @cached_property
+    def figure(self) -> Drawing:
+        return cast("Drawing", self.draw())
+
+    @property
+    def note(self) -> str:
+        """How to read the figure as it was drawn, and what it leaves out."""
+        return str(self.figure.axes[0].get_label())
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return float(self.figure.get_figwidth()), float(self.figure.get_figheight())
+
+    def svg(self) -> str:
+        return self._svg
+
+    def png(self) -> bytes:
+        return self._png
+
+    @cached_property
+    def _svg(self) -> str:
+        from ogive.reporting.plot.svg import svg
+
+        return svg(self.figure, f"svg-{self.key}")
+
+    @cached_property
+    def _png(self) -> bytes:
+        return self.figure.png()
+
+
+def pictures(
+    fit: Fit,
+    checks: Checks | None = None,
+    *,
+    scores: pd.DataFrame | None = None,
+    observed: pd.DataFrame | None = None,
+) -> dict[str, Chart]:
+    """The figures that apply to `fit`, by the name of their function in `ogive.plot`.
+
+    `categories` needs an ordered item, and `residuals` and `scree` their statistics in `checks`, whose
+    flagged items are picked out. `scores` and `observed` save computing `score` and `observed_expected` again.
+    """
+    scores = score(fit) if scores is None else scores
+    flagged = None if checks is None else list(dict.fromkeys(fault.item for fault in checks.faults))
+    ordered = any(each.family.n_categories > 2 for each in fit.model.sets)
+    pairs = None if checks is None else checks.local_dependence
+    arguments: dict[str, dict[str, Any] | None] = {
+        "curves": {"highlight": flagged},
+        "item_fit": {"highlight": flagged, "observed": observed},
+        "categories": {"highlight": flagged} if ordered else None,
+        "information": {},
+        "item_information": {"highlight": flagged},
+        "expected_score": {},
+        "wright_map": {"highlight": flagged, "scores": scores},
+        "estimates": {"highlight": flagged},
+        "residuals": {"dependence": pairs} if pairs is not None and np.isfinite(pairs["q3"]).any() else None,
+        "scree": {"dimensions": checks.parallel_analysis} if checks and checks.parallel_analysis else None,
+        "trait": {"scores": scores, "shaped": checks.shaped if checks and checks.shaped is not fit else None},
+        "score_against_total": {"scores": scores},
+    }
+    return {
+        key: Chart(key, *_WORDS[key], partial(_drawn, key, fit, **own))
+        for key, own in arguments.items()
+        if own is not None
+    }
+
+
+def _drawn(key: str, fit: Fit, **arguments: Any) -> Any:
+    from ogive.reporting.plot import catalogue
+
+    return getattr(catalogue, key)(fit, **arguments)
+
+
+_WORDS = {
+    "curves": ("Item Characteristic Curves", "Line chart of each item's expected score against the trait."),
+    "item_fit": (
+        "Item Curves With Observed Scores",
+        "A panel for each item, with its curve and what groups of persons scored on it.",
+    ),
+    "categories": (
+        "Category Response Curves",
+        "A panel for each item, with the chance of each answer against the trait.",
+    ),
+    "information": (
+        "Test Information and Conditional Standard Error",
+        "Line chart of the test's information and standard error against the trait.",
+    ),
+    "item_information": (
+        "Item Information Curves",
+        "Line chart of each item's information against the trait.",
+    ),
+    "expected_score": ("Expected Total Score", "Line chart of the expected total score against the trait."),
+    "wright_map": (
+        "Wright Map of Persons and Items",
+        "A histogram of the persons' scores beside the items' locations, on one vertical scale.",
+    ),
+    "estimates": (
+        "Item Parameter Estimates With Confidence Intervals",
+        "Dot chart of each item's estimates, with a line for each interval.",
+    ),
+    "residuals": (
+        "Residual Correlations Between Items",
+        "Heat map of the residual correlation of each pair.",
+    ),
+    "scree": (
+        "Scree Plot With Parallel Analysis",
+        "Line chart of the eigenvalues by factor, against the level that chance allows.",
+    ),
+    "trait": ("Distribution of the Trait", "A histogram of the scores under the trait's density."),
+    "score_against_total": (
+        "Trait Score Against Total Score",
+        "Chart of the range and median of the trait scores at each total score.",
+    ),
+}

@@ -1,0 +1,197 @@
+"""What a figure is about: some calibrated items, their numbers, and the stretch of the trait to show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats, Ints
+from ogive.data.selection import select
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.estimation.result import Fit
+from ogive.model import curves
+from ogive.model.model import OK, Model, model_of
+from ogive.model.parts import ItemSet, Trait
+
+Source: TypeAlias = Fit | Model
+Names: TypeAlias = str | Iterable[str] | None
+Span: TypeAlias = Sequence[float] | None
+
+MANY = 300
+"""Past this many items, a figure gives a summary in place of a mark for each."""
+MOST_HIGHLIGHTED = 6
+_RUNAWAY = 10.0
+_NODES = 161
+_LEAST_SD = 0.75
+"""Keeps the axis wide enough to show the curves of a Rasch fit whose trait hardly varies."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """The chosen items that have estimates. Every array has a row for each, in input order."""
+
+    model: Model
+    positions: Ints
+    n_asked: int
+    """With those that have no estimates."""
+
+    @classmethod
+    def of(cls, source: Source, items: Names = None) -> Subject:
+        model = model_of(source)
+        asked = np.arange(len(model.names)) if items is None else _positions(model, items, "items")
+        if not len(asked):
+            raise ModelError("`items` is empty. Name an item or more, or leave it out to draw them all.")
+        positions = asked[np.isfinite(model.slopes[asked])]
+        if not len(positions):
+            reasons = listing(f"{model.names[item]} ({model.status[item]})" for item in asked)
+            raise ModelError(f"There are no estimates to draw for {reasons}. Choose other items.")
+        return cls(model, positions, len(asked))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, rows: Ints) -> Subject:
+        return Subject(self.model, self.positions[np.sort(rows)], len(rows))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [self.model.names[item] for item in self.positions]
+
+    @cached_property
+    def sets(self) -> list[ItemSet]:
+        """The model's sets cut down to these items, which they number among themselves."""
+        kept = (each.take(np.flatnonzero(np.isin(each.items, self.positions))) for each in self.model.sets)
+        return [
+            ItemSet(each.family, np.searchsorted(self.positions, each.items), each.scores, each.values)
+            for each in kept
+            if len(each.items)
+        ]
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return self.model.slopes[self.positions]
+
+    @property
+    def runaway(self) -> Bools:
+        return np.abs(self.slopes) * self.model.reference_sd > _RUNAWAY
+
+    @cached_property
+    def tops(self) -> Ints:
+        """The highest score on each item's scale."""
+        return np.array([max(self.model.codings[item].scores) for item in self.positions])
+
+    @cached_property
+    def locations(self) -> Floats:
+        """(items, highest score) the b that leads into each score from 1 up; NaN if it says nothing."""
+        table = np.full((len(self), self.tops.max()), np.nan)
+        for each in self.sets:
+            reported = each.family.to_reported(each.values)[:, each.family.intercepts]
+            table[each.items[:, None], each.scores[:, 1:] - 1] = reported
+        return np.where(
+            self.model.locations_meaningful[self.positions, None] & np.isfinite(table), table, np.nan
+        )
+
+    @cached_property
+    def centres(self) -> Floats:
+        """Each item's mean location."""
+        known = np.isfinite(self.locations).sum(axis=1)
+        return np.nansum(self.locations, axis=1) / np.where(known, known, np.nan)
+
+    def chances(self, theta: Floats) -> Floats:
+        """(items, scores, theta)"""
+        return curves.score_probabilities(len(self), self.sets, theta)
+
+    def expected(self, theta: Floats) -> Floats:
+        """(items, theta) expected scores, in the units of `score_axis`."""
+        chances = self.chances(theta)
+        return np.arange(chances.shape[1]) @ chances * (self.score_axis[1] / self.tops[:, None])
+
+    def information(self, theta: Floats) -> Floats:
+        """(items, theta)"""
+        return curves.item_information(len(self), self.sets, theta)
+
+    @property
+    def score_axis(self) -> tuple[str, int]:
+        """A title for the expected score, and its top. Items of unlike ranges are put on one from 0 to 1."""
+        if np.ptp(self.tops):
+            return "Share of highest score", 1
+        top = int(self.tops[0])
+        return "Probability of scoring 1" if top == 1 else "Expected item score", top
+
+    def ends(self, span: Span = None) -> tuple[float, float]:
+        """Four SDs either side of every group, and up to half as far again to take in most locations."""
+        if span is not None:
+            return _checked(span)
+        trait, located = self.model.trait, self.locations[np.isfinite(self.locations)]
+        reach = 4 * np.maximum(trait.sds, _LEAST_SD)
+        low, high = (trait.means - reach).min(), (trait.means + reach).max()
+        if len(located):
+            least, most = np.quantile(located, [0.05, 0.95])
+            spare = (high - low) / 4
+            low, high = np.clip(least, low - spare, low), np.clip(most, high, high + spare)
+        return float(low), float(high)
+
+    def theta(self, span: Span = None) -> Floats:
+        """Even steps between the ends, and finer ones where an item is so steep that they would miss it."""
+        low, high = self.ends(span)
+        steps = np.linspace(low, high, _NODES)
+        steepest = np.argsort(-np.abs(self.slopes))[:10]
+        steep = steepest[np.abs(self.slopes[steepest]) * (steps[1] - low) > 0.4]
+        finer = self.locations[steep, :, None] + np.linspace(-6, 6, 41) / self.slopes[steep, None, None]
+        return np.union1d(steps, finer[(finer > low) & (finer < high)])
+
+    def highlighted(self, highlight: Names) -> Ints:
+        """The rows of the items named, in that order; by default, of those whose status is not "ok"."""
+        if highlight is None:
+            marked = [self.model.status[item] != OK for item in self.positions]
+            return np.flatnonzero(marked if len(self) <= MANY else [])
+        wanted = _positions(self.model, highlight, "highlight", in_order_given=True)
+        return np.searchsorted(self.positions, wanted[np.isin(wanted, self.positions)])
+
+    @property
+    def omission(self) -> str:
+        absent = self.n_asked - len(self)
+        return f"Not shown: {counted(absent, 'item')} without estimates." if absent else ""
+
+
+def fit_of(source: Source, figure: str) -> Fit:
+    if not isinstance(source, Fit):
+        raise ModelError(
+            f"plot.{figure} needs a Fit, which holds responses, not {type(source).__name__}. "
+            "Get one from ogive.fit."
+        )
+    return source
+
+
+def densities(trait: Trait, theta: Floats) -> Floats:
+    """(groups, theta)"""
+    return np.exp(trait.density.log_table(trait.values, theta[:, None])[0])
+
+
+def _positions(model: Model, items: str | Iterable[str], option: str, in_order_given: bool = False) -> Ints:
+    wanted = [
+        str(each)
+        for each in (items if isinstance(items, Iterable) and not isinstance(items, str) else [items])
+    ]
+    place = {name: position for position, name in enumerate(model.names)}
+    names = select(model.names, wanted, option, noun="item")
+    if in_order_given:
+        names = list(dict.fromkeys([*(name for name in wanted if name in place), *names]))
+    return np.array([place[name] for name in names], dtype=np.intp)
+
+
+def _checked(span: Sequence[float]) -> tuple[float, float]:
+    try:
+        low, high = map(float, span)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not -np.inf < low < high < np.inf:
+        raise ModelError(
+            f"span is {span!r}, but must be the lower and upper end of the axis, such as (-3, 3)."
+        )
+    return low, high
