@@ -25,7 +25,7 @@ _AS_FOR_PERSONS = 1e4
 def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tuple[Floats, ...]:
     """Each person's posterior mean and SD. Nobody answered more than `longest` items."""
     sets = indicators.sets
-    grid = trait.density.own_grid or _grid_for(sets, trait, longest)
+    grid = trait.density.own_grid or scoring_grid(sets, trait, longest)
     centre = trait.means[trait.reference]
 
     def integrate(theta: Floats) -> tuple[Floats, ...]:
@@ -40,7 +40,9 @@ def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tup
 def posterior_peaks(indicators: Indicators, trait: Trait) -> tuple[Floats, Floats]:
     """Each person's highest node and posterior SD, for densities whose bumps defeat a search for the mode."""
     sets, n_items = indicators.sets, indicators.cells.shape[1]
-    grid = trait.density.own_grid or replace(_grid_for(sets, trait, n_items), spacing=trait.sds.min() / 400)
+    grid = trait.density.own_grid or replace(
+        scoring_grid(sets, trait, n_items), spacing=trait.sds.min() / 400
+    )
 
     def search(theta: Floats) -> Floats:
         def peak(each: Posteriors) -> tuple[Floats, Floats]:
@@ -54,7 +56,8 @@ def posterior_peaks(indicators: Indicators, trait: Trait) -> tuple[Floats, Float
     return place, posterior_moments(indicators, trait, n_items)[1]
 
 
-def _grid_for(sets: Sequence[ItemSet], trait: Trait, longest: int) -> Grid:
+def scoring_grid(sets: Sequence[ItemSet], trait: Trait, longest: int) -> Grid:
+    """Nodes that hold and resolve the posterior of every pattern of up to `longest` answers."""
     probe = search_nodes(sets, trait, fineness=0.5)
     low, high = posterior_range(sets, trait, probe)
     inside = np.unique(probe.clip(low, high))

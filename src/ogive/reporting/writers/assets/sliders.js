@@ -1,0 +1,113 @@
+// An item's curve under sliders, beside the 2PL that is closest to it over a movable population.
+
+const LEAST_RISE = 0.01;
+
+function slider(key, label, [low, high], onmove) {
+  const oninput = () => onmove(key, input.valueAsNumber);
+  const input = html("input", { type: "range", id: `slider-${key}`, step: 0.01, oninput });
+  const shown = html("span", { "aria-hidden": true });
+  return {
+    element: html("label", {}, html("span", {}, label), shown, input),
+    /** Widens the slider to hold an unusual estimate. */
+    hold(value) {
+      input.min = Math.min(low, Math.floor(value));
+      input.max = Math.max(high, Math.ceil(value));
+    },
+    show(value) {
+      input.value = value;
+      shown.replaceChildren(figure(value));
+    },
+  };
+}
+
+/** Where the sliders can start: a binary item, or one threshold of an ordered item. */
+function startingPoints(test) {
+  return test.items.flatMap((item) =>
+    item.b.map((b, step) => ({
+      item,
+      name: item.b.length > 1 ? `${item.name}, threshold ${item.scores[step + 1]}` : item.name,
+      values: { a: item.a, b, c: item.c, u: item.u, mean: test.mean, sd: test.sd },
+    })),
+  );
+}
+
+function drawSliders(test, state, start) {
+  const theta = evenly(...test.drawn, 240);
+  const closest = closestTwoParameter(state, state);
+  const people = theta.map((node) => Math.exp(-(((node - state.mean) / state.sd) ** 2) / 2));
+  const lines = (height) => [
+    { name: "Fitted", style: "faint", y: theta.map((node) => height(start.values, node)) },
+    { name: "Sliders", style: "c0", y: theta.map((node) => height(state, node)) },
+    { name: "Closest 2PL", style: "c1 dashed", y: theta.map((node) => height(closest, node)) },
+  ];
+  const frame = { theta, range: test.drawn };
+  drawChart(byId("slider-curve"), {
+    ...frame,
+    lines: [{ name: "People", style: "ground", y: people }, ...lines(chance)],
+    top: 1,
+    axis: "Probability",
+    label: "The item's curve and the closest 2PL curve",
+    height: 270,
+  });
+  drawChart(byId("slider-information"), {
+    ...frame,
+    lines: lines(informationOf).map((line) => ({ ...line, name: "" })),
+    axis: "Information",
+    label: "The information of the item and of the closest 2PL curve",
+    height: 170,
+  });
+  const location = Math.abs(closest.a) < 1e-6 ? NaN : closest.b;
+  describe(byId("slider-numbers"), {
+    chance: ["Probability at the mean", bounded(chance(state, state.mean))],
+    information: ["Information at the mean", figure(informationOf(state, state.mean))],
+    closest: ["Closest 2PL", italic("a"), " = ", figure(closest.a), ", ", italic("b"), " = ", figure(location)],
+    gap: ["Typical gap from it (RMS)", bounded(closest.gap, 3)],
+  });
+}
+
+/** Returns a function that starts the sliders from an item. */
+function startSliders(test) {
+  const starts = startingPoints(test);
+  const menu = byId("start-item");
+  let state;
+  const update = () => {
+    for (const [key, each] of Object.entries(sliders)) each.show(state[key]);
+    drawSliders(test, state, starts[menu.selectedIndex]);
+  };
+  const move = (key, value) => {
+    state[key] = value;
+    if (key === "c") state.c = Math.min(value, state.u - LEAST_RISE);
+    if (key === "u") state.u = Math.max(value, state.c + LEAST_RISE);
+    update();
+  };
+  const sliders = Object.fromEntries(
+    [
+      ["a", ["Slope ", italic("a")], [-1, 4]],
+      ["b", ["Location ", italic("b")], test.drawn.map(Math.round)],
+      ["c", ["Floor ", italic("c")], [0, 1]],
+      ["u", ["Ceiling ", italic("u")], [0, 1]],
+      ["mean", "People’s mean", test.drawn.map(Math.round)],
+      ["sd", ["People’s ", italic("SD")], [0.2, 3]],
+    ].map(([key, label, range]) => [key, slider(key, label, range, move)]),
+  );
+  const reset = () => {
+    const { item, values } = starts[menu.selectedIndex];
+    state = { ...values };
+    for (const [key, each] of Object.entries(sliders)) each.hold(state[key]);
+    byId("start-note").textContent = [
+      item.b.length > 1 && "A threshold is shown as a binary item: the answers from that step up against the rest.",
+      !item.located && "This item is so flat that its fitted location says nothing about it.",
+    ].filter(Boolean).join(" ");
+    update();
+  };
+  menu.append(...starts.map(({ name }) => html("option", {}, name)));
+  menu.addEventListener("change", reset);
+  byId("start-again").addEventListener("click", reset);
+  byId("slider-controls").append(...Object.values(sliders).map((each) => each.element));
+  const startFrom = (item) => {
+    menu.selectedIndex = starts.findIndex((start) => start.item === item);
+    reset();
+  };
+  startFrom(test.items.find((item) => item.located && !item.status) ?? test.items[0]);
+  return startFrom;
+}
