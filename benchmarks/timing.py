@@ -77,11 +77,14 @@ def measure(workload: Workload, commands: dict[str, list[str]], limit: float) ->
     return timings
 
 
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in UNSET}
+
+
 def run(command: list[str], limit: float) -> tuple[list[dict], str | None]:
     """The lines of JSON that a worker printed, and why it stopped early if it did."""
-    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     try:
-        done = subprocess.run(command, capture_output=True, timeout=limit, env=environment, cwd=HERE.parent)
+        done = subprocess.run(command, capture_output=True, timeout=limit, env=environment(), cwd=HERE.parent)
     except subprocess.TimeoutExpired as stopped:
         output, trouble = stopped.stdout or b"", f"over {limit:g} s"
     else:

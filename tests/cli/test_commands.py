@@ -22,6 +22,8 @@ def run(capsys, tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
 
     def run(*arguments, status=0):
+        if arguments[0] == "analyze":  # The reports have tests of their own, and take a second.
+            arguments += "--reports", "none"
         actual = main([str(argument) for argument in arguments])
         printed = capsys.readouterr()
         assert actual == status, printed.err

@@ -292,7 +292,7 @@ def test_columns_coded_like_items_are_left_out_or_pointed_out():
 def test_commands_take_standard_input_and_score_a_long_file(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(choices().to_csv(index=False).encode())))
-    assert main(["analyze", "-", "--key", "BADCAB"]) == 0
+    assert main(["analyze", "-", "--key", "BADCAB", "--reports", "none"]) == 0
     rows = choices().reset_index(names="id").melt("id", var_name="item", value_name="resp")
     pd.concat([rows.assign(time=1, resp="A"), rows.assign(time=2)]).to_csv("new.csv", index=False)
     capsys.readouterr()

@@ -256,7 +256,7 @@ def test_json_and_analyze_hold_the_librarys_findings(capsys, tmp_path, monkeypat
     record = json.loads(capsys.readouterr().out)
     assert [each["verdict"] for each in record["findings"].values()] == verdicts(checks)
     assert record["sensitivity"]["without"] == [row["item"] for row in record["flagged"]] == ["q0"]
-    assert main(["analyze", "answers.csv", "--items", "q*"]) == 0
+    assert main(["analyze", "answers.csv", "--items", "q*", "--reports", "none"]) == 0
     assert "Curve shape: violated" in capsys.readouterr().out
     assert (
         json.loads((tmp_path / "answers-results/results.json").read_text())["findings"] == record["findings"]

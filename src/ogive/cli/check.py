@@ -1,12 +1,11 @@
 """The `check` command. Its docstring is its help."""
 
-import shlex
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.invocation import Invocation
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
@@ -20,9 +19,6 @@ from ogive.cli.options import (
 )
 from ogive.cli.output import print_json, tell_notes
 from ogive.display.document import Document
-
-if TYPE_CHECKING:
-    from ogive.diagnostics.checks.finding import Step
 
 FLAGGED = "flagged"
 
@@ -62,25 +58,5 @@ def check(
         extra = {} if change is None else {"sensitivity": sensitivity_record(change)}
         print_json(record | checks_record(checks) | extra)
         return
-    given = {"model": None if model == "auto" else model, **asdict(reading), **asdict(estimation)}
-    document = checks.document(lambda step: _command_line(step, file, given))
+    document = checks.document(Invocation(file, model, reading, estimation).step)
     print(Document([*document.parts, *(change.document().parts if change else ())]))
-
-
-def _command_line(step: "Step", file: str, given: dict[str, Any]) -> str:
-    """The step as a command with this run's options, or as a call where no command does it."""
-    if not step.command:
-        return step.call
-    options = given | dict(step.options)
-    if step.command == "compare":
-        del options["model"]
-    words = ["ogive", step.command, file]
-    for name, value in options.items():
-        option = f"--{name.replace('_', '-')}"
-        if isinstance(value, tuple) and not any("," in item for item in value):
-            value = ",".join(value)
-        if isinstance(value, bool):
-            words += [option] * value
-        elif value is not None:
-            words += [f"{option}={text}" for text in (value if isinstance(value, list | tuple) else [value])]
-    return shlex.join(words)

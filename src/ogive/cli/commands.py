@@ -1,10 +1,10 @@
 """The commands. Each docstring is that command's help."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Literal
 
 import ogive
+from ogive.cli.analyze import analyze
 from ogive.cli.check import check
 from ogive.cli.classical import classical
 from ogive.cli.compare import compare
@@ -18,50 +18,10 @@ from ogive.cli.options import (
     ModelName,
     Reading,
     open_source,
-    results_folder,
 )
-from ogive.cli.output import print_csv, print_json, tell, tell_notes
+from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.display.document import Document, Paragraph, Table
-from ogive.display.text import counted, listing
-
-
-def analyze(
-    file: File,
-    /,
-    *,
-    model: ModelName = "auto",
-    out: Path | None = None,
-    json: Json = False,
-    reading: Reading = NO_READING_OPTIONS,
-    estimation: Estimation = NO_ESTIMATION_OPTIONS,
-) -> None:
-    """Fit a model, print a summary, and write items.csv, scores.csv, model.json and results.json.
-
-    Example: ogive analyze answers.csv --model 3pl --out results
-
-    Parameters
-    ----------
-    out
-        The folder for the results. By default answers.csv gives answers-results, in the current folder.
-    """
-    from ogive.reporting.exports import csv_text, summary_record
-    from ogive.reporting.folder import RESULTS, check_writable, write_results
-    from ogive.reporting.summary import Summary
-
-    folder = out or results_folder(file)
-    names = "items.csv", "scores.csv", "model.json"
-    check_writable(folder, names, inputs=reading.files(file))
-    fitted = ogive.fit(ogive.read(open_source(file), **reading.arguments()), model, **estimation.arguments())
-    summary = Summary(fitted)
-    contents = csv_text(fitted.items).encode(), csv_text(summary.scores).encode(), fitted.model.to_json()
-    record, text = {"source": file, **summary_record(summary)}, str(summary)
-    write_results(folder, dict(zip(names, contents, strict=True)), record)
-    tell_notes(fitted.notes)
-    if json:
-        print_json(record)
-    else:
-        print(text, flush=True)
-    tell(f"Wrote {listing([*names, RESULTS])} in {folder}")
+from ogive.display.text import counted
 
 
 def fit(

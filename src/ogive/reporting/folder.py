@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,15 +36,18 @@ def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = 
             )
 
 
-def write_results(folder: Path, files: Mapping[str, bytes], record: Mapping[str, object]) -> None:
+def write_results(
+    folder: Path, files: Mapping[str, bytes], record: Mapping[str, object], inputs: Sequence[Path] = ()
+) -> None:
     """Write `files`, and `record` as results.json: all of them or, on any failure, none.
 
     An earlier run's other files go, unless edited since, so that the folder never mixes two analyses.
     """
     checksums = {name: checksum(content) for name, content in files.items()}
     contents = {**files, RESULTS: json_text({"format": _FORMAT, **record, "files": checksums}).encode()}
-    check_writable(folder, files)
-    replace_files(folder, contents, unchanged(folder, _checksums(folder / RESULTS) or {}))
+    earlier = unchanged(folder, _checksums(folder / RESULTS) or {})
+    check_writable(folder, [*files, *earlier], inputs)
+    replace_files(folder, contents, earlier)
 
 
 def unchanged(folder: Path, checksums: Mapping[str, str]) -> set[str]:

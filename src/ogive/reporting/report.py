@@ -18,6 +18,7 @@ from ogive.reporting.sections import (
     classical,
     comparison,
     details,
+    figures,
     items,
     method,
     provenance,
@@ -69,7 +70,8 @@ def document(analysis: Analysis) -> Document:
 
 def report_files(analysis: Analysis, names: Iterable[str]) -> dict[str, bytes]:
     """The reports with these file names, and any figures that go beside them."""
-    whole, files = document(analysis), {}
+    whole = document(analysis)
+    files: dict[str, bytes] = {}
     for name in names:
         files |= sealed(_rendered(analysis, whole, name), name)
     return files
@@ -80,25 +82,24 @@ def _parts(analysis: Analysis) -> Iterator[Part]:
     yield from method.section(analysis)
     yield from results.section(analysis)
     yield items.table(analysis)
-    yield from reading.discrimination(analysis)
-    yield from reading.totals(analysis)
-    yield from reading.crossing(analysis)
-    yield from reading.limits(analysis)
+    yield from figures.shown(analysis, "curves", "information")
+    yield from reading.section(analysis)
     yield from comparison.section(analysis)
-    yield from details.section(analysis, {})
+    yield from details.section(analysis)
     yield from classical.section(analysis)
     yield from provenance.notes(analysis)
     yield from provenance.reproduction(analysis)
 
 
 def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes]:
-    from ogive.reporting.writers import latex, markdown, word
+    from ogive.reporting.writers import latex, markdown, page, word
+    from ogive.reporting.writers.explorer import explorer_data
 
     match Path(name).suffix.lower():
         case ".html":
-            from ogive.reporting.writers import page
-
-            return {"": page.render(whole, page.explorer_data(analysis.fit))}
+            checks = analysis.checks
+            explorer = explorer_data(analysis.fit, checks.item_fit, analysis.observed, checks.flagged.index)
+            return {"": page.render(whole, explorer)}
         case ".docx":
             return word.render(whole)
         case ".md":

@@ -76,7 +76,7 @@ class Summary(Displayable):
 
     @property
     def _trait(self) -> pd.Series[float]:
-        return self.fit.latent.iloc[0]
+        return self.fit.latent.iloc[self.fit.model.trait.reference]
 
     def document(self) -> Document:
         fit = self.fit

@@ -5,22 +5,27 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 
+from ogive.diagnostics.checks.checking import FEWEST_TO_PASS
+from ogive.diagnostics.checks.finding import Step
 from ogive.diagnostics.checks.result import Checks
 from ogive.diagnostics.choice.choosing import choose_model
 from ogive.diagnostics.choice.result import Choice
 from ogive.diagnostics.classical import Classical, classical
+from ogive.diagnostics.item_fit import observed_expected
 from ogive.display.document import Text
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
 from ogive.estimation.specification import recipes_for
 from ogive.families.catalogue import Recipe
+from ogive.reporting.plot.pictures import Chart, pictures
 from ogive.reporting.sections.prose import series, typeset
 from ogive.reporting.summary import Summary
 
@@ -37,6 +42,8 @@ class Analysis:
     summary: Summary
     source: str = ""
     command: str = ""
+    how: Callable[[Step], str] = attrgetter("call")
+    """Spells out a finding's next step."""
     credit: str = ""
     """Where the data come from, if they say."""
     _labels: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -74,8 +81,16 @@ class Analysis:
             return str(error)
 
     @cached_property
+    def observed(self) -> pd.DataFrame:
+        return observed_expected(self.fit)
+
+    @cached_property
+    def charts(self) -> dict[str, Chart]:
+        return pictures(self.fit, self.checks, scores=self.summary.scores, observed=self.observed)
+
+    @cached_property
     def calibrated(self) -> pd.Series[bool]:
-        return pd.Series(~np.isnan(self.fit.model.slopes), self.estimates.index)
+        return pd.Series(self.fit.model.slopes, self.estimates.index).notna()
 
     @cached_property
     def recipes(self) -> Counter[Recipe]:
@@ -151,6 +166,11 @@ class Analysis:
     def unbounded(self) -> bool:
         """Whether some slope ran away with no prior to hold it, which leaves information meaningless."""
         return bool(set(self.marked("runaway")) - set(self.marked("runaway slope: held")))
+
+    @property
+    def small(self) -> bool:
+        """Whether respondents are so few that the item estimates are rough."""
+        return self.fit.n_persons < FEWEST_TO_PASS
 
     def marked(self, start: str) -> list[str]:
         """The items whose status has a mark that starts so."""

@@ -1,6 +1,7 @@
 """The answer first: what was fitted to whom, where it measures well, the verdicts, and what to look at."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,7 @@ from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
 from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.evidence import LEVEL
 from ogive.reporting.sections.prose import (
     THETA,
     at,
@@ -75,7 +77,11 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
     empirical = analysis.summary.reliability["empirical"]
     if not (analysis.unbounded or math.isnan(empirical)):
         yield f"The scores have a reliability of {reliability(empirical)}."
-    verdicts = [each.verdict for each in checks.values()]
+    if analysis.small:
+        yield "With so few respondents, item estimates are rough and precision is overstated."
+    if (p := checks["one_trait"].numbers.get("p")) is not None and p < LEVEL:
+        yield "The overall test of fit rejects the model."
+    verdicts: list[str] = [each.verdict for each in checks.values()]
     outcomes = {
         "ok": ("shows no problem", "show no problem"),
         "caution": ("calls for caution", "call for caution"),
@@ -101,13 +107,14 @@ def _measurement(analysis: Analysis) -> Iterator[Text]:
     model, summary, sd = analysis.fit.model, analysis.summary, analysis.sd
     group = " in the reference group" * (len(model.trait.groups) > 1)
     yield (
-        f"On the trait's scale ({THETA}), respondents{group} have a mean of {apa.number(analysis.mean)} and a "
-        f"standard deviation of {apa.number(sd)}."
+        f"On the trait's scale ({THETA}), respondents{group} have a mean of {apa.number(analysis.mean)} and "
+        f"a standard deviation of {apa.number(sd)}."
     )
     if analysis.partial:
-        errors = summary.scores["se"].dropna()
-        counts = summary.scores.get("count", pd.Series(1, summary.scores.index))[summary.scores["se"].notna()]
-        low, middle, high = np.quantile(errors, [0.1, 0.5, 0.9], weights=counts, method="inverted_cdf")
+        scores = summary.scores.dropna(subset="se")
+        low, middle, high = np.quantile(
+            scores["se"], [0.1, 0.5, 0.9], weights=scores.get("count"), method="inverted_cdf"
+        )
         yield (
             f"The median respondent answered only {some(analysis.answered[0], 'item')}. Scores have a median "
             f"standard error of {apa.number(middle)}, and the middle 80% lie between {apa.number(low)} and "
@@ -124,15 +131,19 @@ def _measurement(analysis: Analysis) -> Iterator[Text]:
     well, poorly = errors <= _WELL, errors > _POORLY
     if well.any():
         yield (
-            f"It measures well, with a standard error of at most half a standard deviation, {_stretches(theta, well)}, "
-            f"which covers {apa.percent(shares[well].sum())} of the population."
+            "It measures well, with a standard error of at most half a standard deviation, "
+            f"{_stretches(theta, well)}, which covers {apa.percent(shares[well].sum())} of the population."
         )
     else:
-        yield "Nowhere does the standard error fall to half a standard deviation, so individual scores are rough."
+        yield (
+            "Nowhere does the standard error fall to half a standard deviation, so individual scores are "
+            "rough."
+        )
     if poorly.any():
         yield (
-            f"It measures poorly, with a standard error of more than a whole standard deviation, {_stretches(theta, poorly)}, "
-            f"which covers {apa.percent(shares[poorly].sum())} of the population."
+            "It measures poorly, with a standard error of more than a whole standard deviation, "
+            f"{_stretches(theta, poorly)}, which covers {apa.percent(shares[poorly].sum())} of the "
+            "population."
         )
 
 
@@ -171,7 +182,7 @@ def _attention(analysis: Analysis) -> Iterator[Part]:
     frame = pd.DataFrame(
         {
             "why": [analysis.typeset(capital(why)) for why, _ in kinds],
-            "remedy": [capital(remedy) for _, remedy in kinds],
+            "remedy": [capital(re.sub(r"set \d+", "this set", remedy)) for _, remedy in kinds],
         },
         pd.Index([plain(analysis.listed(items, 8)) for items in kinds.values()], name="items"),
     )

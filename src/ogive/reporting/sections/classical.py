@@ -1,13 +1,12 @@
 """Classical test theory's view of the same answers."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from ogive.display import apa
-from ogive.display.document import Heading, Part, Text
+from ogive.display.document import Heading, Part
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.items import per_item
+from ogive.reporting.sections.items import Columns, per_item
 from ogive.reporting.sections.prose import paragraph, reliability, say, series
 
 
@@ -26,14 +25,15 @@ def section(analysis: Analysis) -> Iterator[Part]:
     total = (
         f"The total score{' over all items' * bool(analysis.answered[1])} has a mean of "
         f"{apa.number(items['mean'].sum())}, a standard deviation of {apa.number(result.sd)}, and a standard "
-        f"error of measurement of {apa.number(result.sem)}, which classical theory takes to hold at every level."
+        f"error of measurement of {apa.number(result.sem)}, which classical theory takes to hold at every "
+        "level."
     )
     yield paragraph(
         say("Coefficient {}.", series(found)),
         total * (not math.isnan(result.sem)),
         f"{analysis.label('Table', 'classical')} gives the statistics of the items.",
     )
-    columns: dict[str, tuple[Text, Callable[[Any], Text]]] = {
+    columns: Columns = {
         "n": (say("*n*"), apa.count),
         "mean": ("Proportion", apa.bounded) if analysis.binary else (say("*M*"), apa.number),
         "sd": (say("*SD*"), apa.number),

@@ -16,8 +16,8 @@ def section(analysis: Analysis) -> Iterator[Part]:
         return
     label = analysis.label("Table", "comparison")
     yield paragraph(
-        f"{label} sets the model beside others fitted to the same answers. A lower BIC means a better balance "
-        "of fit and simplicity.",
+        f"{label} sets the model beside others fitted to the same answers. A lower BIC means a better "
+        "balance of fit and simplicity.",
         analysis.typeset(choice.recommendation),
         f"This report describes the {own} model." * (choice.best != own),
         *map(analysis.typeset, choice.remarks),
@@ -45,8 +45,8 @@ def section(analysis: Analysis) -> Iterator[Part]:
         note=joined(
             [
                 say(
-                    "AIC = Akaike information criterion; BIC = Bayesian information criterion; *r* = correlation "
-                    "of the scores with those of the {} model.",
+                    "AIC = Akaike information criterion; BIC = Bayesian information criterion; *r* = "
+                    "correlation of the scores with those of the {} model.",
                     own,
                 ),
                 tests,

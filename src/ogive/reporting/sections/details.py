@@ -1,35 +1,40 @@
 """The evidence behind each verdict, in the findings' own words, with the statistics of items and pairs."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from ogive.display import apa
 from ogive.display.document import Code, Heading, Paragraph, Part, Span, Table, Text
+from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.items import per_item
+from ogive.reporting.sections.items import Columns, per_item
 from ogive.reporting.sections.prose import Q3, equal, joined, paragraph, say, some
 
 _MOST_PAIRS = 10
-_LONGEST_CALL = 300
+_LONGEST_CALL = 600
+_FIGURES = {
+    "one_trait": "scree",
+    "local_independence": "residuals",
+    "curve_shape": "item_fit",
+    "normal_trait": "trait",
+}
 _three = partial(apa.bounded, digits=3)
 
 
-def section(analysis: Analysis, figures: Mapping[str, Callable[[], Iterable[Part]]]) -> Iterator[Part]:
-    """`figures` gives what illustrates each assumption."""
+def section(analysis: Analysis) -> Iterator[Part]:
     fit, test = analysis.fit, analysis.checks.m2
     yield Heading("Fit in Detail", anchor="fit")
-    indices = {} if test is None else {"CFI": test.cfi, "TLI": test.tli}
-    yield paragraph(
+    sentences: list[Text] = [
         f"The log-likelihood is {apa.number(fit.loglik)} with {some(fit.n_params, 'parameter')} "
-        f"(AIC = {apa.number(fit.aic)}, BIC = {apa.number(fit.bic)}).",
-        ""
-        if math.isnan(sum(indices.values(), 0.0 if indices else math.nan))
-        else f"Against a model of unrelated items, the comparative fit index is {_three(indices['CFI'])} and "
-        f"the Tucker\N{EN DASH}Lewis index is {apa.number(indices['TLI'], 3)}.",
-        "" if test is None else analysis.typeset(test.note),
-    )
+        f"(AIC = {apa.number(fit.aic)}, BIC = {apa.number(fit.bic)})."
+    ]
+    if test is not None and not math.isnan(test.cfi):
+        sentences.append(
+            f"Against a model of unrelated items, the comparative fit index is {_three(test.cfi)} and the "
+            f"Tucker\N{EN DASH}Lewis index is {apa.number(test.tli, 3)}."
+        )
+    yield paragraph(*sentences, analysis.typeset(test.note) if test and test.df else "")
     tables = {"local_independence": _pairs, "curve_shape": _item_fit}
     for name, finding in analysis.checks.items():
         yield Heading(
@@ -37,13 +42,14 @@ def section(analysis: Analysis, figures: Mapping[str, Callable[[], Iterable[Part
         )
         yield Paragraph(analysis.typeset(finding.evidence))
         if finding.verdict != "ok":
-            call = finding.step.call if len(finding.step.call) <= _LONGEST_CALL else ""
+            call = analysis.how(finding.step)
+            call *= len(call) <= _LONGEST_CALL
             yield Paragraph((Span("Next step. ", bold=True), finding.step.text, ":" if call else "."))
             yield from [Code(call)] * bool(call)
         if finding.numbers:
             yield Paragraph((Span("Rule. ", italic=True), analysis.typeset(finding.rule)), "note")
             yield from tables[name](analysis) if name in tables else ()
-        yield from figures[name]() if name in figures else ()
+        yield from figures.shown(analysis, _FIGURES.get(name, ""))
 
 
 def _pairs(analysis: Analysis) -> Iterator[Part]:
@@ -57,7 +63,8 @@ def _pairs(analysis: Analysis) -> Iterator[Part]:
         frame,
         title="Item Pairs With the Largest Residual Correlations",
         note=say(
-            "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is less the mean over all pairs ({}).",
+            "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is less the mean over all "
+            "pairs ({}).",
             Q3,
             Q3,
             equal(say("*M*"), (frame["q3"] - frame["q3_adjusted"]).mean(), apa.bounded),
@@ -80,7 +87,7 @@ def _item_fit(analysis: Analysis) -> Iterator[Part]:
     if table is None:
         return
     yield Paragraph(f"{analysis.label('Table', 'item-fit')} gives the statistics of the items.")
-    columns: dict[str, tuple[Text, Callable[[Any], Text]]] = {
+    columns: Columns = {
         "s_x2": (analysis.typeset(table.attrs["statistic"].removeprefix("rest-score ")), apa.number),
         "df": (say("*df*"), lambda df: apa.number(df, 0 if df % 1 == 0 else 1)),
         "p": (say("*p*"), apa.p_value),
@@ -91,8 +98,8 @@ def _item_fit(analysis: Analysis) -> Iterator[Part]:
     }
     note = joined(
         [
-            "RMSD = root-mean-square difference between the observed and the expected curve. Infit and outfit "
-            "are mean squares, which are near 1 where the model holds.",
+            "RMSD = root-mean-square difference between the observed and the expected curve. Infit and "
+            "outfit are mean squares, which are near 1 where the model holds.",
             ("Method: ", analysis.typeset(table.attrs["method"]), "."),
             *map(analysis.typeset, table.attrs["notes"]),
         ]

@@ -1,10 +1,11 @@
 """The results on fit, in APA style. Every judgement follows a test's outcome or a finding's verdict."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import partial
 
-from ogive.diagnostics.checks.checking import FEWEST_TO_PASS, FEWEST_TO_TEST
+from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.reporting.sections.analysis import Analysis
@@ -12,7 +13,8 @@ from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, say, s
 
 LEVEL = 0.05
 _LIMIT = 0.05
-"""Maydeu-Olivares and Joe's (2014) most for the RMSEA of a close fit, and for the SRMSR of an adequate one."""
+"""The most for the RMSEA of a close fit and the SRMSR of an adequate one (Maydeu-Olivares & Joe, 2014)."""
+_SAME_BIC = 0.1
 _three = partial(apa.bounded, digits=3)
 
 
@@ -26,8 +28,10 @@ def overall(analysis: Analysis) -> Iterator[Text]:
         return
     yield f"Estimation converged in {some(fit.passes, 'iteration')}."
     if test is None or "stat" not in numbers:
-        few = f" with only {some(fit.n_persons, 'respondent')}" * (fit.n_persons < FEWEST_TO_TEST)
-        yield f"Overall fit could not be tested{few}, so it is unknown whether the model describes these data."
+        why = f" with only {some(fit.n_persons, 'respondent')}" * (fit.n_persons < FEWEST_TO_TEST)
+        if test is not None and test.note:
+            why = f" ({test.note[0].lower()}{re.split('[.:]', test.note[1:])[0]})"
+        yield f"Overall fit could not be tested{why}, so it is unknown whether the model suits these data."
         return
     rmsea = [equal("RMSEA", test.rmsea, _three)]
     if not math.isnan(test.rmsea_upper):
@@ -36,7 +40,7 @@ def overall(analysis: Analysis) -> Iterator[Text]:
     figures = joined([statistic, *rmsea, equal("SRMSR", test.srmsr, _three)], ", ")
     if numbers["p"] >= LEVEL:
         yield say("The overall test showed no evidence of misfit, {}.", figures)
-        if fit.n_persons < FEWEST_TO_PASS:
+        if analysis.small:
             yield f"With {some(fit.n_persons, 'respondent')}, however, it had little power."
         return
     yield say("The overall test rejected the model, {}.", figures)
@@ -46,9 +50,15 @@ def overall(analysis: Analysis) -> Iterator[Text]:
     else:
         within, above = ("RMSEA", "SRMSR") if close else ("SRMSR", "RMSEA")
         size = f"The {within} was within the conventional limit of .05, but the {above} was above it"
-    yield f"{size} (Maydeu-Olivares & Joe, 2014){', so the misfit was small on average' * (close and adequate)}."
+    yield (
+        f"{size} (Maydeu-Olivares & Joe, "
+        f"2014){', so the misfit was small on average' * (close and adequate)}."
+    )
     if not adequate and test.srmsr_chance > _LIMIT:
-        yield f"At this sample size, sampling error alone can give an SRMSR of up to about {_three(test.srmsr_chance)}."
+        yield (
+            "At this sample size, sampling error alone can give an SRMSR of up to about "
+            f"{_three(test.srmsr_chance)}."
+        )
 
 
 def assumptions(analysis: Analysis) -> Iterator[Text]:
@@ -66,25 +76,34 @@ def assumptions(analysis: Analysis) -> Iterator[Text]:
         else:
             yield write(analysis)
     if untested:
-        yield say("The data did not allow a conclusive check of {}.", series(untested))
+        yield say("The data did not allow a conclusive check of {}.", series(untested, last="or"))
 
 
 def comparison(analysis: Analysis) -> Iterator[Text]:
     choice, own = analysis.choice, analysis.own_label
     if isinstance(choice, str) or not analysis.fit.converged:
         return
-    bics = choice.table.loc[[each.converged for each in choice.fits.values()], "bic"]
-    others = bics.drop(own)
+    table = choice.table[[each.converged for each in choice.fits.values()]]
+    bics = table["bic"]
+    # The Rasch model and the 1PL are one model in two metrics, and no rivals.
+    others = bics[(table["n_params"] != analysis.fit.n_params) | ((bics - bics[own]).abs() > _SAME_BIC)]
     if others.empty:
         return
     rival = str(others.idxmin())
-    among = say("Among the {} models, ", series(bics.index)) if len(bics) > 2 else ""
     ours, theirs = apa.number(bics[own]), apa.number(bics[rival])
-    if bics[own] <= bics[rival]:
-        verdict = f"the {own} model had the lowest BIC ({ours}, against {theirs} for the {rival} model)."
-    else:
-        verdict = f"the {rival} model had a lower BIC ({theirs}) than the {own} model reported here ({ours})."
-    yield (among, verdict) if among else "T" + verdict[1:].replace("lowest", "lower")
+    verdict = (
+        f"the BIC was lowest for the {own} model ({ours}; next, {theirs} for the {rival} model)"
+        if bics[own] <= bics[rival]
+        else f"the BIC was lowest for the {rival} model ({theirs}), not for the {own} model "
+        f"reported here ({ours})"
+    )
+    guide = ", although it is only a guide under a complex sampling design"
+    yield say(
+        "Of the {} models, {}{}.",
+        series(bics.index[bics.index.isin([own, *others.index])]),
+        verdict,
+        guide * (analysis.fit.estimation.sampling is not None),
+    )
 
 
 def _dimensions(analysis: Analysis) -> Text:

@@ -32,7 +32,8 @@ def same_total(analysis: Analysis) -> Iterator[Text]:
         if analysis.common_slope and analysis.binary and not analysis.asymptotes:
             yield (
                 "Because all items have the same discrimination, only the total matters: respondents "
-                f"{'in a group ' * bool(data.group)}who answered the same items and reached the same total get the same score."
+                f"{'in a group ' * bool(data.group)}who answered the same items and reached the same total "
+                "get the same score."
             )
         else:
             yield (
@@ -46,8 +47,9 @@ def same_total(analysis: Analysis) -> Iterator[Text]:
         for row in pair
     )
     yield say(
-        "A score depends on which answers were given as well as on their total. At the extreme, two respondents "
-        "who answered the same items both had a total of {}, yet one scored {} and the other {}.",
+        "A score depends on which answers were given as well as on their total. At the extreme, two "
+        "respondents who answered the same items both had a total of {}, yet one scored {} and the other "
+        "{}.",
         apa.count(people["total"][pair[0]]),
         low,
         high,
@@ -67,7 +69,8 @@ def _why_apart(analysis: Analysis, lead: Ints) -> Iterator[Text]:
     )
     if first.notna().all() and second.notna().all() and second.mean() > first.mean() + _SAME:
         yield say(
-            "The second respondent's items discriminate more sharply (mean *a* of {} against {}), so they count for more.",
+            "The second respondent's items discriminate more sharply (mean *a* of {} against {}), so they "
+            "count for more.",
             apa.number(second.mean()),
             apa.number(first.mean()),
         )
@@ -88,11 +91,14 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
     leads = np.minimum(below - below[steep, None], above[steep, None] - above)
     if leads.max(initial=0) < _LEAST_LEAD:
         if analysis.common_slope and analysis.binary and not analysis.asymptotes:
-            yield "Curves with the same discrimination never cross, so the items have one order of difficulty for everyone."
+            yield (
+                "Curves with the same discrimination never cross, so the items have one order of "
+                "difficulty for everyone."
+            )
         else:
             yield (
-                "No two interpretable items clearly change places between one standard deviation below the mean "
-                "and one above it, so their order of difficulty is much the same for most respondents."
+                "No two interpretable items clearly change places between one standard deviation below the "
+                "mean and one above it, so their order of difficulty is much the same for most respondents."
             )
         return
     row, column = np.unravel_index(leads.argmax(), leads.shape)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from ogive.display import apa
 from ogive.display.document import Span, Table, Text
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
 from ogive.reporting.sections.prose import equal, joined, say, some
+
+Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]
+"""For each column to show, its header and what writes its values."""
 
 _MOST_ROWS = 5_000
 _MOST_SIDE_BY_SIDE = 4
@@ -126,9 +129,9 @@ def per_item(
     frame: pd.DataFrame,
     title: str,
     note: Text,
-    columns: Mapping[str, tuple[Text, Callable[[Any], Text]]],
+    columns: Columns,
 ) -> Table:
-    """The `columns` of `frame`, each with a header and a format. A large bank gets their quartiles."""
+    """A table of these `columns` of `frame`. A large bank gets their quartiles."""
     frame = frame[list(columns)].dropna(axis=1, how="all").dropna(how="all")
     headers = {"item": "Item", "quantile": "Across items"} | {name: each[0] for name, each in columns.items()}
     if len(frame) > MOST_LISTED:

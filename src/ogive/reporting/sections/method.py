@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Mapping
 
 from ogive import __version__
+from ogive.data.responses import Coding
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some
 
 _RECODED = {"omitted": "omitted answers", "not_reached": "items that were not reached"}
+_GLOSSES = {
+    "d": say("*d* is the intercept in the logit {}", say("*a*{} + *d*", THETA)),
+    "spline": "the spline's coefficients shape the trait's distribution",
+}
 _LEFT_OUT = {
     "constant": "everyone gave the same answer to {}",
     "no answers": "nobody answered {}",
@@ -33,6 +38,12 @@ def _data(analysis: Analysis) -> Iterator[Text]:
     )
     if data.n_options:
         yield "Multiple-choice answers were scored 1 if they matched the key and 0 if not."
+    if reverse := [
+        name
+        for name, coding in zip(data.items, data.codings, strict=True)
+        if name not in data.n_options and _reversed(coding)
+    ]:
+        yield say("We reversed the scoring of {}.", analysis.listed(reverse, 12))
     rules = data.codings[0].skips
     if skipped := [words for name, words in _RECODED.items() if getattr(rules, name)]:
         yield say("A score of 0 was given to {}.", series(skipped))
@@ -59,6 +70,14 @@ def _data(analysis: Analysis) -> Iterator[Text]:
         yield f"Respondents were nested in {clusters} (the variable {data.cluster.name})."
     if data.weights is not None:
         yield "Sampling weights, rescaled to a mean of 1, were applied in estimation."
+
+
+def _reversed(coding: Coding) -> bool:
+    numbers = [label for label in coding.labels if not isinstance(label, str)]
+    return (
+        len(numbers) == len(coding.scores) > 1
+        and (numbers[-1] - numbers[0]) * (coding.scores[-1] - coding.scores[0]) < 0
+    )
 
 
 def _formats(analysis: Analysis) -> str:
@@ -104,7 +123,10 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
     density = trait.density
     if density.shape_names:
         article = "an" if density.title[0] in "aeiou" else "a"
-        yield f"The distribution of the trait ({THETA}) was estimated as {article} {density.title} ({density.source})."
+        yield (
+            f"The distribution of the trait ({THETA}) was estimated as {article} {density.title} "
+            f"({density.source})."
+        )
     else:
         yield f"The trait ({THETA}) was assumed to be normally distributed{' within groups' * bool(group)}."
     where = f" in the reference group ({group.name} = {trait.groups[trait.reference]})" if group else ""
@@ -128,23 +150,25 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
 def _estimation(analysis: Analysis) -> Iterator[Text]:
     fit = analysis.fit
     yield (
-        "Estimation was by marginal maximum likelihood with an accelerated expectation-maximization algorithm "
-        f"(Bock & Aitkin, 1981) on {apa.count(len(fit.estimation.solution.point.grid.theta))} equally spaced "
-        "quadrature points."
+        "Estimation was by marginal maximum likelihood with an accelerated expectation-maximization "
+        f"algorithm (Bock & Aitkin, 1981) on {apa.count(len(fit.estimation.solution.point.grid.theta))} "
+        "equally spaced quadrature points."
     )
     if fit.priors:
+        names = dict.fromkeys(each.split()[0] for each in fit.priors)
+        glosses = [_GLOSSES[name] for name in names if name in _GLOSSES]
         yield say(
             "The estimates are posterior modes (Mislevy, 1986) under the {} {}{}.",
             "priors" if len(fit.priors) > 1 else "prior",
             series(map(analysis.typeset, fit.priors)),
-            say(", where *d* is the intercept") if any(each.startswith("d ~") for each in fit.priors) else "",
+            (", where ", series(glosses)) if glosses else "",
         )
         if any("Normal(" in each for each in fit.priors):
             yield "Normal priors are given by their mean and standard deviation."
     source = fit.se_method.replace("penalised", "penalized").replace(
         "sandwich", "sandwich estimator (Binder, 1983)"
     )
-    yield f"Standard errors came from {source}, with the delta method for item locations."
+    yield f"Standard errors came from {source}; those of item locations used the delta method."
     yield (
         "Respondents were scored by the mean of their posterior distribution (expected a posteriori [EAP] "
         "scores; Bock & Mislevy, 1982)."
@@ -184,16 +208,13 @@ def _checks(analysis: Analysis) -> Paragraph:
     if methods:
         sentences.append(say("We examined {}.", series(methods)))
         sentences.append(
-            say(
-                "A departure was flagged only if it was both sizable and significant at *p* < .01, adjusted for the number of items or pairs."
-            )
-            if len(methods) > 1
-            else ""
+            "A departure was flagged only if it was both beyond chance and large enough to matter."
         )
         if analysis.fit.estimation.sampling is not None:
             sentences.append(
                 say(
-                    "Their *p* values are approximate, with a first-order correction for the sampling design (Rao & Scott, 1981)."
+                    "Their *p* values are approximate, with a first-order correction for the sampling "
+                    "design (Rao & Scott, 1981)."
                 )
             )
     if not isinstance(analysis.choice, str):

@@ -53,14 +53,14 @@ def paragraph(*sentences: Text) -> Paragraph:
     return Paragraph(joined(sentences))
 
 
-def series(texts: Iterable[Text], limit: int = 6) -> Text:
+def series(texts: Iterable[Text], limit: int = 6, last: str = "and") -> Text:
     """'A', 'A and B', 'A, B, and C' or, past `limit`, 'A, B, and 3 more'."""
     found = list(texts)
     if len(found) > limit + 1:
         found = [*found[:limit], f"{apa.count(len(found) - limit)} more"]
     if len(found) < 3:
-        return joined(found, " and ")
-    return joined(found[:-1], ", "), ", and ", found[-1]
+        return joined(found, f" {last} ")
+    return joined(found[:-1], ", "), f", {last} ", found[-1]
 
 
 def some(n: int, noun: str, plural: str = "") -> str:
@@ -82,7 +82,7 @@ def equal(name: Text, value: float, write: Callable[[float], str] = apa.number) 
 
 def reliability(value: float) -> str:
     """No test is perfectly reliable, so rounding must not say so."""
-    return f">{apa.SPACE}.99" if value > 0.995 else apa.bounded(value)
+    return "over .99" if value > 0.995 else apa.bounded(value)
 
 
 def typeset(text: str, names: Collection[str] = ()) -> Text:

@@ -6,56 +6,52 @@ import numpy as np
 import pandas as pd
 
 from ogive.display import apa
-from ogive.display.document import Bullets, Heading, Part, Table, Text
-from ogive.reporting.sections import illustrations
+from ogive.display.document import Bullets, Heading, Part, Span, Table, Text
+from ogive.reporting.sections import figures, illustrations
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.items import per_item
+from ogive.reporting.sections.items import Columns, per_item
 from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some
 
 _Z_95 = 1.959963984540054
 _LARGEST_ODDS = 1_000
 
 
-def discrimination(analysis: Analysis) -> Iterator[Part]:
+def section(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Reading the Results", anchor="reading")
     yield Heading("What the Parameters Mean", 2)
     yield paragraph(*_locations(analysis))
     yield paragraph(*_slopes(analysis))
     if not analysis.common_slope and analysis.estimates["a"].notna().any():
         yield _odds_table(analysis)
-
-
-def totals(analysis: Analysis) -> Iterator[Part]:
-    yield Heading("Same Total, Different Score", 2)
+    yield from figures.shown(analysis, "estimates", "categories")
+    yield Heading("How the Items Cover the Trait", 2)
+    yield from figures.shown(analysis, "wright_map", "item_information")
+    yield Heading("Totals and Scores", 2)
     yield paragraph(*illustrations.same_total(analysis))
-
-
-def crossing(analysis: Analysis) -> Iterator[Part]:
+    yield from figures.shown(analysis, "score_against_total", "expected_score")
     yield Heading("Which Item Is Harder?", 2)
     yield paragraph(*illustrations.crossing(analysis))
-
-
-def limits(analysis: Analysis) -> Iterator[Part]:
     yield Heading("What This Analysis Cannot Tell", 2)
-    yield Bullets(list(_limits(analysis)))
+    yield Bullets([(Span(f"{what}.", bold=True), " ", why) for what, why in _limits(analysis)])
 
 
 def _locations(analysis: Analysis) -> Iterator[Text]:
     if "b" in analysis.locations:
         level = "halfway between the curve's floor and its ceiling" if analysis.asymptotes else "50%"
         yield say(
-            "An item's difficulty, *b*, is the trait level at which the chance of scoring 1 (a right answer or "
-            "a yes) is {}. The higher it is, the more of the trait the item takes.",
+            "An item's difficulty, *b*, is the trait level at which the chance of scoring 1 (a right "
+            "answer or a yes) is {}. The higher it is, the more of the trait the item takes.",
             level,
         )
     if analysis.locations != ["b"]:
         yield say(
-            "An item with ordered categories has a threshold, *b*, for each category but the lowest: the trait "
-            "level at which that category or a higher one becomes as likely as not."
+            "An item with ordered categories has a threshold, *b*, for each category but the lowest: the "
+            "trait level at which that category or a higher one becomes as likely as not."
         )
     if "c" in analysis.asymptotes:
         yield say(
-            "The floor, *c*, is the chance that remains for respondents very low on the trait, as when they guess."
+            "The floor, *c*, is the chance that remains for respondents very low on the trait, as when "
+            "they guess."
         )
     if "u" in analysis.asymptotes:
         yield say(
@@ -76,7 +72,10 @@ def _slopes(analysis: Analysis) -> Iterator[Text]:
     start = f"One standard deviation more of the trait multiplies the odds of {outcome}{aside} by"
     if analysis.common_slope:
         label = table["discrimination"].iloc[0]
-        yield f"{start} {ratios.iloc[0]} on every item. The conventional label for that is {label} (Baker, 2001)."
+        yield (
+            f"{start} {ratios.iloc[0]} on every item. The conventional label for that is {label} (Baker, "
+            "2001)."
+        )
         return
     high, low = (f"{ratios.iloc[end]} on {analysis.named(table.index[end])}" for end in (-1, 0))
     yield f"{start} {high}, and by {low}."
@@ -89,7 +88,10 @@ def _slopes(analysis: Analysis) -> Iterator[Text]:
         series(labels, 7),
         analysis.label("Table", "odds"),
     )
-    yield "The labels describe items and are not pass marks: a moderate item may be the only one that covers its part of the scale."
+    yield (
+        "The labels describe items and are not pass marks: a moderate item may be the only one that covers "
+        "its part of the scale."
+    )
 
 
 def _odds(ratio: float) -> str:
@@ -113,41 +115,53 @@ def _odds_table(analysis: Analysis) -> Table:
             say("*OR* = odds ratio for one standard deviation of the trait"),
             say("*LL* and *UL* = limits of its 95% confidence interval"),
             say(
-                "loading = standardized factor loading. Labels (Baker, 2001) change at {}, 0.65, 1.35, and 1.70 on a trait with {}.",
+                "loading = standardized factor loading. Labels (Baker, 2001) change at {}, 0.65, 1.35, and "
+                "1.70 on a trait with {}.",
                 equal(say("*a*"), 0.35),
                 apa.equals(say("*SD*"), "1"),
             ),
         ],
         "; ",
     )
-    columns = {
+    columns: Columns = {
         "label": ("Discrimination", capital),
         "odds": (say("*OR*"), _odds),
         "lower": (say("*LL*"), _odds),
         "upper": (say("*UL*"), _odds),
         "loading": ("Loading", apa.bounded),
     }
-    return per_item(analysis, "odds", frame, "How Sharply the Items Discriminate", note, columns)
+    return per_item(
+        analysis, "odds", frame, "Discrimination as Labels, Odds Ratios, and Loadings", note, columns
+    )
 
 
-def _limits(analysis: Analysis) -> Iterator[Text]:
-    data = analysis.fit.data
+def _limits(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    group = analysis.fit.data.group
     yield (
-        "What the trait is. The model finds what the items share. Whether that is what they were written to "
-        "measure takes evidence from their content and from other measures."
+        "What the trait is",
+        "The model finds what the items share. Whether that is what they were written to measure takes "
+        "evidence from their content and from other measures.",
     )
     yield (
-        "Who is high or low in any absolute sense. The scale comes from this calibration, and scores from "
-        "another one can be compared only after linking."
+        "Who is high or low in any absolute sense",
+        "The scale comes from this calibration. Scores from another one can be compared only after linking.",
     )
-    held = (
-        f"held equal across {data.group.name}, which was not tested"
-        if data.group
-        else "the same for everyone"
+    across = f"across the groups of {group.name}" if group else "for everyone"
+    yield (
+        "Whether the items are fair to different groups",
+        f"Each item's curve was assumed to be the same {across}, and that was not tested.",
     )
-    yield f"Whether the items are fair to different groups. Each item's curve was {held}."
     if analysis.answered[1]:
-        yield "Why answers are missing. If respondents skipped the items that they would have failed, estimates are biased."
+        yield (
+            "Why answers are missing",
+            "If respondents skipped the items on which they would have scored low, estimates are biased.",
+        )
     if analysis.asymptotes:
-        yield "Whether anyone guessed or slipped. An asymptote describes a curve, and few respondents may be near it."
-    yield "That the model is true. A check that finds nothing shows only that these data do not contradict it."
+        yield (
+            "Whether anyone guessed or slipped",
+            "An asymptote describes a curve, and few respondents may be near it.",
+        )
+    yield (
+        "That the model is true",
+        "A check that finds nothing shows only that these data do not contradict it.",
+    )

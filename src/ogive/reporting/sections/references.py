@@ -24,9 +24,9 @@ WORKS = {
     "Bock & Mislevy, 1982": "Bock, R. D., & Mislevy, R. J. (1982). Adaptive EAP estimation of ability in a "
     "microcomputer environment. *Applied Psychological Measurement*, *6*(4), 431-444. "
     "https://doi.org/10.1177/014662168200600405",
-    "Cai & Monroe, 2014": "Cai, L., & Monroe, S. (2014). *A new statistic for evaluating item response theory "
-    "models for ordinal data* (CRESST Report 839). National Center for Research on Evaluation, Standards, "
-    "and Student Testing.",
+    "Cai & Monroe, 2014": "Cai, L., & Monroe, S. (2014). *A new statistic for evaluating item response "
+    "theory models for ordinal data* (CRESST Report 839). National Center for Research on Evaluation, "
+    "Standards, and Student Testing.",
     "Christensen et al., 2017": "Christensen, K. B., Makransky, G., & Horton, M. (2017). Critical values for "
     "Yen's Q\N{SUBSCRIPT THREE}: Identification of local dependence in the Rasch model using residual "
     "correlations. *Applied Psychological Measurement*, *41*(3), 178-194. "
@@ -36,9 +36,9 @@ WORKS = {
     "Drasgow & Lissak, 1983": "Drasgow, F., & Lissak, R. I. (1983). Modified parallel analysis: A procedure "
     "for examining the latent dimensionality of dichotomously scored item responses. *Journal of Applied "
     "Psychology*, *68*(3), 363-373. https://doi.org/10.1037/0021-9010.68.3.363",
-    "Edwards et al., 2018": "Edwards, M. C., Houts, C. R., & Cai, L. (2018). A diagnostic procedure to detect "
-    "departures from local independence in item response theory models. *Psychological Methods*, *23*(1), "
-    "138-149. https://doi.org/10.1037/met0000121",
+    "Edwards et al., 2018": "Edwards, M. C., Houts, C. R., & Cai, L. (2018). A diagnostic procedure to "
+    "detect departures from local independence in item response theory models. *Psychological Methods*, "
+    "*23*(1), 138-149. https://doi.org/10.1037/met0000121",
     "Kang & Chen, 2008": "Kang, T., & Chen, T. T. (2008). Performance of the generalized "
     "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
     "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
@@ -51,14 +51,14 @@ WORKS = {
     "https://doi.org/10.1080/00273171.2014.911075",
     "McDonald, 1999": "McDonald, R. P. (1999). *Test theory: A unified treatment*. Lawrence Erlbaum "
     "Associates.",
-    "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. *Psychometrika*, "
-    "*51*(2), 177-195. https://doi.org/10.1007/BF02293979",
+    "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. "
+    "*Psychometrika*, *51*(2), 177-195. https://doi.org/10.1007/BF02293979",
     "Orlando & Thissen, 2000": "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for "
     "dichotomous item response theory models. *Applied Psychological Measurement*, *24*(1), 50-64. "
     "https://doi.org/10.1177/01466216000241003",
-    "Rao & Scott, 1981": "Rao, J. N. K., & Scott, A. J. (1981). The analysis of categorical data from complex "
-    "sample surveys: Chi-squared tests for goodness of fit and independence in two-way tables. *Journal of "
-    "the American Statistical Association*, *76*(374), 221-230. "
+    "Rao & Scott, 1981": "Rao, J. N. K., & Scott, A. J. (1981). The analysis of categorical data from "
+    "complex sample surveys: Chi-squared tests for goodness of fit and independence in two-way tables. "
+    "*Journal of the American Statistical Association*, *76*(374), 221-230. "
     "https://doi.org/10.1080/01621459.1981.10477633",
     "Rasch, 1960": "Rasch, G. (1960). *Probabilistic models for some intelligence and attainment tests*. "
     "Danish Institute for Educational Research.",
@@ -71,8 +71,8 @@ WORKS = {
     "Woods & Lin, 2009": "Woods, C. M., & Lin, N. (2009). Item response theory with estimation of the latent "
     "density using Davidian curves. *Applied Psychological Measurement*, *33*(2), 102-117. "
     "https://doi.org/10.1177/0146621608319512",
-    "Woods & Thissen, 2006": "Woods, C. M., & Thissen, D. (2006). Item response theory with estimation of the "
-    "latent population distribution using spline-based densities. *Psychometrika*, *71*(2), 281-301. "
+    "Woods & Thissen, 2006": "Woods, C. M., & Thissen, D. (2006). Item response theory with estimation of "
+    "the latent population distribution using spline-based densities. *Psychometrika*, *71*(2), 281-301. "
     "https://doi.org/10.1007/s11336-004-1175-8",
     "Yen, 1984": "Yen, W. M. (1984). Effects of local item dependence on the fit and equating performance of "
     "the three-parameter logistic model. *Applied Psychological Measurement*, *8*(2), 125-145. "

@@ -50,8 +50,10 @@ def _estimates(analysis: Analysis) -> Iterator[Text]:
     )
     yield _range(analysis, say("{} (*b*), in {},", noun, analysis.unit), table[locations])
     for name in analysis.asymptotes:
-        estimated = table.loc[table[f"se_{name}"].notna().any() & table[name].notna(), [name]]
-        yield _range(analysis, say("{} ({})", _ASYMPTOTES[name], apa.symbol(name)), estimated, apa.bounded)
+        if table[f"se_{name}"].notna().any():  # Otherwise it is fixed, as the method says.
+            yield _range(
+                analysis, say("{} ({})", _ASYMPTOTES[name], apa.symbol(name)), table[[name]], apa.bounded
+            )
 
 
 def _range(
@@ -61,10 +63,8 @@ def _range(
     if values.empty:
         return ""
     lows, highs = values.min(axis=1), values.max(axis=1)
-    low, high = (
-        f"{write(ends[item])} ({analysis.named(str(item))})"
-        for ends, item in ((lows, lows.idxmin()), (highs, highs.idxmax()))
-    )
+    low = f"{write(lows.min())} ({analysis.named(str(lows.idxmin()))})"
+    high = f"{write(highs.max())} ({analysis.named(str(highs.idxmax()))})"
     if lows.min() == highs.max():
         return subject, f" took the single value {write(lows.min())}."
     return subject, f" ranged from {low} to {high}, with a median of {write(float(np.nanmedian(values)))}."
@@ -75,17 +75,12 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
         return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
 
     if flat := analysis.marked("flat"):
-        curves = ("curves", "were") if len(flat) > 1 else ("curve", "was")
-        yield say(
-            "The {} of {} {} too flat for *b* to be interpreted, so it is not reported.",
-            curves[0],
-            which(flat),
-            curves[1],
-        )
+        curves = "curves were" if len(flat) > 1 else "curve was"
+        yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
     if steep := analysis.marked("runaway"):
+        curves = "curves were" if len(steep) > 1 else "curve was"
         yield say(
-            "For {}, the data set no useful upper limit on the size of *a*, so it is not reported.",
-            which(steep),
+            "No *a* is reported for {}, whose {} too steep for it to be estimated.", which(steep), curves
         )
     if backward := analysis.marked("reversed"):
         yield say("Scores on {} ran against the rest of the test and were not recoded.", which(backward))
@@ -153,7 +148,12 @@ def _precision(analysis: Analysis) -> Paragraph:
     )
     if analysis.partial:
         sentences.append("The latter describes the scores that respondents actually received.")
-    if analysis.marked("runaway"):
+    if analysis.small:
+        sentences.append(
+            "These figures treat the item parameters as known, which is optimistic with "
+            f"{some(analysis.fit.n_persons, 'respondent')}."
+        )
+    elif analysis.marked("runaway"):
         sentences.append(
             "These figures include very steep items that were held by priors, and are probably optimistic."
         )

@@ -1,0 +1,13 @@
+# The numbers of a basic analysis from R mirt, with no figure or report. benchmarks/commands.py times it.
+suppressPackageStartupMessages(library(mirt))
+responses <- read.csv(commandArgs(TRUE)[1])
+fit <- mirt(responses, 1, "2PL", SE = TRUE, verbose = FALSE)
+rasch <- mirt(responses, 1, "Rasch", verbose = FALSE)
+print(coef(fit, IRTpars = TRUE, printSE = TRUE))
+print(anova(rasch, fit))
+print(M2(fit))
+print(itemfit(fit))
+print(residuals(fit, type = "Q3", verbose = FALSE))
+print(testinfo(fit, matrix(-2:2)))
+print(marginal_rxx(fit))
+write.csv(fscores(fit, full.scores.SE = TRUE), "scores.csv")

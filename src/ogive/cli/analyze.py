@@ -1,0 +1,102 @@
+"""The `analyze` command. Its docstring is its help."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import ogive
+from ogive.cli.invocation import Invocation
+from ogive.cli.options import (
+    EXAMPLE,
+    NO_ESTIMATION_OPTIONS,
+    NO_READING_OPTIONS,
+    Estimation,
+    File,
+    Json,
+    ModelName,
+    Reading,
+    open_source,
+    results_folder,
+    split,
+)
+from ogive.cli.output import print_json, tell, tell_notes
+from ogive.display.text import listing
+from ogive.errors import OgiveError
+
+_NUMBERS = "items.csv", "scores.csv", "model.json"
+_ADDRESS = re.compile(r"^(https?://)(?:[^/]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
+
+
+def analyze(
+    file: File,
+    /,
+    *,
+    model: ModelName = "auto",
+    out: Path | None = None,
+    reports: Annotated[list[str] | None, Parameter(json_list=False)] = None,
+    json: Json = False,
+    reading: Reading = NO_READING_OPTIONS,
+    estimation: Estimation = NO_ESTIMATION_OPTIONS,
+) -> None:
+    """Fit a model, print a summary, and write report.html, report.docx, the estimates and the scores.
+
+    Example: ogive analyze answers.csv --model 3pl --out results
+
+    Parameters
+    ----------
+    out
+        The folder for the results. By default answers.csv gives answers-results, in the current folder.
+    reports
+        The report's formats: any of html, docx, md and tex, or none. The default is html,docx.
+    """
+    from ogive.reporting.exports import csv_text, summary_record
+    from ogive.reporting.folder import RESULTS, check_writable, write_results
+    from ogive.reporting.report import report_files
+    from ogive.reporting.sections.analysis import Analysis
+    from ogive.reporting.summary import Summary
+
+    folder, names = out or results_folder(file), _report_names(reports)
+    check_writable(folder, [*names, *_NUMBERS], inputs=reading.files(file))
+    source = open_source(file)
+    fitted = ogive.fit(ogive.read(source, **reading.arguments()), model, **estimation.arguments())
+    summary = Summary(fitted)
+    contents = csv_text(fitted.items).encode(), csv_text(summary.scores).encode(), fitted.model.to_json()
+    files = dict(zip(_NUMBERS, contents, strict=True))
+    if names:
+        shared = replace(
+            reading,
+            key=reading.key and _public(reading.key),
+            wording=reading.wording and _public(reading.wording),
+        )
+        run = Invocation(_public(file), model, shared, estimation)
+        title = "" if file == "-" else Path(run.file.removeprefix(EXAMPLE)).name
+        credit = getattr(source, "attrs", {}).get("source", "")
+        files |= report_files(Analysis(summary, title, run.command("analyze"), run.step, credit), names)
+    record, text = {"source": file, **summary_record(summary)}, str(summary)
+    write_results(folder, files, record, inputs=reading.files(file))
+    tell_notes(fitted.notes)
+    if json:
+        print_json(record)
+    else:
+        print(text, flush=True)
+    tell(f"Wrote {listing([*names, *_NUMBERS, RESULTS])} in {folder}")
+
+
+def _report_names(formats: list[str] | None) -> list[str]:
+    from ogive.reporting.report import SUFFIXES
+
+    suffixes = dict.fromkeys(f".{each.lower().lstrip('.')}" for each in split(formats or ["html,docx"]))
+    if list(suffixes) == [".none"]:
+        return []
+    if not suffixes or suffixes.keys() - set(SUFFIXES):
+        known = listing(suffix[1:] for suffix in SUFFIXES)
+        raise OgiveError(f"--reports is {','.join(formats or [])!r}, but takes any of {known}, or else none.")
+    return [f"report{suffix}" for suffix in suffixes]
+
+
+def _public(source: str) -> str:
+    """Reports get passed on, so an address loses its login and its query, which may hold a token."""
+    return _ADDRESS.sub(r"\1\2", source)

@@ -1,0 +1,47 @@
+"""Figures, each with the sentence that calls it out."""
+
+from collections.abc import Iterator
+
+from ogive.display.document import Figure, Part, Text
+from ogive.errors import OgiveError
+from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.prose import paragraph
+
+_SHOWS = {
+    "curves": "the item curves",
+    "information": "how precision varies along the trait",
+    "estimates": "the estimates with their confidence intervals",
+    "categories": "the chance of each answer along the trait",
+    "wright_map": "respondents and items on one scale, so that gaps in coverage stand out",
+    "item_information": "where each item adds precision",
+    "score_against_total": "how scores relate to totals",
+    "expected_score": "the total to expect at each level of the trait",
+    "scree": "the eigenvalues beside their thresholds",
+    "residuals": "the pattern of the residual correlations",
+    "item_fit": "the items' curves beside what respondents did",
+    "trait": "the trait's distribution",
+}
+_OF_INFORMATION = {"information", "item_information"}
+
+
+def shown(analysis: Analysis, *keys: str) -> Iterator[Part]:
+    """Those of these figures that apply to the fit."""
+    sentences: list[Text] = []
+    figures = []
+    for key in keys:
+        if key not in analysis.charts or (analysis.unbounded and key in _OF_INFORMATION):
+            continue
+        chart = analysis.charts[key]
+        try:
+            note = analysis.typeset(chart.note)
+        except OgiveError as error:
+            sentences += f"There is no figure of {_SHOWS[key]}.", analysis.typeset(str(error))
+            continue
+        label = analysis.label("Figure", key)
+        sentences.append(f"{label} shows {_SHOWS[key]}.")
+        figures.append(
+            Figure(chart, label, chart.title, note if chart.note else None, chart.alt, f"{key}-figure")
+        )
+    if sentences:
+        yield paragraph(*sentences)
+    yield from figures
