@@ -118,7 +118,7 @@ def test_markdown_keeps_every_letter_in_its_style(text):
     assert spans(read(parsed(Paragraph(text))[0])) == spans(text)
 
 
-def test_markdown_aligns_numbers_and_links_only_references_to_a_doi():
+def test_markdown_aligns_numbers_and_has_links_only_in_references():
     doi = "https://doi.org/10.1007/978-1_2"
     body = parsed(numbers(1, 1), Paragraph(f"See {doi}", "reference"), Paragraph(doi))
     assert [cell.get("style") for cell in body.iter("td")] == ["text-align:left", "text-align:right"]

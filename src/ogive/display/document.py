@@ -56,7 +56,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A lead stands out, a note is small, a reference has a hanging indent, and code is monospaced."""
+    """A lead stands out on screen, a note is small, a reference hangs, and code is monospaced."""
 
     text: Text
     role: Literal["body", "lead", "note", "reference", "code"] = "body"

@@ -14,7 +14,7 @@ _PREAMBLE = r"""\documentclass[12pt,letterpaper]{article}
 \usepackage{iftex,mathptmx,courier,array,booktabs,longtable,graphicx}
 \makeatletter
 % pdflatex prints a letter that its fonts lack (Cyrillic or Chinese, say) as its code point. To print the
-% letter itself, name a font that has it in \setmainfont, and compile with lualatex or xelatex.
+% letter itself, name a font that has it in \setmainfont, and compile with lualatex.
 \ifPDFTeX
   \usepackage[T1]{fontenc}
   \newcommand\fallback[3]{\@ifundefined{u8:\detokenize{#1}}{\DeclareUnicodeCharacter{#2}{#3}}{}}
@@ -35,7 +35,7 @@ _PREAMBLE = r"""\documentclass[12pt,letterpaper]{article}
 \setlength\parindent{0pt}
 \setlength\parskip{8pt}
 \setlength\tabcolsep{4bp}
-\setlength\LTpre{6pt}
+\setlength\LTpre{16pt}
 \setlength\LTpost{0pt}
 \renewcommand\arraystretch{1.15}
 \AtBeginDocument{\raggedright\frenchspacing\clubpenalty=10000 \widowpenalty=10000 }

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from ogive.display.apa import ABSENT
 from ogive.display.document import Text, plain
 from ogive.display.tables import TextColumn
 
@@ -143,4 +144,6 @@ def _insets(need: _Need, width: float) -> list[float]:
         return [0.0] * len(need.cells)
     head = max(cell - tail for cell, tail in zip(need.cells, need.tails, strict=True))
     point = max(0, width - head + max(need.tails)) / 2
-    return [max(0, point - tail) for tail in need.tails]
+    dash = max(0, width - ems(ABSENT)) / 2
+    texts = need.column.cells
+    return [dash if text == ABSENT else max(0, point - t) for text, t in zip(texts, need.tails, strict=True)]

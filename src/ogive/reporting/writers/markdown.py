@@ -26,7 +26,7 @@ from ogive.reporting.writers.companions import figure_files
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#]|:(?=//)|(?<=www)\.")
 # Markup only at the start of a line: where its backslash goes.
 _LIST_OR_RULE = re.compile(r"^(?=[-+=])|^\d+(?=[.)](?: |$))")
-_ESCAPED_DOI = re.compile(r"https\\://doi\.org/[\w./()\\-]*\w(?!\S)")
+_ESCAPED_LINK = re.compile(r"https\\://[\w./()\\-]*\w(?!\S)")
 
 
 def render(document: Document, name: str = "report.md") -> dict[str, bytes]:
@@ -46,7 +46,7 @@ def _block(part: Part, files: dict[Figure, str], depth: int) -> str:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", plain(text)))])
             return f"{fence}\n{plain(text)}\n{fence}"
         case Paragraph(text, "reference"):
-            return _ESCAPED_DOI.sub(lambda doi: "<" + doi[0].replace("\\", "") + ">", _line(text))
+            return _ESCAPED_LINK.sub(lambda link: "<" + link[0].replace("\\", "") + ">", _line(text))
         case Paragraph(text):
             return _line(text)
         case Bullets(texts):

@@ -59,7 +59,7 @@ _COMMANDS = {
     "subscript": "textsubscript",
     "superscript": "textsuperscript",
 }
-_LIGATURE = re.compile(r"([-,'])(?=\1)")
+_LIGATURE = re.compile(r"([-,']|\\text(?:less|greater)\{\})(?=\1)")
 _PIECE = re.compile(r".{1,12}?(?:[/_.,=-]+|$)|.{1,6}")
 _CODE_POINT_EMS = 3.6
 
@@ -101,7 +101,7 @@ def _word(word: str, code: bool) -> str:
 def _composed(letter: str) -> str:
     """The letter built from plain letters and accents, or nothing if it cannot be."""
     built = ""
-    base, *marks = unicodedata.normalize("NFKD", letter)
+    base, *marks = list(unicodedata.normalize("NFKD", letter))
     # TeX can put a mark below an accented letter, but not the other way round.
     for piece in [base, *sorted(marks, key=lambda mark: mark in "\u0323\u0327")]:
         if piece in _ACCENTS and built:

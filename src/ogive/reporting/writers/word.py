@@ -33,7 +33,13 @@ from ogive.reporting.writers import layout
 if TYPE_CHECKING:
     from docx.document import Document as WordFile
 
-_STYLES = {"body": "BodyText", "lead": "Lead", "note": "Note", "reference": "Bibliography", "code": "Code"}
+_STYLES = {
+    "body": "BodyText",
+    "lead": "BodyText",
+    "note": "Note",
+    "reference": "Bibliography",
+    "code": "Code",
+}
 # In the order that the schema demands.
 _RUN_PROPERTIES = {
     "code": '<w:rStyle w:val="InlineCode"/>',
@@ -148,6 +154,8 @@ def _picture(figure: Figure, file: WordFile, number: int) -> str:
     link, _ = file.part.get_or_add_image(io.BytesIO(figure.picture.png()))
     width, height = map(Pt, layout.figure_size(figure.picture.size))
     inline = CT_Inline.new_pic_inline(number, link, f"figure-{number}.png", width, height)
+    # Left unsaid, these margins push the picture to the right in LibreOffice.
+    inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
     inline.docPr.set("name", plain(figure.label) or "Figure")
     inline.docPr.set("descr", plain(figure.alt))
     return _styled(f"<w:r><w:drawing>{inline.xml}</w:drawing></w:r>", "Figure", _KEEP if figure.note else "")
