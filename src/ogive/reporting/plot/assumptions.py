@@ -14,8 +14,10 @@ from ogive.diagnostics.dependence import local_dependence
 from ogive.diagnostics.dimensions import Dimensions, parallel_analysis
 from ogive.display.text import counted
 from ogive.errors import ModelError
+from ogive.estimation.result import Fit
+from ogive.model.model import Model
 from ogive.reporting.plot.canvas import BLUE, DASHES, INK, RED, SMALL, WIDTH, finished, frame, sheet, size
-from ogive.reporting.plot.lettering import remark, shortened, width, write
+from ogive.reporting.plot.lettering import MINUS, footing, remark, width, write
 from ogive.reporting.plot.marks import dots
 from ogive.reporting.plot.subject import Names, Source, Subject, fit_of
 
@@ -51,11 +53,11 @@ def residuals(
     n, matrix = len(kept) - 1, np.full((len(kept), len(kept)), np.nan)
     matrix[np.searchsorted(kept, other[shown]), np.searchsorted(kept, one[shown])] = q3[shown]
     matrix = matrix[1:, :-1]
-    names = shortened([subject.names[row] for row in kept], 80)
+    names = subject.take(kept).labels(80)
     longest = max(map(width, names))
     across = min(WIDTH - longest - 80, 60.0 * max(n, 3))
-    upright = longest + 4 <= across / n
-    bottom, up = 20 if upright else longest + 12, min(across, 24.0 * max(n, 5))
+    step = 1 if n <= _MOST_NAMED else -(-n // 30)
+    bottom, up = footing(names, step * across / n)[0], min(across, 24.0 * max(n, 5))
     left = max(longest + 10, (WIDTH - across - 50) / 2)
     with sheet(ax, up + bottom + 18, left=left, right=WIDTH - left - across, bottom=bottom, top=18) as ax:
         edges = np.arange(n + 1) - 0.5
@@ -79,12 +81,12 @@ def residuals(
             ticks=np.linspace(-_FULL_COLOUR, _FULL_COLOUR, 5),
             label="Adjusted Q3",
         )
-        bar.outline.set_linewidth(0.4)  # type: ignore[operator]
-        _name_sides(ax, names, upright)
+        bar.outline.set_linewidth(0.4)
+        _name_sides(ax, names, step)
         if n <= _MOST_PRINTED:
             for row, column in np.argwhere(np.isfinite(matrix)):
                 value = matrix[row, column]
-                write(ax, column, row, _correlation(value), color="white" if value > 0.28 else INK, size=7.5)
+                write(ax, column, row, _correlation(value), color="white" if value > 0.25 else INK, size=7.5)
         else:
             write(ax, 1, 1, "Largest pairs", ax.transAxes, (0, -6), ha="right", weight="bold")
             largest = zip(
@@ -96,7 +98,7 @@ def residuals(
         remark(ax, choice)
         return finished(
             ax,
-            "Each cell is the correlation of two items' residuals (Yen's Q3), less the mean of all pairs. Dark "
+            "Each cell is the correlation of two items' residuals (Q3), less the mean of all pairs. Dark "
             "cells mark pairs that share something beyond the trait.",
             "Blank cells have too few persons in common." * bool(np.isfinite(matrix).sum() < n * (n + 1) / 2),
             choice,
@@ -108,9 +110,6 @@ def scree(fit: Any, *, dimensions: Dimensions | None = None, ax: Axes | None = N
 
     `fit` is a `Fit`, or data as `ogive.parallel_analysis` takes them. `dimensions` is that function's result.
     """
-    from ogive.estimation.result import Fit
-    from ogive.model.model import Model
-
     if dimensions is None:
         data = fit_of(fit, "scree").data if isinstance(fit, Fit | Model) else fit
         dimensions = data if isinstance(data, Dimensions) else parallel_analysis(data)
@@ -149,9 +148,11 @@ def scree(fit: Any, *, dimensions: Dimensions | None = None, ax: Axes | None = N
         ax.legend(loc="upper right")
         return finished(
             ax,
-            "Each eigenvalue is that of the correlations left by the earlier factors. The dashed line is what a "
-            "factor must pass to be more than chance.",
+            "Each eigenvalue is that of the correlations left by the earlier factors. The dashed line is "
+            "what a factor must pass to be more than chance.",
             f"Filled points are counted: {counted(dimensions.n_factors, 'factor')}.",
+            "An open point above the line is too narrow to be a trait, as when two items are alike."
+            * bool((observed > threshold)[dimensions.n_factors :].any()),
         )
 
 
@@ -168,24 +169,20 @@ def _pairs(table: pd.DataFrame, subject: Subject) -> tuple[Ints, Ints, Floats]:
     known = np.flatnonzero((one >= 0) & np.isfinite(q3))
     if not len(known):
         raise ModelError(
-            "No pair of these items has a residual correlation. Choose two or more that persons answered together."
+            "No pair of these items has a residual correlation. Choose some that were answered together."
         )
     order = known[np.argsort(-q3[known], kind="stable")]
     return one[order], other[order], q3[order]
 
 
-def _name_sides(ax: Axes, names: list[str], upright: bool) -> None:
-    """Every name if there is room, and else evenly spaced ones."""
+def _name_sides(ax: Axes, names: list[str], step: int) -> None:
     n = len(names) - 1
-    step = 1 if n <= _MOST_NAMED else -(-n // 30)
-    points = min(SMALL, 0.88 * step * min(size(ax)) / n)
-    turned: dict[str, Any] = {} if upright else {"rotation": 90, "ha": "right"}
+    across, up = (step * side / n for side in size(ax))
+    turned, points = footing(names, across)[1], min(SMALL, 0.88 * up)
     for at in range(0, n, step):
         write(ax, 0, at, names[at + 1], ax.get_yaxis_transform(), (-3, 0), ha="right", size=points)
-        write(
-            ax, at, 0, names[at], ax.get_xaxis_transform(), (0, -8 if upright else -3), size=points, **turned
-        )
+        write(ax, at, 0, names[at], ax.get_xaxis_transform(), **turned)
 
 
 def _correlation(value: float) -> str:
-    return f"{value:z.2f}".replace("0.", ".").replace("-", "\N{MINUS SIGN}")
+    return f"{value:z.2f}".replace("0.", ".").replace("-", MINUS)

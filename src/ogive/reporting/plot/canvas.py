@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from io import BytesIO
-from typing import Any, cast
+from threading import RLock
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,6 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ogive.arrays import Floats
 from ogive.errors import ModelError
 
 WIDTH = 468.0
@@ -23,6 +25,8 @@ TALLEST = 530.0
 """What fits on a page with a title and a note."""
 DPI = 200
 SMALL = 8.0
+ROUND = [1, 2, 5, 10]
+"""The steps between ticks."""
 TRAIT = "Trait level (θ)"
 
 INK, GREY, SILVER, MIST = "#1a1a1a", "#666666", "#b8b8b8", "#ececec"
@@ -57,17 +61,25 @@ for _axis in "xtick", "ytick":
     _STYLE |= {f"{_axis}.major.width": 0.6, f"{_axis}.major.size": 3}
 
 
-def styled() -> AbstractContextManager[None]:
-    """The house style for as long as the block lasts."""
-    return matplotlib.rc_context(_STYLE)
+_AT_DRAWING: Any = {
+    name: _STYLE[name] for name in _STYLE if name.startswith(("xtick", "ytick", "font", "text"))
+}
+_ONE_AT_A_TIME = RLock()
+
+
+@contextmanager
+def styled(settings: Any = _STYLE) -> Iterator[None]:
+    """The house style for as long as the block lasts. Two threads would restore each other's settings."""
+    with _ONE_AT_A_TIME, matplotlib.rc_context(settings):
+        yield
 
 
 class Drawing(Figure):
     """A figure that a notebook shows whether or not pyplot was ever imported."""
 
     def draw(self, renderer: RendererBase) -> None:
-        # Ticks are made at drawing time, from the settings then in force. How to save stays the user's choice.
-        with matplotlib.rc_context(_TICKS):
+        # Ticks are made only now, from the settings in force. How to save stays the user's choice.
+        with styled(_AT_DRAWING):
             super().draw(renderer)
 
     def png(self) -> bytes:
@@ -79,11 +91,6 @@ class Drawing(Figure):
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.png(), {"width": round(self.get_figwidth() * 100)}
-
-
-_TICKS: Any = {
-    key: _STYLE[key] for key in _STYLE if key.startswith(("xtick", "ytick", "font", "axes", "text"))
-}
 
 
 @contextmanager
@@ -105,9 +112,13 @@ def sheet(
     with styled():
         figure = Drawing((WIDTH / 72, height / 72), DPI)
         FigureCanvasAgg(figure)
-        yield figure.add_axes(
+        ax = figure.add_axes(
             (left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + top) / height)
         )
+        # Titles at set places spare matplotlib measuring every tick label once more.
+        ax.xaxis.set_label_coords(0.5, -19 / (height - bottom - top))
+        ax.yaxis.set_label_coords((15 - left) / (WIDTH - left - right), 0.5)
+        yield ax
 
 
 def size(ax: Axes) -> tuple[float, float]:
@@ -115,13 +126,22 @@ def size(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
-def frame(ax: Axes, x: str, y: str, xlim: Sequence[float], ylim: Sequence[float]) -> None:
-    """Titles and limits for both axes."""
-    ax.set(xlabel=x, ylabel=y, xlim=(xlim[0], xlim[-1]), ylim=(ylim[0], ylim[-1]))
-    ax.locator_params(nbins="auto", steps=[1, 2, 5, 10])
+def frame(ax: Axes, x: str, y: str, xlim: Floats | Sequence[float], ylim: Floats | Sequence[float]) -> None:
+    """Titles for both axes, which run from the first to the last of these values."""
+    ax.set_xlabel(x)
+    ax.set_ylabel(y)
+    ax.set_xlim(xlim[0], xlim[-1])
+    ax.set_ylim(ylim[0], ylim[-1])
+    ax.locator_params(nbins="auto", steps=ROUND)
+
+
+def key(ax: Axes, **options: Any) -> None:
+    """A legend in one row above the plot."""
+    style: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0.5, "columnspacing": 1.2, "handletextpad": 0.5}
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=10, **style | options)
 
 
 def finished(ax: Axes, *sentences: str) -> Figure:
     """The figure that holds `ax`. What it shows, for a caption, is kept as the label of `ax`."""
     ax.set_label(" ".join(filter(None, sentences)))
-    return cast(Figure, ax.figure.figure)
+    return ax.figure.figure

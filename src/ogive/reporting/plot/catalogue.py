@@ -1,9 +1,10 @@
 """Every figure, by name."""
 
+from ogive.reporting.plot.answers import categories
 from ogive.reporting.plot.assumptions import residuals, scree
 from ogive.reporting.plot.estimates import estimates
+from ogive.reporting.plot.observed import item_fit
 from ogive.reporting.plot.overlays import curves, item_information
-from ogive.reporting.plot.panels import categories, item_fit
 from ogive.reporting.plot.persons import score_against_total, trait
 from ogive.reporting.plot.whole_test import expected_score, information
 from ogive.reporting.plot.wright import wright_map

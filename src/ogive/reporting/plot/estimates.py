@@ -17,7 +17,6 @@ from ogive.reporting.plot.canvas import (
     BLUE,
     COLOURS,
     GREY,
-    INK,
     MIST,
     RED,
     SKY,
@@ -26,10 +25,11 @@ from ogive.reporting.plot.canvas import (
     WIDTH,
     finished,
     frame,
+    key,
     sheet,
     size,
 )
-from ogive.reporting.plot.lettering import BACKING, shortened, spread, width, write
+from ogive.reporting.plot.lettering import BACKING, STAR, spread, starred, width, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.subject import MANY, MOST_HIGHLIGHTED, Names, Source, Subject
 
@@ -68,9 +68,9 @@ def estimates(
     if ax is not None and len(panels) > 1:
         raise ModelError(f'`ax` holds one panel. Choose among {listing(panels)}, as in parameter="a".')
     marked, named = subject.highlighted(highlight), len(subject) <= _MOST_NAMED
-    pitch = min(max(18, 6 * subject.locations.shape[1]), (TALLEST - 66) / len(subject))
+    pitch = min(max(18, 8 * subject.locations.shape[1]), (TALLEST - 66) / len(subject))
     points = min(SMALL, 0.8 * pitch)
-    names = shortened(subject.names, 110 if named else 60) if len(subject) <= MANY else []
+    names = subject.labels(110 if named else 60) if len(subject) <= MANY else []
     left = 16 + max(width(name, points) for name in names) if named else 26
     height = 66 + pitch * max(len(subject), 2) if named else 300
     with sheet(ax, height, left=left, bottom=46, top=20) as ax:
@@ -90,7 +90,7 @@ def estimates(
                 _point_out(panel, table[0, rows], rows, marked[:MOST_HIGHLIGHTED], names)
         if named:
             for row, name in enumerate(names):
-                text, colour = (f"{name}*", RED) if row in marked else (name, INK)
+                text, colour = starred(name, row in marked)
                 write(
                     ax, 0, row, text, ax.get_yaxis_transform(), (-4, 0), ha="right", color=colour, size=points
                 )
@@ -101,7 +101,10 @@ def estimates(
             f"Left out as not interpretable: the location of {counted(flat, 'item')}." * bool(flat),
             "Arrowheads mark estimates beyond the axis." * bool(beyond),
         ]
-        bars = f"Lines are {100 * level:g}% confidence intervals." * isinstance(fit, Fit)
+        bars = (
+            f"Lines are {100 * level:g}% confidence intervals, cut off at the ends of the axis."
+            * isinstance(fit, Fit)
+        )
         write(
             ax,
             0,
@@ -117,7 +120,7 @@ def estimates(
         return finished(
             ax,
             bars or "Each mark is one item's parameter.",
-            "An asterisk marks an item to look at." * bool(named and len(marked)),
+            STAR * bool(named and len(marked)),
             f"Each panel is sorted, and shows up to {MANY} items at even steps of rank."
             * (len(subject) > MANY),
             *caveats,
@@ -136,7 +139,7 @@ def _tables(source: Source, subject: Subject, level: float) -> dict[str, Floats]
         found = found[found.index.get_level_values("parameter").isin(table.columns)]
         layers[1:] = [
             found[end].unstack().reindex(table.index, columns=table.columns) for end in ("lower", "upper")
-        ]  # type: ignore[misc]
+        ]
     values, tables = np.array([layer.to_numpy(float) for layer in layers]), {}
     for column, name in enumerate(table.columns):
         if name.rstrip("0123456789") != "b":
@@ -152,13 +155,17 @@ def _tables(source: Source, subject: Subject, level: float) -> dict[str, Floats]
 def _side_by_side(ax: Axes, panels: list[str]) -> list[Axes]:
     if len(panels) == 1:
         return [ax]
-    whole, gap = ax.get_position(), 16 / WIDTH
+    whole, gap = ax.get_position(), 22 / WIDTH
     shares = np.array([{"a": 3, "b": 4}.get(name, 2.4) for name in panels])
     widths = shares / shares.sum() * (whole.width - gap * (len(panels) - 1))
     lefts = whole.x0 + np.r_[0, (widths + gap).cumsum()[:-1]]
     boxes = [(left, whole.y0, across, whole.height) for left, across in zip(lefts, widths, strict=True)]
     ax.set_position(Bbox.from_bounds(*boxes[0]))
-    return [ax, *(ax.figure.add_axes(box) for box in boxes[1:])]
+    ax.yaxis.set_label_coords(-11 / size(ax)[0], 0.5)
+    others = [ax.figure.add_axes(box) for box in boxes[1:]]
+    for other in others:
+        other.xaxis.set_label_coords(*ax.xaxis.label.get_position())
+    return [ax, *others]
 
 
 def _ranked(values: Floats) -> Ints:
@@ -174,7 +181,7 @@ def _ends(name: str, table: Floats, subject: Subject) -> tuple[float, float]:
         low, high = low - (high - low) / 4, high + (high - low) / 4
     else:
         tame = table[0, ~subject.runaway] if name == "a" and not subject.runaway.all() else table[0]
-        low, high = limits(np.r_[tame.ravel(), 0 if name == "a" else []], -np.inf, np.inf, 0.4)
+        low, high = limits(np.r_[tame.ravel(), 0 if name == "a" else []], -np.inf, np.inf, 0.6)
     return limits(np.r_[table.ravel(), 0 if name == "a" else []], low, high)
 
 
@@ -223,16 +230,7 @@ def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:
             )
             beyond += int(out.sum())
     if n_steps > 1 and ax.get_legend_handles_labels()[0]:
-        ax.legend(
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=n_steps,
-            borderpad=0,
-            borderaxespad=0.3,
-            handletextpad=0,
-            columnspacing=0.5,
-            handlelength=1.4,
-        )
+        key(ax, handletextpad=0, columnspacing=0.5, handlelength=1.4)
     return beyond
 
 

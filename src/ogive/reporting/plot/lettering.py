@@ -18,9 +18,13 @@ from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
 from ogive.arrays import Floats
 from ogive.display.text import printable
-from ogive.reporting.plot.canvas import GREY, SMALL, size
+from ogive.reporting.plot.canvas import GREY, INK, RED, SMALL, size
 
 _FONT = "DejaVu Sans"
+_UPRIGHT = ("normal", 400)
+_PLAIN: dict[str, Any] = {"size": SMALL, "ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
+MINUS = "\N{MINUS SIGN}"
+STAR = "An asterisk marks a flagged item."
 BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
 
 
@@ -53,35 +57,59 @@ def write(
     **style: Any,
 ) -> None:
     """Put `text` at a place in the coordinates `where`, by default the data's, moved by `shift` points."""
+    if not text:
+        return
     where = where or ax.transData
     if shift:
         where = where + ScaledTranslation(shift[0] / 72, shift[1] / 72, ax.figure.dpi_scale_trans)
-    style = {"size": SMALL, "ha": "center", "va": "center_baseline", "rotation_mode": "anchor"} | style
-    if others := {_family_with(letter) for letter in text if not letter.isascii()} - {_FONT}:
+    style = _PLAIN | style
+    if others := {_family_with(letter) for letter in text if not letter.isascii()} - {_FONT, ""}:
         style["family"] = [_FONT, *sorted(others)]
     ax.add_artist(Words(x, y, text, transform=where, clip_on=False, parse_math=False, usetex=False, **style))
 
 
 def remark(ax: Axes, text: str, line: int = 0) -> None:
     """A line above the plot, for what a reader must know when the figure has no caption."""
-    if text:
-        write(
-            ax, 1, 1, text, ax.transAxes, (0, 5 + 10 * line), ha="right", va="baseline", color=GREY, size=7.5
-        )
+    write(ax, 1, 1, text, ax.transAxes, (0, 5 + 10 * line), ha="right", va="baseline", color=GREY, size=7.5)
+
+
+def starred(name: str, flagged: bool) -> tuple[str, str]:
+    """An item's label and colour. The asterisk is for print in grey."""
+    return (f"{name}*", RED) if flagged else (name, INK)
+
+
+def footing(names: Sequence[str], pitch: float) -> tuple[float, dict[str, Any]]:
+    """The depth that names this far apart need under an axis, and how to `write` them: level if they fit."""
+    points = min(SMALL, 0.88 * pitch)
+    longest = max((width(name, points) for name in names), default=0) + 4
+    if longest <= pitch:
+        return 20, {"shift": (0, -8), "size": points}
+    turn = 40 if pitch > 2.2 * SMALL else 90
+    return 12 + longest * np.sin(np.radians(turn)), {
+        "shift": (0, -4),
+        "size": points,
+        "rotation": turn,
+        "ha": "right",
+    }
 
 
 def width(text: str, points: float = SMALL) -> float:
     return points * sum(map(_advance, text))
 
 
-def shortened(names: Sequence[object], room: float, points: float = SMALL) -> list[str]:
-    """Each name on one line of about this width. Those that would then look alike get their number."""
-    whole = [printable(str(name)).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd") for name in names]
-    cut = [_cut(text, room, points) for text in whole]
+def shortened(names: Sequence[object], room: float, numbers: Sequence[int] | None = None) -> list[str]:
+    """Each name on one line of about this width.
+
+    One that would then look like another, or that no installed font can draw, gets its number.
+    """
+    whole = [printable(str(name)).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}) for name in names]
+    cut = [_cut(text, room) for text in whole]
     uses = Counter(cut)
     return [
-        short if uses[short] == 1 or short == text else _cut(text, room, points, f" #{number}")
-        for number, (text, short) in enumerate(zip(whole, cut, strict=True), 1)
+        short
+        if (uses[short] == 1 or short == text) and (short.isascii() or all(map(_family_with, short)))
+        else _cut(text, room, f" #{number}")
+        for number, text, short in zip(numbers or range(1, len(names) + 1), whole, cut, strict=True)
     ]
 
 
@@ -102,11 +130,12 @@ def label_lines(ax: Axes, x: Floats, lines: Floats, names: Sequence[str], colour
         angle = np.arctan2(y[last] - y[first], at[last] - at[first])
         apart = np.abs(np.delete(heights, own, axis=0) - y).min(axis=0, initial=up) * np.cos(angle)
         free = np.hypot(at[:, None] - taken[:, 0], y[:, None] - taken[:, 1]).min(axis=1)
-        inside = np.minimum.reduce([arc, arc[-1] - arc, y - 3, up - y - 3])
+        inside = np.minimum(np.minimum(arc, arc[-1] - arc), np.minimum(y, up - y) - 3)
         room = np.minimum(apart, 14) - 5 * np.maximum(11 - free, 0) - 20 * np.maximum(2 - inside, 0)
         bend = np.abs((y[first] + y[last]) / 2 - y) * np.cos(angle)
         merit = np.where(under, room, np.inf).min(axis=1) + (under * room).sum(axis=1) / under.sum(axis=1)
-        best = np.argmax(merit - 2 * bend - 2 * np.abs(angle) - 3 * np.abs(at / across - 0.5))
+        merit -= 2 * bend + 2 * np.abs(angle) + 3 * np.abs(at / across - 0.5)
+        best = np.argmax(merit - 1000 * (np.minimum(arc, arc[-1] - arc) < reach))
         taken = np.vstack([taken, np.c_[at, y][under[best]]])
         turn = np.degrees(angle[best]) if len(names[own]) > 2 else 0
         level = np.clip(values[own, best], bottom, top)
@@ -121,13 +150,13 @@ def spread(wanted: Floats, gap: float, low: float, high: float) -> Floats:
     return (even.clip(low, high - steps.max(initial=0)) + steps)[np.argsort(order)]
 
 
-def _cut(text: str, room: float, points: float, suffix: str = "") -> str:
-    """Without its middle, since names tend to differ at their ends."""
-    if not suffix and width(text, points) <= room:
-        return text
-    for kept in range(min(len(text) - 1, int(4 * room / points)), 0, -1):
+def _cut(text: str, room: float, suffix: str = "") -> str:
+    """Without its middle if need be, since names tend to differ at their ends."""
+    if width(text + suffix) <= room:
+        return text + suffix
+    for kept in range(min(len(text) - 1, int(4 * room / SMALL)), 0, -1):
         short = f"{text[: kept - kept // 3].rstrip()}…{text[len(text) - kept // 3 :].lstrip()}{suffix}"
-        if width(short, points) <= room:
+        if width(short) <= room:
             return short
     return f"…{suffix}"
 
@@ -144,7 +173,8 @@ def _advance(letter: str) -> float:
 
 @cache
 def _family_with(letter: str) -> str:
-    return next((name for name, letters in _repertoires() if letters(ord(letter))), _FONT)
+    """The name of a font that has it, or nothing."""
+    return next((name for name, letters in _repertoires() if letters(ord(letter))), "")
 
 
 def _repertoires() -> Iterator[tuple[str, Any]]:
@@ -156,6 +186,3 @@ def _repertoires() -> Iterator[tuple[str, Any]]:
                 yield name, get_font(upright[name]).get_char_index
             except (OSError, RuntimeError):  # Matplotlib's list outlives fonts that were removed.
                 continue
-
-
-_UPRIGHT = ("normal", 400)

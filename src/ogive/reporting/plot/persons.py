@@ -25,13 +25,14 @@ from ogive.reporting.plot.canvas import (
     TRAIT,
     finished,
     frame,
+    key,
     sheet,
     size,
 )
 from ogive.reporting.plot.lettering import remark, shortened
 from ogive.reporting.plot.marks import dots, limits, strokes
-from ogive.reporting.plot.overlays import FEW, named_lines
-from ogive.reporting.plot.subject import Source, Span, Subject, densities, fit_of
+from ogive.reporting.plot.overlays import named_lines
+from ogive.reporting.plot.subject import FEW, Source, Span, Subject, densities, fit_of
 from ogive.scoring.scores import score
 
 if TYPE_CHECKING:
@@ -95,9 +96,9 @@ def trait(
                     linestyle=DASHES[1],
                     label="Normal" if normal else "Estimated shape",
                 )
-                said += f" The dashed line is {'a normal one' if normal else 'the shape estimated from the data'}."
+                said += " The dashed line is " + ("a normal one." if normal else "the estimated shape.")
         if ax.get_legend_handles_labels()[0]:
-            ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0, borderaxespad=0.5)
+            key(ax)
         return finished(ax, said, bars)
 
 
@@ -135,19 +136,12 @@ def score_against_total(fit: Source, *, scores: pd.DataFrame | None = None, ax: 
         strokes(ax, levels, least, levels, most, color=INK, linewidth=0.7, label="Range")
         strokes(ax, levels, lower, levels, upper, color=SKY, linewidth=thick, label="Middle half")
         dots(ax, levels, median, color=BLUE, markersize=np.clip(thick, 3, 5), label="Median")
-        ax.legend(
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=3,
-            borderpad=0,
-            borderaxespad=0.5,
-            columnspacing=1,
-            handlelength=1.2,
-        )
+        key(ax, handlelength=1.2)
         remark(ax, caveat)
         return finished(
             ax,
-            "At each total, the line spans the trait scores, the bar their middle half, and the dot is their median.",
+            "At each total, the line spans the trait scores, the bar holds their middle half, and the dot is "
+            "their median.",
             f"Totals are rounded to the nearest {step}." * (step > 1),
             caveat,
             subject.omission.replace("Not shown", "Not counted"),
@@ -169,7 +163,8 @@ def scored(fit: Fit, scores: pd.DataFrame | None) -> tuple[Floats, Floats, Bools
 
 def histogram(values: Floats, weights: Floats, low: float, high: float) -> tuple[Floats, Floats]:
     """Densities and their edges. Bins are wide where scores are few or, as on a short test, far apart."""
-    n_bins = int(np.clip(2.5 * np.sqrt(len(np.unique(values.round(3)))), 16, 40))
+    step = values.std() * np.clip(2.2 * len(np.unique(values.round(3))) ** (-1 / 3), 0.2, 0.6)
+    n_bins = int(np.clip((high - low) / max(step, 1e-9), 8, 60))
     counts, edges = np.histogram(values, n_bins, (low, high), weights=weights)
     return counts / weights.sum() / np.diff(edges), edges
 

@@ -68,18 +68,20 @@ def pictures(
     """The figures that apply to `fit`, by the name of their function in `ogive.plot`.
 
     `categories` needs an ordered item, and `residuals` and `scree` their statistics in `checks`, whose
-    flagged items are picked out. `scores` and `observed` save computing `score` and `observed_expected` again.
+    flagged items are picked out. `scores` and `observed` are those of `score` and `observed_expected`.
     """
     scores = score(fit) if scores is None else scores
-    flagged = None if checks is None else list(dict.fromkeys(fault.item for fault in checks.faults))
+    faults = list(dict.fromkeys(fault.item for fault in checks.faults)) if checks else []
+    # To pick out most of the items is to pick out none.
+    flagged = (faults if len(faults) <= len(fit.model.names) / 2 else []) if faults else None
     ordered = any(each.family.n_categories > 2 for each in fit.model.sets)
     pairs = None if checks is None else checks.local_dependence
     arguments: dict[str, dict[str, Any] | None] = {
-        "curves": {"highlight": flagged},
+        "curves": {"highlight": flagged} if len(fit.model.names) > 12 else {},
         "item_fit": {"highlight": flagged, "observed": observed},
         "categories": {"highlight": flagged} if ordered else None,
         "information": {},
-        "item_information": {"highlight": flagged},
+        "item_information": {},
         "expected_score": {},
         "wright_map": {"highlight": flagged, "scores": scores},
         "estimates": {"highlight": flagged},

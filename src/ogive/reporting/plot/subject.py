@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable,, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -17,11 +17,15 @@ from ogive.estimation.result import Fit
 from ogive.model import curves
 from ogive.model.model import OK, Model, model_of
 from ogive.model.parts import ItemSet, Trait
+from ogive.model.tables import by_item
+from ogive.reporting.plot.lettering import shortened
 
 Source: TypeAlias = Fit | Model
-Names: TypeAlias = str | Iterable[str] | None
+Names: TypeAlias = str | Collection[str] | None
 Span: TypeAlias = Sequence[float] | None
 
+FEW = 12
+"""Up to this many lines each have a label."""
 MANY = 300
 """Past this many items, a figure gives a summary in place of a mark for each."""
 MOST_HIGHLIGHTED = 6
@@ -43,7 +47,7 @@ class Subject:
     @classmethod
     def of(cls, source: Source, items: Names = None) -> Subject:
         model = model_of(source)
-        asked = np.arange(len(model.names)) if items is None else _positions(model, items, "items")
+        asked = np.arange(len(model.names)) if items is None else np.sort(_positions(model, items, "items"))
         if not len(asked):
             raise ModelError("`items` is empty. Name an item or more, or leave it out to draw them all.")
         positions = asked[np.isfinite(model.slopes[asked])]
@@ -61,6 +65,10 @@ class Subject:
     @cached_property
     def names(self) -> list[str]:
         return [self.model.names[item] for item in self.positions]
+
+    def labels(self, room: float) -> list[str]:
+        """The names, cut to this width."""
+        return shortened(self.names, room, (self.positions + 1).tolist())
 
     @cached_property
     def sets(self) -> list[ItemSet]:
@@ -82,8 +90,8 @@ class Subject:
 
     @cached_property
     def tops(self) -> Ints:
-        """The highest score on each item's scale."""
-        return np.array([max(self.model.codings[item].scores) for item in self.positions])
+        """Each item's highest score that anyone gave."""
+        return by_item(len(self), self.sets, [each.scores[:, -1] * 1.0 for each in self.sets]).astype(int)
 
     @cached_property
     def locations(self) -> Floats:
@@ -107,21 +115,32 @@ class Subject:
         return curves.score_probabilities(len(self), self.sets, theta)
 
     def expected(self, theta: Floats) -> Floats:
-        """(items, theta) expected scores, in the units of `score_axis`."""
+        """(items, theta) expected scores, in `score_units`."""
         chances = self.chances(theta)
-        return np.arange(chances.shape[1]) @ chances * (self.score_axis[1] / self.tops[:, None])
+        return np.arange(chances.shape[1]) @ chances * self.score_units[:, None]
 
     def information(self, theta: Floats) -> Floats:
         """(items, theta)"""
         return curves.item_information(len(self), self.sets, theta)
 
+    @cached_property
+    def one_scale(self) -> bool:
+        """Whether the items' scores compare as they stand, though some may lack their highest category."""
+        scales = {max(self.model.codings[item].scores) for item in self.positions}
+        return not np.ptp(self.tops) or (len(scales) == 1 and np.ptp(self.tops) < self.tops.min())
+
     @property
-    def score_axis(self) -> tuple[str, int]:
-        """A title for the expected score, and its top. Items of unlike ranges are put on one from 0 to 1."""
-        if np.ptp(self.tops):
-            return "Share of highest score", 1
-        top = int(self.tops[0])
-        return "Probability of scoring 1" if top == 1 else "Expected item score", top
+    def score_top(self) -> int:
+        """The top of an axis of item scores. Items of unlike ranges are put on one from 0 to 1."""
+        return int(self.tops.max()) if self.one_scale else 1
+
+    @property
+    def score_units(self) -> Floats:
+        """What a point of each item's score comes to on that axis."""
+        return np.ones(len(self)) if self.one_scale else 1 / self.tops
+
+    def score_title(self, binary: str, ordered: str) -> str:
+        return binary if self.tops.max() == 1 else ordered if self.one_scale else "Share of the highest score"
 
     def ends(self, span: Span = None) -> tuple[float, float]:
         """Four SDs either side of every group, and up to half as far again to take in most locations."""
@@ -150,7 +169,11 @@ class Subject:
         if highlight is None:
             marked = [self.model.status[item] != OK for item in self.positions]
             return np.flatnonzero(marked if len(self) <= MANY else [])
-        wanted = _positions(self.model, highlight, "highlight", in_order_given=True)
+        wanted = _positions(
+            self.model,
+            highlight,
+            "highlight",
+        )
         return np.searchsorted(self.positions, wanted[np.isin(wanted, self.positions)])
 
     @property
@@ -173,15 +196,13 @@ def densities(trait: Trait, theta: Floats) -> Floats:
     return np.exp(trait.density.log_table(trait.values, theta[:, None])[0])
 
 
-def _positions(model: Model, items: str | Iterable[str], option: str, in_order_given: bool = False) -> Ints:
-    wanted = [
-        str(each)
-        for each in (items if isinstance(items, Iterable) and not isinstance(items, str) else [items])
-    ]
-    place = {name: position for position, name in enumerate(model.names)}
-    names = select(model.names, wanted, option, noun="item")
-    if in_order_given:
-        names = list(dict.fromkeys([*(name for name in wanted if name in place), *names]))
+def _positions(model: Model, items: str | Iterable[str], option: str) -> Ints:
+    """Those named outright in the order given, and then those that globs and ranges match."""
+    listed = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    wanted, place = list(map(str, listed)), {name: position for position, name in enumerate(model.names)}
+    names = dict.fromkeys(
+        [*filter(place.__contains__, wanted), *select(model.names, wanted, option, noun="item")]
+    )
     return np.array([place[name] for name in names], dtype=np.intp)
 
 

@@ -6,10 +6,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ogive.estimation.result import Fit
 from ogive.model.curves import expected_score as expected_total
 from ogive.model.curves import population
 from ogive.model.parts import Trait
-from ogive.reporting.plot.canvas import BLUE, DASHES, GREY, MIST, RED, TRAIT, finished, frame, sheet
+from ogive.reporting.plot.canvas import (
+    BLUE,
+    DASHES,
+    GREY,
+    MIST,
+    RED,
+    ROUND,
+    TRAIT,
+    finished,
+    frame,
+    key,
+    sheet,
+)
 from ogive.reporting.plot.lettering import remark, write
 from ogive.reporting.plot.overlays import ceiling
 from ogive.reporting.plot.subject import Names, Source, Span, Subject
@@ -27,19 +40,17 @@ def information(fit: Source, items: Names = None, *, span: Span = None, ax: Axes
     usual = error[np.abs(theta - trait.means[trait.reference]) <= 2.5 * subject.model.reference_sd]
     least = top**-0.5
     worst = np.clip(1.1 * np.nanmax(usual, initial=0), 2.5 * least, 6 * least)
-    with sheet(ax, right=46, top=20) as ax:
-        frame(ax, TRAIT, "Test information", (theta[0], theta[-1]), (0, 1.08 * top))
+    with sheet(ax, left=48, right=46, top=20) as ax:
+        frame(ax, TRAIT, "Test information", theta, (0, 1.08 * top))
         band = _shade_population(ax, trait)
         lines = ax.plot(theta, total, color=BLUE, linewidth=2, label="Information")
         right = ax.twinx()
         right.set(ylabel="Standard error", ylim=(0, worst))
-        right.locator_params(axis="y", nbins="auto", steps=[1, 2, 5, 10])
+        right.locator_params(axis="y", nbins="auto", steps=ROUND)
         right.spines["right"].set_visible(True)
         right.grid(False)
-        lines += right.plot(theta, error, color=RED, linestyle=DASHES[1], label="Standard error")  # type: ignore[attr-defined]
-        ax.legend(
-            handles=lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderpad=0, borderaxespad=0.5
-        )
+        lines += right.plot(theta, error, color=RED, linestyle=DASHES[1], label="Standard error")
+        key(ax, handles=lines)
         remark(ax, cut)
         return finished(
             ax,
@@ -48,8 +59,7 @@ def information(fit: Source, items: Names = None, *, span: Span = None, ax: Axes
             band,
             cut,
             "The curves are for a person who answers every item."
-            if not getattr(getattr(getattr(fit, "data", None), "cells", None), "complete", True)
-            else "",
+            * (isinstance(fit, Fit) and not fit.data.cells.complete),
         )
 
 
@@ -57,8 +67,8 @@ def expected_score(fit: Source, items: Names = None, *, span: Span = None, ax: A
     """The total score that the model expects along the trait, with each item scored from 0."""
     subject = Subject.of(fit, items)
     theta, top = subject.theta(span), int(subject.tops.sum())
-    with sheet(ax, 230, left=50) as ax:
-        frame(ax, TRAIT, "Expected total score", (theta[0], theta[-1]), (0, 1.01 * top))
+    with sheet(ax, 230, left=52) as ax:
+        frame(ax, TRAIT, "Expected total score", theta, (0, 1.01 * top))
         ax.locator_params(axis="y", integer=True)
         band = _shade_population(ax, subject.model.trait)
         ax.plot(theta, expected_total(subject.sets, theta), color=BLUE, linewidth=2)

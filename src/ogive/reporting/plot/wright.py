@@ -14,20 +14,18 @@ from ogive.estimation.result import Fit
 from ogive.reporting.plot.canvas import (
     BLUE,
     GREY,
-    INK,
     MIST,
-    RED,
     SILVER,
     SKY,
-    SMALL,
     TALLEST,
     TRAIT,
+    WIDTH,
     finished,
     frame,
     sheet,
     size,
 )
-from ogive.reporting.plot.lettering import remark, shortened, width, write
+from ogive.reporting.plot.lettering import STAR, footing, remark, starred, width, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.persons import histogram, scored
 from ogive.reporting.plot.subject import MANY, Names, Source, Span, Subject, densities
@@ -36,9 +34,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_COLUMNS = 40
+_TINY = 6.5
 _PERSONS = 0.2
 """The width of the persons' side, where that of the items is 1."""
-_ROOM = 340.0
+_ROOM = (WIDTH - 52) / (1 + _PERSONS)
 
 
 def wright_map(
@@ -65,19 +64,18 @@ def wright_map(
     )
     low, high = subject.ends(span)
     if span is None:
-        spare = (high - low) / 8 * (len(order) <= _MOST_COLUMNS)
+        spare = (high - low) / 4
         low, high = limits(np.r_[people, values.clip(low - spare, high + spare)], -np.inf, np.inf, 0.05)
     in_columns, listed = len(order) <= _MOST_COLUMNS, len(values) <= MANY
-    names = shortened(subject.names, 90 if in_columns else 50) if in_columns or listed else []
-    longest = max((width(names[row]) for row in order), default=0) if in_columns else 0
-    upright = longest + 4 <= _ROOM / max(len(order), 1)
-    bottom = 22 if upright else longest + 14
+    names = subject.labels(90 if in_columns else 50) if in_columns or listed else []
+    bottom = footing([names[row] for row in order], _ROOM / max(len(order), 1))[0] if in_columns else 12
     height = 280 + bottom if in_columns or not listed else TALLEST - 40
     with sheet(ax, height, bottom=bottom, right=8, top=28) as ax:
         frame(ax, "", TRAIT, (-_PERSONS, 1), (low, high))
         ax.set_xticks([])
         ax.spines["bottom"].set_visible(False)
         ax.axvline(0, color=GREY, linewidth=0.6)
+        edges: Floats
         if persons is None:
             edges = np.linspace(low, high, 161)
             heights = densities(trait, (edges[1:] + edges[:-1]) / 2)[trait.reference]
@@ -88,7 +86,7 @@ def wright_map(
         for x, side, title in (-0.015, "right", "Persons"), (0.015, "left", f"Item {kind}"):
             write(ax, x, 1, title, ax.get_xaxis_transform(), (0, 5), ha=side, va="baseline", size=9)
         if in_columns:
-            how = _columns(ax, subject, order, names, marked, upright)
+            how = _columns(ax, subject, order, names, marked)
         elif listed:
             how = _rows(ax, subject, names, marked)
         else:
@@ -111,7 +109,7 @@ def wright_map(
             f"On the left is {whom}.",
             how,
             "An item measures best the persons at its own level.",
-            "An asterisk marks an item to look at." * bool(names and np.isin(marked, order).any()),
+            STAR * bool(names and np.isin(marked, order).any()),
             *caveats,
         )
 
@@ -130,71 +128,56 @@ def _bars(ax: Axes, lengths: Floats, edges: Floats, gid: str) -> None:
     )
 
 
-def _columns(ax: Axes, subject: Subject, order: Ints, names: list[str], marked: Ints, upright: bool) -> str:
+def _columns(ax: Axes, subject: Subject, order: Ints, names: list[str], marked: Ints) -> str:
     """A column for each item, with its name at the foot."""
-    low, high = ax.get_ylim()
-    pitch = size(ax)[0] / (1 + _PERSONS) / max(len(order), 1)
+    (low, high), pitch = ax.get_ylim(), size(ax)[0] / (1 + _PERSONS) / max(len(order), 1)
     x, values = (np.arange(len(order)) + 0.7) / (len(order) + 0.4), subject.locations[order]
-    edge = 0.012 * (high - low)
-    shown = np.where((values < low) | (values > high), values.clip(low + edge, high - edge), values)
-    strokes(ax, x, low, x, np.nanmax(shown, axis=1), color=MIST, linewidth=0.8, zorder=0)
-    across, ordered = np.broadcast_to(x[:, None], values.shape), values.shape[1] > 1
-    for marker, chosen in ("o", shown == values), ("v", values < low), ("^", values > high):
-        big = min(10, 0.95 * pitch) if ordered and marker == "o" else 5.5
-        style: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 0.7} if big != 5.5 else {}
-        dots(
-            ax,
-            across[chosen],
-            shown[chosen],
-            marker,
-            color=BLUE,
-            markersize=big,
-            gid="locations" + marker.strip("o"),
-            **style,
-        )
-    for column, step in np.argwhere((shown == values) & ordered):
-        write(ax, x[column], values[column, step], str(step + 1), color=BLUE, size=min(7, 0.7 * pitch))
-    turned: dict[str, Any] = {} if upright else {"rotation": 90, "ha": "right"}
+    across, inside = np.broadcast_to(x[:, None], values.shape), (values >= low) & (values <= high)
+    strokes(ax, x, low, x, np.nanmax(values, axis=1).clip(low, high), color=MIST, linewidth=0.8, zorder=0)
+    for arrow, beyond, end in ("v", values < low, 0.012), ("^", values > high, 0.988):
+        dots(ax, across[beyond], np.full(beyond.sum(), low + end * (high - low)), arrow, color=BLUE)
+    turned = footing([names[row] for row in order], pitch)[1]
     for place, row in zip(x, order, strict=True):
-        name, colour = (f"{names[row]}*", RED) if row in marked else (names[row], INK)
-        write(
-            ax,
-            place,
-            0,
-            name,
-            ax.get_xaxis_transform(),
-            (0, -8 if upright else -3),
-            color=colour,
-            size=min(SMALL, 0.88 * pitch),
-            **turned,
-        )
-    if ordered:
-        return "On the right, the circle numbered k is the item's threshold into score k, counting from 0."
-    return "On the right, each dot is an item's location."
+        name, colour = starred(names[row], row in marked)
+        write(ax, place, 0, name, ax.get_xaxis_transform(), color=colour, **turned)
+    if values.shape[1] == 1:
+        dots(ax, across[inside], values[inside], color=BLUE, markersize=5.5, gid="locations")
+        return "On the right, each dot is an item's location."
+    ring: dict[str, Any] = {"color": BLUE, "markerfacecolor": "white", "markeredgewidth": 0.7}
+    dots(ax, across[inside], values[inside], markersize=min(10, 0.95 * pitch), gid="locations", **ring)
+    for column, step in np.argwhere(inside):
+        write(ax, x[column], values[column, step], str(step + 1), color=BLUE, size=min(7, 0.7 * pitch))
+    return "On the right, each circle is a threshold, numbered by the score that it leads into."
 
 
 def _rows(ax: Axes, subject: Subject, names: list[str], marked: Ints) -> str:
-    """Names side by side, on the line of text nearest to their location."""
+    """Names side by side on the line of text at their location or, if that is full, on one next to it."""
     (low, high), (across, up) = ax.get_ylim(), size(ax)
     rows, steps = np.nonzero(np.isfinite(subject.locations))
-    values, points = subject.locations[rows, steps], 6.5
-    n_lines = max(int(up / (1.15 * points)), 1)
-    lines = ((values - low) / (high - low) * n_lines).clip(0, n_lines - 1).astype(int)
-    room = across / (1 + _PERSONS) - 8
-    for line in np.unique(lines):
-        own = sorted(np.flatnonzero(lines == line), key=lambda at: (rows[at] not in marked, values[at]))
-        y, x = low + (line + 0.5) / n_lines * (high - low), 5.0
-        for done, at in enumerate(own):
-            text = (
-                names[rows[at]]
-                + f".{steps[at] + 1}" * bool(subject.tops[rows[at]] > 1)
-                + "*" * (rows[at] in marked)
-            )
-            if x + width(text, points) + 18 * (at != own[-1]) > room:
-                write(ax, 0, y, f"+{len(own) - done}", shift=(x, 0), ha="left", color=GREY, size=points)
-                break
-            write(
-                ax, 0, y, text, shift=(x, 0), ha="left", color=RED if rows[at] in marked else INK, size=points
-            )
-            x += width(text, points) + 4
-    return "On the right, each item's name stands at its location."
+    n_lines, room = max(int(up / (1.12 * _TINY)), 1), across / (1 + _PERSONS) - 16
+    wanted = ((subject.locations[rows, steps] - low) / (high - low) * n_lines - 0.5).clip(0, n_lines - 1)
+    levels = low + (np.arange(n_lines) + 0.5) / n_lines * (high - low)
+    used, left_out = np.full(n_lines, 5.0), np.zeros(n_lines, dtype=int)
+    for at in np.lexsort([np.abs(wanted - wanted.round()), ~np.isin(rows, marked)]):
+        step = f".{steps[at] + 1}" if subject.tops[rows[at]] > 1 else ""
+        text, colour = starred(names[rows[at]] + step, rows[at] in marked)
+        nearest = np.argsort(np.abs(np.arange(n_lines) - wanted[at]))[:3]
+        free = nearest[used[nearest] + width(text, _TINY) <= room]
+        if len(free):
+            write(ax, 0, levels[free[0]], text, shift=(used[free[0]], 0), ha="left", color=colour, size=_TINY)
+            used[free[0]] += width(text, _TINY) + 4
+        else:
+            left_out[nearest[0]] += 1
+    for line in np.flatnonzero(left_out):
+        write(
+            ax,
+            0,
+            levels[line],
+            f"+{left_out[line]}",
+            shift=(used[line], 0),
+            ha="left",
+            color=GREY,
+            size=_TINY,
+        )
+    more = " A plus sign counts those for which there is no room." * bool(left_out.any())
+    return f"On the right, each item's name stands within about a line of its location.{more}"
