@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ogive
-from ogive.display.document import Bullets, Heading, Paragraph, Span, Table, plain, spans
+from ogive.display.document import Bullets, Code, Heading, Paragraph, Span, Table, plain, spans
 from ogive.display.tables import text_columns
 from ogive.reporting.report import document
 from ogive.reporting.sections.analysis import Analysis
@@ -114,7 +114,7 @@ def test_the_reading_matches_brute_force(good):
     says(text, "a total of #, yet one scored #", total, by_total["min"][total])
     says(text, "and the other #", by_total["max"][total])
 
-    one, other = re.search(r"The curves of (\w+) and (\w+) cross", text).groups()
+    one, other = re.search(r"the curves of (\w+) and (\w+) cross", text).groups()
     point = (a[one] * b[one] - a[other] * b[other]) / (a[one] - a[other])
     says(text, "cross at θ = #, with #% of", point, 50 + 50 * math.erf(point / 2**0.5))
     chances = [100 / (1 + math.exp(a[item] * (b[item] - at))) for at in (-1, 1) for item in (one, other)]
@@ -186,6 +186,23 @@ def test_a_runaway_slope_is_not_an_estimate(priors):
     assert set(report.table("items").loc[steep, ["a", "peak"]].stack()) == {"\N{EM DASH}"}
     assert not set(steep) & set(report.table("odds-table").index)
     assert ("peaked at" in report.text) == ("posterior modes" in report.text) == (priors == "auto")
+
+
+def test_a_trait_that_collapses_or_runs_away_has_no_precision():
+    ordered = (np.random.default_rng(0).normal(size=(120, 1)) > np.linspace(-1, 1, 5)) * 1
+    noise = (np.random.default_rng(3).random((300, 6)) < 0.5) * 1
+    runaway, collapsed = (Report(ogive.fit(data, "rasch")).text for data in (ordered, noise))
+    assert "standard deviation has no usable estimate" in runaway
+    assert not re.search(r"deviation was \d|SD = \d+\.\d+\.|peaked|a reliability of", runaway)
+    assert "no variance" in collapsed
+    assert "peaked" not in collapsed
+
+
+def test_the_call_in_the_report_reproduces_the_fit(good, monkeypatch):
+    fit = good.refit(priors={"a": ogive.LogNormal(0, 0.5)}, fixed={"b": {"tired": np.float64(-1)}})
+    call = [part.text for part in Report(fit).parts if isinstance(part, Code)][-1]
+    monkeypatch.setattr(ogive, "report", lambda fit, path: fit)
+    assert eval(call, {"ogive": ogive, "data": good.data}).loglik == fit.loglik != good.loglik
 
 
 def test_rasch_is_reported_with_its_sd(good):

@@ -19,7 +19,7 @@ from ogive.estimation.parameters import Parameters
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
-_COLLAPSED = 0.05
+COLLAPSED = 0.05
 """An SD below this is as good as zero."""
 
 
@@ -161,10 +161,10 @@ def _mark_bounds(found: Review, solution: Solution) -> None:
 def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
     parameters, point, trait = solution.parameters, solution.point, found.trait
     mean, sd = trait.values[trait.reference, :2]
-    if sd < _COLLAPSED:
+    if sd < COLLAPSED:
         found.cautions.append("The trait's SD is estimated at zero: the items have nothing in common.")
     elif len(trait.groups) > 1:
-        lost = (trait.sds < _COLLAPSED * sd) | (np.abs(trait.means - mean) > 8 * sd) | (trait.sds > 8 * sd)
+        lost = (trait.sds < COLLAPSED * sd) | (np.abs(trait.means - mean) > 8 * sd) | (trait.sds > 8 * sd)
         if lost.any():
             found.cautions.append(
                 f"The trait's mean and SD are not usable in {counted(lost.sum(), 'group')} "

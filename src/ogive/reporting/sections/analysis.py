@@ -24,6 +24,7 @@ from ogive.display.document import Text
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
 from ogive.estimation.specification import recipes_for
+from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
 from ogive.reporting.plot.pictures import Chart, pictures
 from ogive.reporting.sections.prose import series, typeset
@@ -163,9 +164,23 @@ class Analysis:
         return self.answered[0] < _MOST_OF_THE_TEST * int(self.calibrated.sum())
 
     @property
-    def unbounded(self) -> bool:
-        """Whether some slope ran away with no prior to hold it, which leaves information meaningless."""
-        return bool(set(self.marked("runaway")) - set(self.marked("runaway slope: held")))
+    def sd_ran_away(self) -> bool:
+        """With every slope fixed, it is the trait's SD that runs away in their place."""
+        return self.common_slope and self.trait_is_free("sd") and bool(self.marked("runaway"))
+
+    @cached_property
+    def no_precision(self) -> str:
+        """Why information and reliability mean nothing for this fit, or "" if they do."""
+        if self.sd < COLLAPSED:
+            return "the trait had no variance: The items have nothing in common"
+        if self.sd_ran_away:
+            return (
+                "the answers were so nearly perfectly ordered that the trait's standard deviation has no "
+                "usable estimate"
+            )
+        if set(self.marked("runaway")) - set(self.marked("runaway slope: held")):
+            return "discriminations without a usable estimate would dominate them"
+        return ""
 
     @property
     def small(self) -> bool:

@@ -19,6 +19,7 @@ from ogive.reporting.sections.prose import (
     capital,
     joined,
     paragraph,
+    part,
     reliability,
     say,
     series,
@@ -46,7 +47,7 @@ _REMEDIES = {
 def section(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Summary", anchor="summary")
     yield Paragraph(joined(_lead(analysis)), "lead")
-    if not analysis.unbounded:
+    if not analysis.no_precision:
         yield Heading("Where the Test Measures Well", 2)
         yield paragraph(*_measurement(analysis))
     yield Heading("The Five Assumptions", 2)
@@ -75,7 +76,9 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         f"{some(len(fit.data.items), 'item')}."
     )
     empirical = analysis.summary.reliability["empirical"]
-    if not (analysis.unbounded or math.isnan(empirical)):
+    if analysis.no_precision:
+        yield f"Information and reliability are not reported, because {analysis.no_precision}."
+    elif not math.isnan(empirical):
         yield f"The scores have a reliability of {reliability(empirical)}."
     if analysis.small:
         yield "With so few respondents, item estimates are rough and precision is overstated."
@@ -176,7 +179,7 @@ def _attention(analysis: Analysis) -> Iterator[Part]:
         return
     flagged = len({item for items in kinds.values() for item in items})
     yield Paragraph(
-        f"The analysis flagged {apa.spelled(flagged)} of the {some(len(analysis.fit.data.items), 'item')}. "
+        f"The analysis flagged {part(flagged, len(analysis.fit.data.items))}. "
         "A flag is a reason to read the item, and its content decides what to do."
     )
     frame = pd.DataFrame(

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from ogive.diagnostics.choice.result import Choice
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Span, Table, Text
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, capital, joined, paragraph, say
+from ogive.reporting.sections.prose import CHI_SQUARE, capital, joined, lettered, paragraph, say
 
 
 def section(analysis: Analysis) -> Iterator[Part]:
@@ -22,14 +23,13 @@ def section(analysis: Analysis) -> Iterator[Part]:
         f"This report describes the {own} model." * (choice.best != own),
         *map(analysis.typeset, choice.remarks),
     )
-    frame = choice.table.drop(columns="note").dropna(axis=1, how="all")
+    frame = choice.table.drop(columns="note")
+    frame = frame.assign(df=frame["df"].where(frame["chi2"].notna())).dropna(axis=1, how="all")
     frame["r"] = choice.correlations[own].drop(own)
-    tests = say("Each likelihood-ratio test is against the row above.") if "chi2" in frame else ""
-    notes = [
-        (Span(f"{capital(str(name))}: ", italic=True), analysis.typeset(note), ".")
-        for name, note in choice.table["note"].items()
-        if note
-    ]
+    tests = "Each likelihood-ratio test is against the row above." * ("chi2" in frame)
+    marks, notes = lettered(
+        (analysis.typeset(f"{capital(remark)}."), rows) for remark, rows in _remarks(choice).items()
+    )
     headers: dict[str, Text] = {
         "model": "Model",
         "loglik": "Log-likelihood",
@@ -56,7 +56,11 @@ def section(analysis: Analysis) -> Iterator[Part]:
         headers=headers,
         anchor="comparison-table",
         label=label,
-        formats={"model": capital, "r": lambda r: apa.bounded(r, 3), "df": apa.count},
+        formats={
+            "model": lambda name: (capital(name), marks(name)),
+            "r": lambda r: apa.bounded(r, 3) if r <= 0.999 else f">{apa.SPACE}.999",
+            "df": apa.count,
+        },
     )
     yield Paragraph(
         (
@@ -68,3 +72,13 @@ def section(analysis: Analysis) -> Iterator[Part]:
         ),
         "note",
     )
+
+
+def _remarks(choice: Choice) -> dict[str, list[str]]:
+    """The models that each remark applies to. Where there is no test, why it would be inexact is moot."""
+    found: dict[str, list[str]] = {}
+    for name, note in choice.table["note"].items():
+        for remark in filter(None, note.split("; ")):
+            if not (remark.startswith("inexact") and "no test" in note):
+                found.setdefault(remark, []).append(str(name))
+    return found

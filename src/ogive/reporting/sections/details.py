@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Code, Heading, Paragraph, Part, Span, Table, Text
 from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import Columns, per_item
-from ogive.reporting.sections.prose import Q3, equal, joined, paragraph, say, some
+from ogive.reporting.sections.prose import Q3, joined, paragraph, say, some
 
 _MOST_PAIRS = 10
 _LONGEST_CALL = 600
@@ -56,6 +57,7 @@ def _pairs(analysis: Analysis) -> Iterator[Part]:
     pairs = analysis.checks.local_dependence
     if pairs is None:
         return
+    pairs = pairs[pairs["n"] >= FEWEST_TO_TEST]
     frame = pairs.nlargest(_MOST_PAIRS, "q3_adjusted").set_index("item1")[["item2", "n", "q3", "q3_adjusted"]]
     label = analysis.label("Table", "pairs")
     yield Paragraph(f"{label} lists the pairs whose answers go together most beyond what the trait explains.")
@@ -63,11 +65,10 @@ def _pairs(analysis: Analysis) -> Iterator[Part]:
         frame,
         title="Item Pairs With the Largest Residual Correlations",
         note=say(
-            "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is less the mean over all "
-            "pairs ({}).",
+            "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is relative to the mean over "
+            "all pairs, with any reversed item scored the other way.",
             Q3,
             Q3,
-            equal(say("*M*"), (frame["q3"] - frame["q3_adjusted"]).mean(), apa.bounded),
         ),
         headers={
             "item1": "Item",

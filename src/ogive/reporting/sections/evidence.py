@@ -9,11 +9,12 @@ from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, say, series, some
+from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, part, say, series, some
 
 LEVEL = 0.05
 _LIMIT = 0.05
 """The most for the RMSEA of a close fit and the SRMSR of an adequate one (Maydeu-Olivares & Joe, 2014)."""
+_NEAR_CHANCE = 1.25
 _SAME_BIC = 0.1
 _three = partial(apa.bounded, digits=3)
 
@@ -54,7 +55,7 @@ def overall(analysis: Analysis) -> Iterator[Text]:
         f"{size} (Maydeu-Olivares & Joe, "
         f"2014){', so the misfit was small on average' * (close and adequate)}."
     )
-    if not adequate and test.srmsr_chance > _LIMIT:
+    if not adequate and test.srmsr < _NEAR_CHANCE * test.srmsr_chance:
         yield (
             "At this sample size, sampling error alone can give an SRMSR of up to about "
             f"{_three(test.srmsr_chance)}."
@@ -98,9 +99,11 @@ def comparison(analysis: Analysis) -> Iterator[Text]:
         f"reported here ({ours})"
     )
     guide = ", although it is only a guide under a complex sampling design"
+    labels = [label for label in bics.index if label == own or label in others]
     yield say(
-        "Of the {} models, {}{}.",
-        series(bics.index[bics.index.isin([own, *others.index])]),
+        "Of the {} models compared ({}), {}{}.",
+        apa.spelled(len(labels)),
+        joined(labels, "; ") if any(" and " in label for label in labels) else series(labels),
         verdict,
         guide * (analysis.fit.estimation.sampling is not None),
     )
@@ -117,7 +120,7 @@ def _dimensions(analysis: Analysis) -> Text:
         return "Parallel analysis indicated a single factor."
     size = f"the second eigenvalue exceeded its threshold by {excess} of the first"
     if not finding.faults:
-        return f"Parallel analysis indicated {some(n, 'factor')}, of which one dominated: {size}."
+        return f"Parallel analysis indicated {some(n, 'factor')}, of which one dominated ({size})."
     result = "was violated" if finding.verdict == "violated" else "was in doubt"
     return f"Unidimensionality {result}: Parallel analysis indicated {some(n, 'factor')}, and {size}."
 
@@ -140,14 +143,13 @@ def _pairs(analysis: Analysis) -> Text:
 
 def _curves(analysis: Analysis) -> Text:
     finding = analysis.checks["curve_shape"]
-    tested = f"the {some(finding.numbers['n_tested'], 'item')} tested"
+    tested = finding.numbers["n_tested"]
     if not finding.items:
-        return f"None of {tested} was flagged for misfit."
+        return f"None of the {some(tested, 'item')} tested was flagged for misfit."
     return say(
-        "Misfit was flagged in {} of {} ({}), with a root-mean-square difference between observed and "
+        "Misfit was flagged in {} tested ({}), with a root-mean-square difference between observed and "
         "expected curves of up to {}.",
-        apa.spelled(len(finding.items)),
-        tested,
+        part(len(finding.items), tested),
         analysis.listed(finding.items),
         _three(finding.numbers["rmsd"]),
     )

@@ -29,7 +29,7 @@ def shown(analysis: Analysis, *keys: str) -> Iterator[Part]:
     sentences: list[Text] = []
     figures = []
     for key in keys:
-        if key not in analysis.charts or (analysis.unbounded and key in _OF_INFORMATION):
+        if key not in analysis.charts or (analysis.no_precision and key in _OF_INFORMATION):
             continue
         chart = analysis.charts[key]
         try:

@@ -114,8 +114,8 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
     )
     (flat_low, steep_low), (flat_high, steep_high) = (map(apa.percent, each) for each in shares[:, pair])
     yield say(
-        "It can depend on whom you ask. The curves of {} and {} cross at {}, with {} of the population below "
-        "that point.",
+        "It can depend on whom you ask. In the clearest case, the curves of {} and {} cross at {}, with {} "
+        "of the population below that point.",
         flatter,
         steeper,
         at(point["theta"]),
@@ -125,3 +125,5 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
         f"One standard deviation below the mean, {measure} is {flat_low} on the first and {steep_low} on the "
         f"second. One standard deviation above it, the order is reversed: {flat_high} against {steep_high}."
     )
+    if analysis.small:
+        yield "With so few respondents, this may be chance."

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from string import ascii_lowercase
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from ogive.display import apa
 from ogive.display.document import Span, Table, Text
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
-from ogive.reporting.sections.prose import equal, joined, say, some
+from ogive.reporting.sections.prose import equal, joined, lettered, say, some
 
 Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]
 """For each column to show, its header and what writes its values."""
@@ -21,7 +20,7 @@ _MOST_SIDE_BY_SIDE = 4
 """With more parameters than this, standard errors go in parentheses to keep the table on the page."""
 _MARKS: dict[str, Text] = {
     "flat": say("The curve is too flat for *b* to be interpreted."),
-    "runaway": say("The curve is too steep for *a* to be estimated."),
+    "runaway": say("The curve is too steep for its slope to be estimated."),
     "reversed": "Scores run against the rest of the test.",
     "c at": say("The estimate of *c* is on its bound and has no standard error."),
     "u at": say("The estimate of *u* is on its bound and has no standard error."),
@@ -61,13 +60,8 @@ def table(analysis: Analysis) -> Table:
             frame[f"se_{name}"] = spreads.where(applies[name])
     frame["peak"] = estimates["peak"].map(apa.number)
 
-    marks = {mark: set(items) for mark in _MARKS if (items := analysis.marked(mark))}
-    letters = dict(zip(marks, ascii_lowercase, strict=False))
-    formats["item"] = lambda name: (
-        name,
-        Span(",".join(letters[mark] for mark, items in marks.items() if name in items), superscript=True),
-    )
-    specific = [(Span(letter, superscript=True), apa.SPACE, _MARKS[mark]) for mark, letter in letters.items()]
+    marks, specific = lettered((text, analysis.marked(mark)) for mark, text in _MARKS.items())
+    formats["item"] = lambda name: (name, marks(name))
     return Table(
         frame,
         _MOST_ROWS,
@@ -113,7 +107,7 @@ def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Te
     slope = analysis.estimates["a"].max()
     if analysis.common_slope and not math.isnan(slope):
         yield say("All items have {}.", equal(say("*a*"), slope))
-    if analysis.trait_is_free("sd") and not analysis.unbounded:
+    if analysis.trait_is_free("sd") and not analysis.sd_ran_away:
         yield say("The trait has {}.", equal(say("*SD*"), analysis.sd))
     if fit.estimation.sampling is not None:
         yield "Standard errors allow for the sampling design."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from string import ascii_lowercase
 
 from ogive.display import apa
 from ogive.display.document import Paragraph, Span, Text, plain
@@ -63,9 +64,25 @@ def series(texts: Iterable[Text], limit: int = 6, last: str = "and") -> Text:
     return joined(found[:-1], ", "), f", {last} ", found[-1]
 
 
+def lettered(notes: Iterable[tuple[Text, Collection[str]]]) -> tuple[Callable[[str], Text], list[Text]]:
+    """A table's specific notes, from each text and its rows: what marks a row, and the lettered texts."""
+    used = dict(zip(ascii_lowercase, ((text, set(rows)) for text, rows in notes if rows), strict=False))
+
+    def marks(row: str) -> Text:
+        return Span(",".join(letter for letter, (_, rows) in used.items() if row in rows), superscript=True)
+
+    return marks, [(Span(letter, superscript=True), apa.SPACE, text) for letter, (text, _) in used.items()]
+
+
 def some(n: int, noun: str, plural: str = "") -> str:
     """'one item', 'eight items', '1,200 items'."""
     return f"{apa.spelled(n)} {noun if n == 1 else plural or noun + 's'}"
+
+
+def part(n: int, total: int) -> str:
+    """'two of the eight items', 'all eight items'."""
+    whole = some(total, "item")
+    return f"all {whole}" if n == total > 2 else f"{apa.spelled(n)} of the {whole}"
 
 
 def capital(text: str) -> str:

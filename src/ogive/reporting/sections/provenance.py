@@ -2,13 +2,17 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+import numpy as np
 
 from ogive import __version__
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
 from ogive.estimation.fitting import fit
+from ogive.families.priors import Prior
 from ogive.reporting.sections.analysis import Analysis
 
+_OPENING = 30
 # Where notes name persons: rows without answers, repeated ids, and rows that are named like items.
 _PERSONS = re.compile(
     r"(?<=with no answers) \(.*\)(?=\.$)|(?<=on more than one row): .*(?=\. Each row)"
@@ -19,8 +23,11 @@ _PERSONS = re.compile(
 
 def notes(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Notes on the Data", anchor="notes")
+    # Screening words some of the fit's findings alike, from a rougher count.
+    openings = {note[:_OPENING] for note in analysis.fit.notes}
     classical = () if isinstance(analysis.classical, str) else analysis.classical.notes
-    found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *classical]))
+    further = [note for note in classical if note[:_OPENING] not in openings]
+    found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *further]))
     if found:
         yield Bullets([analysis.typeset(_PERSONS.sub("", note)) for note in found])
     else:
@@ -35,7 +42,7 @@ def reproduction(analysis: Analysis) -> Iterator[Part]:
         return
     defaults = inspect.signature(fit).parameters
     asked = [
-        f"{name}={value!r}"
+        f"{name}={_source(value)}"
         for name, value in analysis.fit.arguments.items()
         if value != defaults[name].default
     ]
@@ -43,3 +50,12 @@ def reproduction(analysis: Analysis) -> Iterator[Part]:
         f"With ogive {__version__} and the data read as before, this call gives the same results:"
     )
     yield Code(f'ogive.report(ogive.fit({", ".join(["data", *asked])}), "report.html")')
+
+
+def _source(value: object) -> str:
+    """An argument of `ogive.fit` as Python."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_source(each)}" for key, each in value.items()) + "}"
+    return "ogive." * isinstance(value, Prior) + repr(
+        value.item() if isinstance(value, np.generic) else value
+    )

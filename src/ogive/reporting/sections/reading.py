@@ -40,7 +40,7 @@ def _locations(analysis: Analysis) -> Iterator[Text]:
         level = "halfway between the curve's floor and its ceiling" if analysis.asymptotes else "50%"
         yield say(
             "An item's difficulty, *b*, is the trait level at which the chance of scoring 1 (a right "
-            "answer or a yes) is {}. The higher it is, the more of the trait the item takes.",
+            "answer or a yes) is {}. The higher it is, the harder the item.",
             level,
         )
     if analysis.locations != ["b"]:

@@ -66,7 +66,7 @@ def _range(
     low = f"{write(lows.min())} ({analysis.named(str(lows.idxmin()))})"
     high = f"{write(highs.max())} ({analysis.named(str(highs.idxmax()))})"
     if lows.min() == highs.max():
-        return subject, f" took the single value {write(lows.min())}."
+        return subject, f" had a single value, {low if len(values) == 1 else write(lows.min())}."
     return subject, f" ranged from {low} to {high}, with a median of {write(float(np.nanmedian(values)))}."
 
 
@@ -77,7 +77,7 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
     if flat := analysis.marked("flat"):
         curves = "curves were" if len(flat) > 1 else "curve was"
         yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
-    if steep := analysis.marked("runaway"):
+    if (steep := analysis.marked("runaway")) and not analysis.sd_ran_away:
         curves = "curves were" if len(steep) > 1 else "curve was"
         yield say(
             "No *a* is reported for {}, whose {} too steep for it to be estimated.", which(steep), curves
@@ -96,7 +96,7 @@ def _trait(analysis: Analysis) -> Iterator[Text]:
 
     where = " in the reference group" * (len(trait.groups) > 1)
     for column, (name, words) in enumerate({"mean": "mean", "sd": "standard deviation"}.items()):
-        if analysis.trait_is_free(name) and not analysis.unbounded:
+        if analysis.trait_is_free(name) and not analysis.sd_ran_away:
             yield say("The trait's {}{} was {}.", words, where, estimate(trait.reference, column))
     others = [group for group in range(len(trait.groups)) if group != trait.reference]
     if fit.data.group is None or not others:
@@ -116,10 +116,9 @@ def _trait(analysis: Analysis) -> Iterator[Text]:
 
 
 def _precision(analysis: Analysis) -> Paragraph:
-    if analysis.unbounded:
+    if analysis.no_precision:
         return Paragraph(
-            "Test information and reliability are not reported, because discriminations without a usable "
-            "estimate would dominate them."
+            f"Test information and reliability are not reported, because {analysis.no_precision}."
         )
     summary = analysis.summary
     peak, errors = summary.peak, summary.precision["se"]
