@@ -18,7 +18,7 @@ from ogive.model.peaks import search_nodes
 
 _DROP = 17.0
 """At the ends of the grid, every possible log posterior is at least this far below its peak."""
-_AS_FOR_PERSONS = 1e4
+_AS_FOR_PERSONS = 1e7
 """Moments need a finer grid than one person's likelihood does: as fine as that of this many persons."""
 
 
