@@ -70,8 +70,10 @@ _ONE_AT_A_TIME = RLock()
 @contextmanager
 def styled(settings: Any = _STYLE) -> Iterator[None]:
     """The house style for as long as the block lasts. Two threads would restore each other's settings."""
-    with _ONE_AT_A_TIME, matplotlib.rc_context(settings):
-        yield
+    with _ONE_AT_A_TIME:
+        changes = {name: value for name, value in settings.items() if matplotlib.rcParams[name] != value}
+        with matplotlib.rc_context(changes):
+            yield
 
 
 class Drawing(Figure):

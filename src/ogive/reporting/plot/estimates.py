@@ -156,7 +156,7 @@ def _side_by_side(ax: Axes, panels: list[str]) -> list[Axes]:
     if len(panels) == 1:
         return [ax]
     whole, gap = ax.get_position(), 22 / WIDTH
-    shares = np.array([{"a": 3, "b": 4}.get(name, 2.4) for name in panels])
+    shares = np.array([4 if name == "b" and len(panels) < 4 else 3 for name in panels])
     widths = shares / shares.sum() * (whole.width - gap * (len(panels) - 1))
     lefts = whole.x0 + np.r_[0, (widths + gap).cumsum()[:-1]]
     boxes = [(left, whole.y0, across, whole.height) for left, across in zip(lefts, widths, strict=True)]
@@ -179,10 +179,13 @@ def _ends(name: str, table: Floats, subject: Subject) -> tuple[float, float]:
     if name == "b":
         low, high = subject.ends()
         low, high = low - (high - low) / 4, high + (high - low) / 4
+    elif name == "a":
+        table = np.append(table, np.zeros((3, 1, 1)), axis=1)
+        tame = np.append(~subject.runaway | subject.runaway.all(), True)
+        low, high = limits(table[0, tame], -np.inf, np.inf, 0.6)
     else:
-        tame = table[0, ~subject.runaway] if name == "a" and not subject.runaway.all() else table[0]
-        low, high = limits(np.r_[tame.ravel(), 0 if name == "a" else []], -np.inf, np.inf, 0.6)
-    return limits(np.r_[table.ravel(), 0 if name == "a" else []], low, high)
+        low, high = -np.inf, np.inf
+    return limits(table, low, high)
 
 
 def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:

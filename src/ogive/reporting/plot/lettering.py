@@ -134,7 +134,7 @@ def label_lines(ax: Axes, x: Floats, lines: Floats, names: Sequence[str], colour
         room = np.minimum(apart, 14) - 5 * np.maximum(11 - free, 0) - 20 * np.maximum(2 - inside, 0)
         bend = np.abs((y[first] + y[last]) / 2 - y) * np.cos(angle)
         merit = np.where(under, room, np.inf).min(axis=1) + (under * room).sum(axis=1) / under.sum(axis=1)
-        merit -= 2 * bend + 2 * np.abs(angle) + 3 * np.abs(at / across - 0.5)
+        merit -= 3 * bend + 2 * np.abs(angle) + 3 * np.abs(at / across - 0.5)
         best = np.argmax(merit - 1000 * (np.minimum(arc, arc[-1] - arc) < reach))
         taken = np.vstack([taken, np.c_[at, y][under[best]]])
         turn = np.degrees(angle[best]) if len(names[own]) > 2 else 0
@@ -164,7 +164,7 @@ def _cut(text: str, room: float, suffix: str = "") -> str:
 @cache
 def _advance(letter: str) -> float:
     """In ems. What the main font lacks is most often a square ideograph."""
-    font = get_font(findfont(FontProperties([_FONT], "normal", "normal", "normal", "normal")))
+    font = get_font(findfont(FontProperties(family=[_FONT], style="normal", weight="normal")))
     if not font.get_char_index(ord(letter)):
         return 1.15
     font.set_size(100, 72)
