@@ -22,6 +22,8 @@ from ogive.display.tables import TextColumn, text_columns
 
 _TAGS = {"italic": "i", "bold": "b", "subscript": "sub", "superscript": "sup", "code": "code"}
 _PIXELS_PER_INCH = 96
+_WORDY = 30
+"""A column with longer text than this is kept from being squeezed."""
 
 
 def element(tag: str, markup: str, attributes: dict[str, str] | None = None) -> str:
@@ -85,12 +87,16 @@ def _table(table: Table, embedded: bool) -> tuple[str, str]:
 
     def cells(tag: str, scope: str, column: TextColumn, texts: list[Text]) -> list[str]:
         side = "right" if column.numeric else "left"
-        aligned = f' style="text-align:{side}"' if embedded else ' class="n"' * column.numeric
-        return [f"<{tag}{scope}{aligned}>{inline(text)}</{tag}>" for text in texts]
+        wordy = scope == "col" and any(len(plain(text)) > _WORDY for text in column.cells)
+        kind = ' class="n"' if column.numeric else ' class="long"' * wordy
+        opening = (
+            tag + f' scope="{scope}"' * bool(scope) + (f' style="text-align:{side}"' if embedded else kind)
+        )
+        return [f"<{opening}>{inline(text)}</{tag}>" for text in texts]
 
     (stub, *rest), omitted = text_columns(table)
-    head = "".join(cells("th", ' scope="col"', column, [column.header])[0] for column in (stub, *rest))
-    columns = [cells("th", ' scope="row"', stub, stub.cells)]
+    head = "".join(cells("th", "col", column, [column.header])[0] for column in (stub, *rest))
+    columns = [cells("th", "row", stub, stub.cells)]
     columns += [cells("td", "", column, column.cells) for column in rest]
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     markup = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ITEMS = 200
-_MOST_CELLS = 330_000
-"""Of all the tables together: 1.8 MB in the page."""
+_MOST_CELLS = 460_000
+"""Of all the tables together: 2.5 MB in the page."""
 _DRAWN_STEPS = 80
 """On each side of the centre of a chart."""
 _POPULATION_SDS = 6.0
@@ -67,10 +67,10 @@ def explorer_data(
         "drawn": [float(drawn[0]), float(drawn[-1])],
         "shares": (shares / shares.sum()).tolist(),
         "density": density.tolist(),
-        "spacing": nodes.spacing,
         "mean": float(trait.means[trait.reference]),
         "sd": model.reference_sd,
         "group": printable(str(trait.groups[trait.reference])) if len(trait.groups) > 1 else "",
+        "converged": bool(fit.converged),
         "items": [item for _, item in items],
         "sufficient": all(each.family.sufficient_slopes(each.values) is not None for each in sets),
         "calibrated": sum(len(each.items) for each in model.sets),
@@ -102,7 +102,7 @@ def _what_fits(model: Model, ranked: Ints) -> tuple[list[ItemSet], Grid, Floats]
     mean, sd = trait.values[trait.reference, :2]
     reach = 2 * max(2, round(2 * sd))
     step = reach / _DRAWN_STEPS
-    drawn = (round(mean / step) + np.arange(-_DRAWN_STEPS, _DRAWN_STEPS + 1)) * step
+    drawn = (round(mean) + step * np.arange(-_DRAWN_STEPS, _DRAWN_STEPS + 1)).round(12)
     while True:
         sets = [each.take(np.flatnonzero(np.isin(each.items, ranked[:count]))) for each in model.sets]
         sets = [each for each in sets if len(each.items)]
@@ -113,9 +113,9 @@ def _what_fits(model: Model, ranked: Ints) -> tuple[list[ItemSet], Grid, Floats]
             spacing = step / math.ceil(step / min(needed.spacing, sd / 8))
             nodes = Grid(min(needed.low, low), max(needed.high, high), spacing)
         rows = sum(each.scores.size + len(each.items) for each in sets)
-        cells = rows * len(np.union1d(nodes.theta.round(12), drawn.round(12)))
+        cells = rows * len(np.union1d(nodes.theta.round(12), drawn))
         if cells <= _MOST_CELLS or count == 1:
-            return sets, nodes, drawn.round(12)
+            return sets, nodes, drawn
         count = max(1, count * _MOST_CELLS // cells)
 
 
@@ -162,9 +162,11 @@ def _label(coding: Coding, score: int) -> str:
 
 
 def _points(observed: pd.DataFrame) -> dict[str, list[list[float]]]:
-    """For each item, rows of score, theta, observed share, and its interval."""
+    """For each item, rows of score, theta, the observed share, its interval, and the expected share."""
     points: dict[str, list[list[float]]] = {}
-    rows = observed[["score", "theta", "observed", "lower", "upper"]].to_numpy(dtype=float).round(4)
+    rows = (
+        observed[["score", "theta", "observed", "lower", "upper", "expected"]].to_numpy(dtype=float).round(4)
+    )
     for name, row in zip(observed["item"], rows.tolist(), strict=True):
         if all(map(math.isfinite, row)):
             points.setdefault(name, []).append(row)
@@ -174,7 +176,8 @@ def _points(observed: pd.DataFrame) -> dict[str, list[list[float]]]:
 def _fit(statistics: pd.DataFrame, name: str) -> list[str]:
     """Each fit statistic that the item has, as HTML in APA style."""
     row: Any = statistics.loc[name]
-    test = statistics.attrs.get("statistic", "S-X2").removesuffix("X2"), apa.symbol("X", superscript="2")
+    by_totals = statistics.attrs["statistic"] == "S-X2"
+    test = "rest-score " * (not by_totals), apa.symbol("S-X" if by_totals else "X", superscript="2")
     found: Sequence[tuple[float, Text]] = [
         (row["s_x2"], apa.statistic(test, row["s_x2"], row["df"], row["p"])),
         (row["p_adjusted"], ("Holm-adjusted ", apa.p(row["p_adjusted"]))),

@@ -12,13 +12,10 @@ from typing import Any
 
 from ogive.display.document import Document, Heading, Part, Text
 from ogive.display.html import block, element, inline
-from ogive.reporting.writers.explorer import explorer_data
-
-__all__ = ["explorer_data", "render"]
 
 _SCRIPTS = ("numbers", "controls", "charts", "reader", "items", "sliders", "pattern", "precision", "start")
 """In the order in which they need each other. They share one module's scope."""
-_EXPLORER = Heading("Explore the model", anchor="explorer")
+_EXPLORER = Heading("Explore the Model", anchor="explorer")
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class _Section:
 
 
 def render(document: Document, explorer: Mapping[str, Any] | None = None) -> bytes:
-    """The page. With `explorer`, from `explorer_data`, its items can be picked and explored.
+    """The page. With `explorer`, from `explorer.explorer_data`, its items can be picked and explored.
 
     The script looks for the table with the anchor "items", and copies the sections with the anchors "method",
     "results" and "references". The explorer follows the section with the anchor "reading", or else the last.

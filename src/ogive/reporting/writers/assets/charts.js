@@ -3,7 +3,7 @@
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const MARGIN = { left: 46, right: 10, top: 8, bottom: 36 };
+const MARGIN = { left: 52, right: 10, top: 8, bottom: 36 };
 const COLOURS = 7;
 const redraws = new WeakMap();
 const resizes = new ResizeObserver((changes) => {
@@ -25,7 +25,7 @@ function ticks(low, high, count) {
 
 /**
  * `lines` are `{name, style, y}` over `theta`; the style "area" fills one and "ground" squashes one into the
- * background. `points` are `{style, x, y, low, high}`, and `rug` marks values along the axis. The vertical axis
+ * background. `points` are `{style, x, y, low, high, expected}`, and `rug` marks values along the axis. The vertical axis
  * reaches `top`, or else the highest line.
  */
 function drawChart(host, chart) {
@@ -68,6 +68,7 @@ function plot({ theta, range, lines, points = [], rug = [], top, axis, label, he
   };
   const point = (each) => [
     svg("path", { class: `${each.style} whisker`, d: `M${x(each.x)} ${y(each.low)}V${y(each.high)}` }),
+    svg("path", { class: `${each.style} dash`, d: `M${x(each.x) - 5} ${y(each.expected)}h10` }),
     svg("circle", { class: each.style, cx: x(each.x), cy: y(each.y), r: 3.2 }),
   ];
   return svg(

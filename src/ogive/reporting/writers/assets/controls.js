@@ -14,18 +14,21 @@ function filled(element, attributes, children) {
 const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
 const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
 const italic = (text) => html("i", {}, text);
-const counted = (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${written(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
 
 function written(value, digits = 2) {
   if (Number.isNaN(value)) return "—";
   if (Math.abs(value) > 1e6) return value > 0 ? "∞" : "−∞";
-  return value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
+  const text = value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  return text.replace(/^-(?=[0.]+$)/, "").replace("-", "−");
 }
 
 /** A rounded number that keeps its full value in an attribute. */
 const figure = (value, digits = 2) => html("data", { value }, written(value, digits));
 /** The same for one that cannot pass 1, which APA style writes with no leading zero. */
 const bounded = (value, digits = 2) => html("data", { value }, written(value, digits).replace("0.", "."));
+/** A probability, which rounding must not turn into an impossibility. */
+const probability = (value) => (value < 0.001 ? html("data", { value }, "< .001") : bounded(value, 3));
 
 /** Fills a description list from `{key: [term, ...description]}`. */
 function describe(list, entries) {

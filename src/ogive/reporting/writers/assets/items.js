@@ -1,10 +1,13 @@
-// The item table: sorting, filtering, and the picked item's curves and fit.
+// Long tables and the item table: sorting, filtering, and the picked item's curves and fit.
 
 const ALPHABET = new Intl.Collator("en", { numeric: true });
-const TALL_ROWS = 16;
+const TALL_ROWS = 20;
+const POINTS =
+  "Points are observed proportions, with 95% intervals, among people with similar scores on the other items. " +
+  "Dashes are what the model expects of those people.";
 
 function cellValue(cell) {
-  const text = cell.textContent.trim();
+  const text = (cell.querySelector("data")?.value ?? cell.textContent).trim();
   if (!cell.matches(".n")) return text || null;
   const number = parseFloat(text.replace("−", "-").replace("∞", "Infinity").replace(/[<>,\s]/g, ""));
   // "< .001" belongs below .001.
@@ -12,7 +15,8 @@ function cellValue(cell) {
 }
 
 /** Each heading sorts upward, then downward, then back to the report's order. Blanks stay last. */
-function startSorting(table, rows) {
+function startSorting(table) {
+  const rows = [...table.tBodies[0].rows];
   const headings = [...table.tHead.rows[0].cells];
   headings.forEach((heading, column) => {
     const sort = () => {
@@ -33,28 +37,37 @@ function startSorting(table, rows) {
   });
 }
 
-function startFiltering(table, rows) {
+/** The page is `partial` if it holds the curves of only some of the items that have them. */
+function startFiltering(table, rows, partial) {
   const folded = (text) => text.toLowerCase().replaceAll("−", "-");
   const texts = rows.map((row) => folded([...row.cells].map((cell) => cell.textContent).join("\n")));
   const status = html("span", { role: "status", id: "item-count" });
-  const oninput = ({ target }) => {
-    const words = folded(target.value).split(/\s+/).filter(Boolean);
-    rows.forEach((row, at) => row.classList.toggle("filtered", !words.every((word) => texts[at].includes(word))));
+  const field = html("input", { type: "search", id: "item-filter" });
+  const box = html("input", { type: "checkbox", id: "item-curves" });
+  const oninput = () => {
+    const words = folded(field.value).split(/\s+/).filter(Boolean);
+    const passes = (row, at) =>
+      words.every((word) => texts[at].includes(word)) && (!box.checked || row.querySelector(".pick"));
+    rows.forEach((row, at) => row.classList.toggle("filtered", !passes(row, at)));
     const shown = rows.filter((row) => !row.matches(".filtered")).length;
-    status.textContent = words.length ? `${shown.toLocaleString("en-US")} of ${counted(rows.length, "item")}` : "";
+    status.textContent = words.length || box.checked ? `${written(shown, 0)} of ${counted(rows.length, "item")}` : "";
   };
-  const field = html("label", {}, "Filter ", html("input", { type: "search", id: "item-filter", oninput }));
-  table.parentElement.before(html("div", { class: "row" }, field, status));
+  const fields = [html("label", {}, "Filter", field)];
+  if (partial) fields.push(html("label", {}, box, "Only items with a curve in this page"));
+  table.parentElement.before(html("div", { class: "row", oninput }, fields, status));
 }
 
 function startPicking(test, host, rows, explore) {
   const detail = html("div", { id: "item-detail", class: "panel", role: "region", "aria-label": "The picked item" });
   const named = new Map(test.items.map((item) => [item.name, item]));
-  const picks = rows.filter((row) => named.has(row.cells[0].textContent));
+  // A superscript after a name points to the table's note.
+  const nameIn = (cell) => [...cell.childNodes].filter((node) => node.nodeName !== "SUP").map((node) => node.textContent);
+  const items = new Map(rows.map((row) => [row, named.get(nameIn(row.cells[0]).join(""))]));
+  const picks = rows.filter((row) => items.get(row));
   if (!picks.length) return;
   const pick = (picked) => {
     for (const row of picks) row.cells[0].firstChild.setAttribute("aria-pressed", row === picked);
-    showItem(test, named.get(picked.cells[0].textContent), detail, explore);
+    showItem(test, items.get(picked), detail, explore);
   };
   for (const row of picks) {
     row.cells[0].replaceChildren(html("button", { type: "button", class: "pick" }, [...row.cells[0].childNodes]));
@@ -63,6 +76,16 @@ function startPicking(test, host, rows, explore) {
       if (detail.getBoundingClientRect().top > innerHeight - 200) detail.scrollIntoView({ block: "nearest" });
     });
   }
+  host.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step || !event.target.matches(".pick")) return;
+    event.preventDefault();
+    const shown = [...host.querySelectorAll("tr:not(.filtered) .pick")];
+    const next = shown[shown.indexOf(event.target) + step];
+    if (!next) return;
+    next.focus();
+    pick(next.closest("tr"));
+  });
   const which = picks.length < rows.length ? "an underlined item" : "an item";
   byId("item-count").before(html("span", {}, `Pick ${which} to see its curve, or a heading to sort.`));
   host.after(detail);
@@ -81,7 +104,7 @@ function showItem(test, item, detail, explore) {
   const points = categories.flatMap((category) =>
     item.points
       .filter(([score]) => score === item.scores[category])
-      .map(([, x, y, low, high]) => ({ style: style(category), x, y, low, high })),
+      .map(([, x, y, low, high, expected]) => ({ style: style(category), x, y, low, high, expected })),
   );
   const chart = html("div", { class: "chart" });
   // These hold only numbers and symbols, written and escaped by the program that made the page.
@@ -92,15 +115,14 @@ function showItem(test, item, detail, explore) {
     html("h4", {}, item.name),
     [item.wording, item.status && `Status: ${item.status}.`].filter(Boolean).map((text) => html("p", {}, text)),
     html("ul", {}, statistics),
-    html("p", { class: "note" }, "Points are the observed proportions, with 95% intervals, in groups of people " +
-      "with similar scores on the other items."),
+    html("p", { class: "note" }, POINTS),
     html("a", { href: "#sliders", onclick: () => explore(item) }, "Reshape this item"),
   );
   detail.replaceChildren(html("div", { class: "beside" }, chart, facts));
   drawChart(chart, {
     theta: test.theta,
     range: test.drawn,
-    lines: [{ name: "Where people are", style: "ground", y: test.density }, ...lines],
+    lines: binary ? [{ name: "Where people are", style: "ground", y: test.density }, ...lines] : lines,
     points,
     top: 1,
     axis: "Probability",
@@ -109,13 +131,20 @@ function showItem(test, item, detail, explore) {
   });
 }
 
+/** A long table scrolls in a box of its own, so that it does not bury what follows. */
+function startLongTables() {
+  for (const table of document.querySelectorAll("figure table")) {
+    const long = table.tBodies[0].rows.length > TALL_ROWS;
+    table.parentElement.classList.toggle("tall", long);
+    if (long || table.closest("#items")) startSorting(table);
+  }
+}
+
 function startItemTable(test, explore) {
   const host = document.querySelector("figure#items");
   const table = host?.querySelector("table");
   if (!table) return;
   const rows = [...table.tBodies[0].rows];
-  table.parentElement.classList.toggle("tall", rows.length > TALL_ROWS);
-  startSorting(table, rows);
-  startFiltering(table, rows);
+  startFiltering(table, rows, test && test.items.length < test.calibrated);
   if (test) startPicking(test, host, rows, explore);
 }

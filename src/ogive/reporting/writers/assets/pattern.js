@@ -5,7 +5,11 @@ const MOST_LISTED = 70;
 
 function answerControl(item) {
   if (item.scores.length === 2) return html("input", { type: "checkbox" });
-  return html("select", {}, item.labels.map((label) => html("option", {}, label)));
+  const option = (label, category) => {
+    const score = item.scores[category];
+    return html("option", {}, [`${score}`, `score ${score}`].includes(label) ? label : `${label} (scores ${score})`);
+  };
+  return html("select", {}, item.labels.map(option));
 }
 
 /** Each item's likeliest answer at the trait's mean. */
@@ -44,11 +48,11 @@ function showSameTotal(test, pattern, ways, adopt) {
     ...(high - low < 1e-5
       ? ["All get the same score, ", figure(low)]
       : ["Their scores, marked under the posterior, run from ", figure(low), " to ", figure(high)]),
-    count > MOST_LISTED ? ". This one and the likeliest others are listed, as scores in item order." : ". They are listed as scores in item order.",
+    count > MOST_LISTED ? ". The table has this one and the likeliest others" : ". The table has this one first",
+    ", as item scores in order. Pick one to see its posterior.",
   );
 
   const joint = test.items.some((item) => item.scores.at(-1) > 9) ? " " : "";
-  const rows = scored.slice(0, MOST_LISTED).sort((one, other) => Math.round(1e5 * (other.theta - one.theta)) || other.logChance - one.logChance);
   const row = ({ each, theta, se, logChance, own }) => [
     button(each.map((category, place) => test.items[place].scores[category]).join(joint), () => adopt(each), {
       class: "pick digits",
@@ -57,10 +61,12 @@ function showSameTotal(test, pattern, ways, adopt) {
     figure(theta),
     figure(se),
     figure(weightedScore(test, each)),
-    bounded(Math.exp(logChance - top) / mass, 3),
+    probability(Math.exp(logChance - top) / mass),
   ];
   const headers = ["Pattern", "Score", italic("SE"), "Weighted score", "Chance, given the total"];
-  host.replaceChildren(numberTable(headers, rows.map(row)));
+  host.replaceChildren(numberTable(headers, scored.slice(0, MOST_LISTED).map(row)));
+  host.scrollTop = 0;
+  startSorting(host.firstChild);
   return scores;
 }
 

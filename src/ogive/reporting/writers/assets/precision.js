@@ -14,7 +14,7 @@ function startPrecision(test) {
     const kept = informationFrom(items);
     const lost = 1 - dot(test.shares, kept) / dot(test.shares, whole);
     describe(byId("precision-numbers"), {
-      items: ["Items", figure(test.calibrated - test.items.length + items.length, 0), ` of ${test.calibrated}`],
+      items: ["Items", figure(test.calibrated - test.items.length + items.length, 0), ` of ${written(test.calibrated, 0)}`],
       reliability: ["Marginal reliability", bounded(reliability(test, kept), 3)],
       whole: ["With every item", bounded(reliability(test, whole), 3)],
       lost: ["Average information lost", figure(100 * lost, 1), "%"],

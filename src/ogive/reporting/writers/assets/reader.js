@@ -20,11 +20,18 @@ function startContents() {
   mark();
 }
 
-/** The APA sections' headings and paragraphs, as HTML for a word processor and as plain text. */
+/** Whether `text` has the reference's first author, closely followed by its year. */
+function cites(text, reference) {
+  const [, author, year] = reference.textContent.match(/^([^,.]+).*?\((\d{4})/) ?? [];
+  return !author || text.split(author).slice(1).some((after) => after.match(/\d{4}/)?.[0] === year);
+}
+
+/** The APA sections' headings and paragraphs, and the references that they cite, as HTML and as plain text. */
 function apaText() {
-  const blocks = [...document.querySelectorAll(`:is(${APA_SECTIONS}) :is(h2, h3, h4, p)`)].filter(
-    (block) => !block.closest("figure, .note"),
-  );
+  const all = [...document.querySelectorAll(`:is(${APA_SECTIONS}) :is(h2, h3, h4, p)`)];
+  const prose = all.filter((block) => !block.closest("figure, .panel, .note, .reference"));
+  const text = prose.map((block) => block.textContent).join("\n");
+  const blocks = all.filter((block) => prose.includes(block) || (block.matches(".reference") && cites(text, block)));
   const styled = (block) => {
     if (block.tagName !== "P") {
       const centred = block.parentElement.matches(APA_SECTIONS) ? "text-align:center" : "";
@@ -54,7 +61,7 @@ function copied(forms) {
 function startCopying() {
   const section = document.querySelector("#method, #results");
   if (!section) return;
-  const status = html("span", { role: "status" });
+  const status = html("span", { role: "status" }, "The method, the results and their references.");
   const copy = () => {
     // Safari copies only when something is selected, and a reader can then copy by hand if this fails.
     getSelection().selectAllChildren(section);
@@ -62,5 +69,6 @@ function startCopying() {
     if (done) getSelection().removeAllRanges();
     status.textContent = done ? "Copied, with its formatting." : "The browser refused. Select the text and copy it.";
   };
-  section.before(html("div", { class: "row copy" }, button("Copy the APA text", copy, { id: "copy-apa" }), status));
+  const control = button("Copy the APA text", copy, { id: "copy-apa" });
+  section.firstElementChild.after(html("div", { class: "row" }, control, status));
 }

@@ -1,17 +1,17 @@
 // An item's curve under sliders, beside the 2PL that is closest to it over a movable population.
 
-const LEAST_RISE = 0.01;
+const STEP = 0.01;
 
 function slider(key, label, [low, high], onmove) {
   const oninput = () => onmove(key, input.valueAsNumber);
-  const input = html("input", { type: "range", id: `slider-${key}`, step: 0.01, oninput });
+  const input = html("input", { type: "range", id: `slider-${key}`, step: STEP, oninput });
   const shown = html("span", { "aria-hidden": true });
   return {
     element: html("label", {}, html("span", {}, label), shown, input),
     /** Widens the slider to hold an unusual estimate. */
     hold(value) {
-      input.min = Math.min(low, Math.floor(value));
-      input.max = Math.max(high, Math.ceil(value));
+      input.min = value < low ? Math.floor(value) : low;
+      input.max = value > high ? Math.ceil(value) : high;
     },
     show(value) {
       input.value = value;
@@ -60,8 +60,9 @@ function drawSliders(test, state, start) {
   describe(byId("slider-numbers"), {
     chance: ["Probability at the mean", bounded(chance(state, state.mean))],
     information: ["Information at the mean", figure(informationOf(state, state.mean))],
-    closest: ["Closest 2PL", italic("a"), " = ", figure(closest.a), ", ", italic("b"), " = ", figure(location)],
-    gap: ["Typical gap from it (RMS)", bounded(closest.gap, 3)],
+    a: [["Closest 2PL’s ", italic("a")], figure(closest.a)],
+    b: [["Closest 2PL’s ", italic("b")], figure(location)],
+    gap: ["RMS gap between curves", bounded(closest.gap, 3)],
   });
 }
 
@@ -76,8 +77,9 @@ function startSliders(test) {
   };
   const move = (key, value) => {
     state[key] = value;
-    if (key === "c") state.c = Math.min(value, state.u - LEAST_RISE);
-    if (key === "u") state.u = Math.max(value, state.c + LEAST_RISE);
+    if (key === "sd") state.sd = Math.max(value, STEP);
+    if (key === "c") state.c = Math.min(value, state.u - STEP);
+    if (key === "u") state.u = Math.max(value, state.c + STEP);
     update();
   };
   const sliders = Object.fromEntries(
@@ -96,6 +98,7 @@ function startSliders(test) {
     for (const [key, each] of Object.entries(sliders)) each.hold(state[key]);
     byId("start-note").textContent = [
       item.b.length > 1 && "A threshold is shown as a binary item: the answers from that step up against the rest.",
+      item.status && `Status: ${item.status}.`,
       !item.located && "This item is so flat that its fitted location says nothing about it.",
     ].filter(Boolean).join(" ");
     update();
@@ -104,10 +107,11 @@ function startSliders(test) {
   menu.addEventListener("change", reset);
   byId("start-again").addEventListener("click", reset);
   byId("slider-controls").append(...Object.values(sliders).map((each) => each.element));
-  const startFrom = (item) => {
-    menu.selectedIndex = starts.findIndex((start) => start.item === item);
+  const startFromCentral = (wanted) => {
+    const distances = starts.map(({ item, values }) => (wanted(item) ? Math.abs(values.b - test.mean) : Infinity));
+    menu.selectedIndex = distances.indexOf(Math.min(...distances));
     reset();
   };
-  startFrom(test.items.find((item) => item.located && !item.status) ?? test.items[0]);
-  return startFrom;
+  startFromCentral((item) => item.located && !item.status);
+  return (picked) => startFromCentral((item) => item === picked);
 }
