@@ -144,7 +144,7 @@ def _measurement(analysis: Analysis) -> Iterator[Text]:
         )
     if poorly.any():
         yield (
-            "It measures poorly, with a standard error of more than a whole standard deviation, "
+            "The test measures poorly, with a standard error of more than a whole standard deviation, "
             f"{_stretches(theta, poorly)}, which covers {apa.percent(shares[poorly].sum())} of the "
             "population."
         )

@@ -45,10 +45,10 @@ def section(analysis: Analysis) -> Iterator[Part]:
         if finding.verdict != "ok":
             call = analysis.how(finding.step)
             call *= len(call) <= _LONGEST_CALL
-            yield Paragraph((Span("Next step. ", bold=True), finding.step.text, ":" if call else "."))
+            yield Paragraph((Span("Next step.", bold=True), " ", finding.step.text, ":" if call else "."))
             yield from [Code(call)] * bool(call)
         if finding.numbers:
-            yield Paragraph((Span("Rule. ", italic=True), analysis.typeset(finding.rule)), "note")
+            yield Paragraph((Span("Rule.", italic=True), " ", analysis.typeset(finding.rule)), "note")
             yield from tables[name](analysis) if name in tables else ()
         yield from figures.shown(analysis, _FIGURES.get(name, ""))
 

@@ -72,7 +72,9 @@ def assumptions(analysis: Analysis) -> Iterator[Text]:
     }
     untested = []
     for name, (write, noun) in writers.items():
-        if analysis.checks[name].verdict == "untested":
+        if write is _clusters and analysis.fit.data.cluster is None:
+            yield "Respondents were assumed to be independent of one another, which was not tested."
+        elif analysis.checks[name].verdict == "untested":
             untested.append(noun)
         else:
             yield write(analysis)

@@ -31,7 +31,8 @@ _TOKENS = (
     rf"(?P<one>p = 1\.000)|(?P<symbol>{'|'.join(_SYMBOLS)})(?![\w-])|`(?P<code>[^`]+)`"
     r"|(?P<parameter>[ad])(?= ~)|(?P<minus>-)(?=\.?\d)"
     r"|(?P<several>[A-Z]\w+), [A-Z]\w+ & [A-Z]\w+(?=, \d{4})"
-    rf"|(?:{'|'.join(f'(?<={words} )' for words in _BEFORE_BOUNDED)})(?P<zero>0)(?=\.\d)"
+    rf"|(?:{'|'.join(f'(?<={words} )' for words in _BEFORE_BOUNDED)}|(?=[\d.]+ less sampling))"
+    r"(?P<zero>0)(?=\.\d)"
 )
 
 
