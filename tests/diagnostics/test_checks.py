@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 
@@ -231,7 +232,7 @@ def test_sensitivity_refuses_what_it_cannot_do(without, message):
         ogive.sensitivity(fitted(simulated(n=300)), without)
 
 
-@pytest.mark.parametrize("fault", ["two traits", "duplicate", "skew", "misfit"])
+@pytest.mark.parametrize("fault", ["two traits", "duplicate", "skew", "misfit", "peak"])
 def test_the_commands_that_check_prints_run(fault, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = simulated(fault, n=1000)
@@ -299,3 +300,107 @@ def test_a_reversed_item_is_flagged_and_called_negative():
     fit = fitted(frame.assign(q2=1 - frame["q2"]))
     assert fit.items.loc["q2", "discrimination"] == "negative"
     assert ogive.check(fit).flagged["what_to_do"].to_dict() == {"q2": "check the key, or reverse the scoring"}
+
+
+def test_the_table_and_the_verdict_agree_on_a_pair_with_a_reversed_item():
+    frame = simulated("duplicate", items=20, size=0.5)
+    plain = ogive.local_dependence(fitted(frame))
+    checks = ogive.check(fitted(frame.assign(q1=1 - frame["q1"], q5=1 - frame["q5"])))
+    turned = checks.local_dependence
+    np.testing.assert_allclose(turned["q3_adjusted"], plain["q3_adjusted"], atol=1e-3)
+    assert turned["q3"].iloc[0] == pytest.approx(-plain["q3"].iloc[0], abs=1e-3)
+    assert checks["local_independence"].numbers["q3_adjusted"] == turned["q3_adjusted"].max() > 0.3
+    assert "q1 and q5" in turned.attrs["notes"][0]
+
+
+def test_a_dependent_pair_is_found_whichever_way_a_flat_slope_falls():
+    frame, random = simulated(), np.random.default_rng(3)
+    coin = random.integers(0, 2, len(frame))
+    total = frame.filter(like="q").sum(axis=1).to_numpy()
+    # Each departs from the coin for a few able persons, one upward and one downward.
+    few = (total > 6) & (random.random(len(frame)) < 0.05)
+    noisy = np.where(random.random(len(frame)) < 0.2, 1 - coin, coin)
+    first, second = np.where(few, 1, coin), np.where(few, 0, noisy)
+    fit = fitted(frame.assign(q10=first, q11=second))
+    assert fit.items.loc["q11", "a"] < 0 < fit.items.loc["q10", "a"]
+    assert ogive.check(fit)["local_independence"].items == ("q10", "q11")
+
+
+@pytest.mark.parametrize(("width", "items", "verdict"), [(0.5, 15, "violated"), (0.12, 30, "caution")])
+def test_a_dip_in_a_curve_is_judged_by_its_size(width, items, verdict):
+    random = np.random.default_rng(0)
+    theta = random.normal(size=(6000, 1))
+    logits = 1.4 * (theta - np.linspace(-1.3, 1.3, items))
+    logits[:, 0] = 1.5 * (theta[:, 0] + 0.5) - 3 * np.exp(-(((theta[:, 0] - 0.5) / width) ** 2) / 2)
+    frame = pd.DataFrame(1 * (random.random(logits.shape) < expit(logits))).add_prefix("q")
+    finding = ogive.check(fitted(frame))["curve_shape"]
+    assert (finding.verdict, finding.items) == (verdict, ("q0",))
+    assert finding.numbers["rmsd"] < 0.08
+
+
+@pytest.mark.parametrize("table", ["items", "persons", "pairs", "correlations", "design"])
+def test_the_command_prints_the_tables_behind_the_verdicts(table, capsys, tmp_path):
+    path = tmp_path / "answers.csv"
+    simulated(n=200, items=5).to_csv(path, index=False)
+    fit = fitted(path, cluster="school")
+    expected = {
+        "items": lambda: ogive.item_fit(fit),
+        "persons": lambda: ogive.person_fit(fit),
+        "pairs": lambda: ogive.local_dependence(fit).drop(columns=["item1", "item2"]),
+        "correlations": lambda: ogive.tetrachoric(fit.data),
+        "design": lambda: ogive.design_effects(fit).items,
+    }[table]()
+    command = ["check", str(path), "--cluster", "school", "--table", table]
+    assert main(command) == 0
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(capsys.readouterr().out))[expected.columns], expected)
+    assert main([*command, "--json"]) == 0
+    rows = pd.DataFrame(json.loads(capsys.readouterr().out)[table])
+    np.testing.assert_allclose(rows[expected.columns].astype(float), expected)
+    assert main([*command, "--without", "q1"]) == 2
+
+
+def test_every_result_can_be_looked_up_by_name():
+    fit = fitted(simulated(n=200, items=5))
+    results = {
+        "advice": ogive.check(fit)["one_trait"],
+        "rmsea": ogive.m2(fit),
+        "conclusion": ogive.sensitivity(fit),
+        "alpha": ogive.classical(fit.data),
+    }
+    for name, result in results.items():
+        assert result[name] == getattr(result, name)
+        for wrong in ("nothing", "_columns", 0):
+            with pytest.raises(KeyError):
+                result[wrong]
+
+
+@pytest.mark.parametrize("awkwardness", ["typed key", "fixed", "commas"])
+def test_the_command_for_one_factors_items_fits_those_items(awkwardness, capsys, tmp_path):
+    frame, path = simulated("two traits").drop(columns="school"), tmp_path / "answers.csv"
+    fixed, options = {}, []
+    if awkwardness == "commas":
+        frame = frame.add_suffix(", [a]")
+    written = frame
+    if awkwardness == "typed key":
+        written = pd.DataFrame(np.array([*"ABCD"])[(np.arange(10) + 1 - frame) % 4], columns=frame.columns)
+        options = ["--key", "ABCDABCDAB"]
+    elif awkwardness == "fixed":
+        fixed, options = {"a": {"q1": 1.5}}, ["--fixed", "a:q1=1.5", "--fixed", "a:q3=1"]
+    written.to_csv(path, index=False)
+    assert main(["check", str(path), *options]) == 0
+    command = next(line for line in capsys.readouterr().out.splitlines() if "ogive analyze" in line)
+    assert main(["fit", *shlex.split(command)[2:], "--json"]) == 0
+    expected = ogive.fit(frame.drop(columns=frame.columns[::3]), fixed=fixed)
+    assert json.loads(capsys.readouterr().out)["loglik"] == pytest.approx(expected.loglik)
+
+
+def test_rough_item_estimates_do_not_pass_for_a_shape_of_the_trait():
+    random = np.random.default_rng(0)
+    x = 1.0 * (random.random((300, 120)) < expit(random.normal(size=(300, 1)) - random.normal(size=120)))
+    x[random.random(x.shape) > 0.1] = np.nan
+    fit = ogive.fit(x, "rasch")
+    finding, shaped = ogive.check(fit)["normal_trait"], fit.refit(density="ramsay")
+    assert finding.verdict == "untested"
+    assert finding.evidence in shaped.notes
+    assert np.isnan(shaped.shape_test["p"])
+    assert "nan" not in str(shaped)

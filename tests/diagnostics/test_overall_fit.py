@@ -10,10 +10,12 @@ import pytest
 from reference.datasets import load
 from reference.patterns import Patterns
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController
 
 import ogive
 from ogive.data import cells
 from ogive.diagnostics import dependence, overall, pairs
+from ogive.estimation.threads import own_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 
@@ -57,7 +59,10 @@ def test_real_data_agree_with_r(real_data, case):
         assert result.p == pytest.approx(recorded["p"], rel=1e-3, abs=1e-9)
     table = ogive.local_dependence(fit)
     np.testing.assert_allclose(table.q3[:40], recorded["q3"], atol=1e-4)
-    np.testing.assert_allclose((table.q3 - table.q3_adjusted), recorded["q3_mean"], atol=1e-4)
+    assert table.q3.mean() == pytest.approx(recorded["q3_mean"], abs=1e-4)
+    signs = np.where(fit.items["status"].str.contains("reversed"), -1, 1)
+    aligned = table.q3 * np.outer(signs, signs)[np.triu_indices(len(signs), 1)]
+    np.testing.assert_allclose(table.q3_adjusted, aligned - aligned.mean(), atol=1e-9)
     # R's tables leave out the trait beyond 6, which is 1% of this population.
     if case != "fraction/rasch":
         np.testing.assert_allclose(table.x2[:40], recorded["x2"], rtol=5e-4, atol=1e-3)
@@ -258,3 +263,13 @@ def test_the_result_prints_and_indexes():
     assert result["rmsea"] == result.rmsea
     with pytest.raises(KeyError):
         result["document"]
+
+
+def test_scipys_blas_is_held_with_numpys_and_given_back():
+    ogive.m2(ogive.fit(ogive.example("lsat7")))
+    blas = ThreadpoolController().select(user_api="blas")
+    with blas.limit(limits=2):
+        before = blas.info()
+        with own_threads():
+            assert {each["num_threads"] for each in blas.info()} == {1}
+        assert blas.info() == before

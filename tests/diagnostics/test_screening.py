@@ -113,3 +113,22 @@ def test_hard_items_with_popular_wrong_options(seed):
 def test_rows_named_like_items(real_data, name):
     turned = load(real_data, name).T.rename(columns=str).rename_axis("id").reset_index()
     assert said(ogive.screen(turned), "rows are named like items")
+
+
+@pytest.mark.parametrize("n_scales", [1, 3])
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_flipping_is_advised_only_within_one_scale(n_scales, missing):
+    random = np.random.default_rng(0)
+    traits = random.multivariate_normal(np.zeros(3), 0.3 + 0.7 * np.eye(3), 800)
+    latent = traits[:, np.arange(12) // 4 % n_scales] * np.resize([1, 1, -1], 12)
+    x = np.digitize(latent + random.normal(size=latent.shape), [-1, 0, 1]).astype(float)
+    x[random.random(x.shape) < missing] = np.nan
+    for notes in (ogive.screen(x).notes, ogive.fit(x).notes):
+        (note,) = (each for each in notes if "lower trait" in each)
+        assert ("--reverse" in note, "several scales" in note) == (n_scales == 1, n_scales > 1)
+
+
+def test_bfi_is_not_told_to_reverse_items_across_its_scales(real_data):
+    notes = " ".join(ogive.screen(ogive.read(real_data / "bfi.csv", items="A1:O5")).notes)
+    assert "several scales" in notes
+    assert "--reverse" not in notes

@@ -1,6 +1,6 @@
 """The `check` command. Its docstring is its help."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import Parameter
 
@@ -17,10 +17,15 @@ from ogive.cli.options import (
     open_source,
     split,
 )
-from ogive.cli.output import print_json, tell_notes
+from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.display.document import Document
+from ogive.errors import ModelError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FLAGGED = "flagged"
+TableName: TypeAlias = Literal["items", "persons", "pairs", "correlations", "design"]
 
 
 def check(
@@ -29,6 +34,7 @@ def check(
     *,
     model: ModelName = "auto",
     without: Annotated[list[str] | None, Parameter(json_list=False)] = None,
+    table: TableName | None = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
     estimation: Estimation = NO_ESTIMATION_OPTIONS,
@@ -41,10 +47,24 @@ def check(
     ----------
     without
         Also show what changes without these items. The word flagged stands for those that the check names.
+    table
+        Print a table behind the verdicts in their place, as CSV: item fit, person fit, the dependence of
+        pairs, tetrachoric or polychoric correlations, or design effects.
     """
     from ogive.reporting.exports import checks_record, sensitivity_record
 
-    fitted = ogive.fit(ogive.read(open_source(file), **reading.arguments()), model, **estimation.arguments())
+    if table and without:
+        raise ModelError("--table and --without do not combine. For a table of fewer items, use --items.")
+    data = ogive.read(open_source(file), **reading.arguments())
+    if table == "correlations":
+        correlations = ogive.tetrachoric(data)
+        _print_table(table, correlations, (*data.notes, *correlations.attrs["notes"]), json)
+        return
+    fitted = ogive.fit(data, model, **estimation.arguments())
+    if table:
+        frame, notes = _table(table, fitted)
+        _print_table(table, frame, (*fitted.notes, *notes), json)
+        return
     checks, change = ogive.check(fitted), None
     if without:
         flagged = without == [FLAGGED] and FLAGGED not in fitted.data.items
@@ -60,3 +80,23 @@ def check(
         return
     document = checks.document(Invocation(file, model, reading, estimation).step)
     print(Document([*document.parts, *(change.document().parts if change else ())]))
+
+
+def _table(name: TableName, fitted: ogive.Fit) -> tuple["pd.DataFrame", tuple[str, ...]]:
+    """A table of the fit, and its notes."""
+    if name == "design":
+        effects = ogive.design_effects(fitted)
+        return effects.items, effects.notes
+    if name == "pairs":
+        frame = ogive.local_dependence(fitted).set_index(["item1", "item2"])
+    else:
+        frame = ogive.item_fit(fitted) if name == "items" else ogive.person_fit(fitted)
+    return frame, frame.attrs["notes"]
+
+
+def _print_table(name: TableName, frame: "pd.DataFrame", notes: tuple[str, ...], json: bool) -> None:
+    tell_notes(notes)
+    if json:
+        print_json({"method": frame.attrs.get("method"), "notes": notes, name: frame})
+    else:
+        print_csv(frame)

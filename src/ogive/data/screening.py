@@ -21,6 +21,8 @@ REVERSED = "reversed: runs against the other items"
 THIN = 10
 """With fewer persons than this in a category, its thresholds are rough."""
 
+_SEVERAL = 3
+"""Fewer reversed items than this do not make a scale of their own."""
 _NUMBER = r"[ _.#-]?\d+"
 _ITEM = re.compile(rf"(q|item|question|problem|task){_NUMBER}[a-z]?", re.IGNORECASE)
 _PERSON = re.compile(
@@ -181,6 +183,12 @@ def reversal(data: Responses, items: Sequence[int]) -> list[str]:
     turned = [name for name in turned if name not in data.n_options]
     plain = [name for name in names if name not in data.n_options and name not in turned]
     note = f"Higher scores go with a lower trait for {counted(len(names), 'item')} ({listing(names)})."
+    if len(plain) >= _SEVERAL and structure.several_factors(data.cells, data.tally):
+        return [
+            f"{note} But the items seem to form several scales, and then their direction on one trait says "
+            "little about their wording. Nothing was flipped. Take one scale at a time with items=... "
+            "(--items), which `ogive check` can find for you, and reverse items within it."
+        ]
     if len(turned) < len(names):
         note += " Nothing was flipped: check the key" + (
             ", or whether the wording is reversed." if plain else "."

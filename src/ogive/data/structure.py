@@ -13,6 +13,7 @@ from ogive.data.cells import Cells, DenseCells
 
 _ENOUGH_ROWS = 10_000
 _ENOUGH_ANSWERS = 400
+_MOST_FACTORED = 500
 _FEW_ITEMS = 128
 """Up to here an items x items matrix is cheaper than repeated products with the data."""
 
@@ -38,6 +39,25 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
     # Unequal first values keep a scale with exactly half its items reversed from starting at a saddle.
     start = 0.5 + 0.1 * np.abs(means / scores[-1] - 0.5)
     return one_factor(lambda x: covary(x / sds) / (sds * np.maximum(overlap(x**2), 1e-9)), start)
+
+
+def several_factors(cells: Cells, tally: Floats) -> bool:
+    """Whether one factor leaves a second that is, beyond chance, a quarter as strong. A rough, quick look."""
+    varied = np.flatnonzero(np.count_nonzero(tally, axis=1) > 1)
+    if not 6 <= len(varied) <= min(_MOST_FACTORED, cells.shape[0]):
+        return False
+    cells = cells.take_items(varied)
+    loadings = trait_loadings(cells, cells.tally())
+    shares, scores = tally[varied] / tally[varied].sum(axis=1, keepdims=True), np.arange(tally.shape[1])
+    sds = np.sqrt(shares @ scores**2 - (shares @ scores) ** 2)
+    x, seen = _centred(cells, shares @ scores, None)
+    n = np.full((len(varied),) * 2, float(cells.shape[0])) if seen is None else _as_dense(seen.T @ seen)
+    np.fill_diagonal(n, 0)
+    per_person = (n > 0) / np.maximum(n, 1)
+    implied = np.outer(loadings, loadings) * (n > 0)
+    left = _as_dense(x.T @ x) * per_person / np.outer(sds, sds) - implied
+    first, second = np.linalg.eigvalsh(np.array([implied, left]))[:, -1]
+    return bool(second - 2 * np.sqrt(per_person.sum(axis=1).max()) > first / 4)
 
 
 def one_factor(

@@ -16,14 +16,15 @@ from ogive.data.choices import choices, labels_scored, ratio
 from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.diagnostics.covariances import Covariances, covariances
+from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.screen import screen
-from ogive.display.document import Bullets, Displayable, Document, Heading, Part, Table
+from ogive.display.document import Bullets, Document, Heading, Part, Table
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classical(Displayable):
+class Classical(Keyed):
     """Classical statistics of a test. What the data leave undefined is NaN, and `notes` says why."""
 
     data: Responses

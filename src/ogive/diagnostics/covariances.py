@@ -13,9 +13,8 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.cells import Cells
 from ogive.data.choices import ratio, row_blocks
+from ogive.diagnostics.pairs import Persons, as_given, correlations
 
-_BLOCK = 250_000
-"""How many pairs are worked on at once."""
 _HELD = 2_000
 """Up to this many items, pairwise correlations are kept instead of computed again for each use."""
 
@@ -83,24 +82,6 @@ def _complete(cells: Cells, n: float, weights: Floats | None) -> Covariances:
 
 def _pairwise(cells: Cells, counts: Floats | None, weights: Floats | None) -> Iterator[tuple[Floats, Floats]]:
     """Successive rows of the covariance and correlation matrices."""
-    n_items = cells.shape[1]
-    step = 1 + _BLOCK // n_items
-    for start in range(0, n_items, step):
-        own = slice(start, min(start + step, n_items))
-        sums = np.zeros((7, own.stop - start, n_items))
-        for rows in row_blocks(cells, n_items):
-            scores = cells.dense(rows)
-            seen, y = (scores >= 0).astype(float), np.maximum(scores, 0).astype(float)
-            by = seen[:, own] if weights is None else seen[:, own] * weights[rows, None]
-            x = by * y[:, own]
-            pairs = (by, seen), (x, seen), (by, y), (x, y), (x * y[:, own], seen), (by, y * y)
-            for total, (left, right) in zip(sums, pairs, strict=False):
-                total += left.T @ right
-            if weights is not counts:
-                sums[6] += (seen[:, own] if counts is None else seen[:, own] * counts[rows, None]).T @ seen
-        weight, x, y, xy, xx, yy = sums[0], *ratio(sums[1:6], sums[0])
-        n = weight if weights is counts else sums[6]
-        covariance = xy - x * y
+    for _, n, r, covariance in correlations(Persons(cells, counts, weights), as_given):
         # An item that is constant among a pair's persons is unrelated to the other there.
-        spread = np.sqrt(np.maximum((xx - x * x) * (yy - y * y), 0))
-        yield covariance * ratio(n, n - 1), np.where(spread > 1e-7, ratio(covariance, spread), 0)
+        yield covariance * ratio(n, n - 1), np.nan_to_num(r)

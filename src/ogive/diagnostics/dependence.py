@@ -22,7 +22,7 @@ from ogive.diagnostics.pairs import (
     mean_rank,
     seen,
 )
-from ogive.display.text import counted
+from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
 from ogive.estimation.result import Fit
@@ -47,8 +47,8 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     """One row per pair of items, in input order, from the `n` persons who answered both.
 
     `q3` is the correlation of the items' residuals at EAP scores, and `q3_adjusted` its excess over the mean
-    of all pairs. `x2` is the signed LD X2, with its `df`, `p` and Holm's `p_adjusted`. Under sampling weights
-    or clusters there is no p. `attrs["notes"]` gives the reason for any NaN.
+    of all pairs, with items of negative slope turned round. `x2` is the signed LD X2, with its `df`, `p` and
+    Holm's `p_adjusted`. Under sampling weights or clusters there is no p. `attrs["notes"]` explains any NaN.
     """
     import pandas as pd
     from scipy.special import chdtrc
@@ -69,7 +69,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
 
     items = np.arange(len(sample.positions))
     with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
-        for strip, counts, r in correlations(sample.everyone, _residuals(sample)):
+        for strip, counts, r, _ in correlations(sample.everyone, _residuals(sample)):
             rows, columns = np.nonzero(items[strip, None] < items)
             at = places(rows + strip.start, columns)
             n[at], q3[at] = counts[rows, columns], r[rows, columns]
@@ -79,12 +79,17 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     # Any two points lie on a line.
     q3[n < 3] = np.nan
     known = np.isfinite(q3)
-    mean = np.average(q3[known], weights=n[known]) if known.any() else np.nan
+    # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
+    backward = (fit.model.slopes < 0) & fit.model.locations_meaningful
+    aligned = np.where(backward[first] == backward[second], q3, -q3)
+    mean = np.average(aligned[known], weights=n[known]) if known.any() else np.nan
     # One person in a cell that expects next to none gives a huge x2. So its far tail, which is all that a
     # correction for many pairs looks at, counts only as far as the likelihood ratio bears it out.
     sizes = np.array([np.abs(x2), np.minimum(np.abs(x2), g2)])
     p, cautious = chdtrc(df, sizes) if sample.sampling is None else sizes * np.nan
     notes = _notes(sample, len(names), n, x2)
+    if backward.any():
+        notes += (f"q3_adjusted takes {listing(np.array(names)[backward])} as scored the other way round.",)
     if len(items) < len(names):
         n = np.where(np.isnan(n), _answered_both(fit)[first, second], n)
     labels = pd.Index(names)
@@ -94,7 +99,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
             "item2": labels.take(second),
             "n": n.round().astype(int),
             "q3": q3,
-            "q3_adjusted": q3 - mean,
+            "q3_adjusted": aligned - mean,
             "x2": x2,
             "df": df,
             "p": p,

@@ -7,16 +7,10 @@ model's means: on complete data that changes nothing, and otherwise it keeps the
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import import_module
-from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
@@ -24,7 +18,6 @@ from ogive.diagnostics.pairs import Persons, Sample, crossed, filled, mean_rank
 
 _REDUNDANT = 1e-13
 """A direction of the parameters with less than this share of the greatest information moves no margin."""
-_LAPACK = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,20 +62,6 @@ class Designs:
         return cls(bits[first], *(np.bincount(design, each).astype(float) for each in (weights, squares)))
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    import_module("scipy.linalg")
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """SciPy has a BLAS of its own, whose threads slow a factorisation severalfold on a busy machine."""
-    with _LAPACK, _blas().limit(limits=1):
-        yield
-
-
-@_one_thread()
 def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]]) -> tuple[float, int]:
     """The statistic and its df, for some margins in each of some groups.
 

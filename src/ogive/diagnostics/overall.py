@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.margins import Designs, Margins, statistic
-from ogive.diagnostics.pairs import Persons, Sample, correlations, mean_rank
-from ogive.display.document import Displayable, Document, Heading, Paragraph, Part
+from ogive.diagnostics.pairs import Persons, Sample, as_given, correlations, mean_rank
+from ogive.display.document import Document, Heading, Paragraph, Part
 from ogive.display.text import counted
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
@@ -28,7 +29,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OverallFit(Displayable):
+class OverallFit(Keyed):
     """The result of `ogive.m2`. What could not be computed is NaN, and `note` says why."""
 
     kind: str
@@ -46,9 +47,6 @@ class OverallFit(Displayable):
     """The ends of the 90% interval."""
     cfi: float = math.nan
     tli: float = math.nan
-
-    def __getitem__(self, name: str) -> Any:
-        return {each.name: getattr(self, each.name) for each in fields(self)}[name]
 
     def document(self) -> Document:
         test = f"{self.kind} = {self.stat:,.2f} on {self.df:,} df" if self.df else "Not testable"
@@ -91,6 +89,7 @@ def m2(fit: Fit) -> OverallFit:
     from scipy.special import chdtrc
 
     sample = Sample(fit)
+    import_module("scipy.linalg")  # Its BLAS can be held only once it is loaded.
     with own_threads():
         designs = [Designs.of(persons) for _, persons in sample.groups]
         affordable = math.sqrt(_MOST_WORK / sum(len(each.weights) for each in designs))
@@ -181,7 +180,7 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     ranks, candidates = _candidates(sample, budget)
     everything = np.arange(len(ranks))
     misfit, n_scarce, found = np.zeros(3), 0, []
-    for strip, n, r in correlations(persons, lambda _, __, answers: answers.astype(float)):
+    for strip, n, r, _ in correlations(persons, as_given):
         later = everything[strip, None] < everything
         known = later & np.isfinite(r)
         residuals = (r - loadings[strip] @ loadings.T)[known]

@@ -120,6 +120,11 @@ def mean_rank(table: Floats) -> Floats:
     return np.einsum("k,k...->...", np.arange(len(table), dtype=table.dtype), table)
 
 
+def as_given(rows: Any, items: Any, ranks: Ints) -> Floats:
+    """The `Values` that are the answers themselves."""
+    return ranks.astype(float)
+
+
 def filled(cells: Cells, values: Values, first_row: int = 0) -> Matrix:
     """(persons, items) `values` of the answers and 0 elsewhere, as sparse as `cells` are."""
     if isinstance(cells, DenseCells):
@@ -142,10 +147,10 @@ def crossed(left: Any, right: Any, weights: Floats | None, rows: slice) -> Float
     return product if isinstance(product, np.ndarray) else product.toarray()
 
 
-def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Strips of items, with the (strip, J) numbers of persons who answered both, and Pearson correlations.
+def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+    """Strips of items, with (strip, J) numbers of persons who answered both, correlations and covariances.
 
-    A correlation is NaN where either item's values do not vary among those persons.
+    A correlation is NaN where either item's values do not vary among those persons. Covariances divide by n.
     """
     n_items, weights = persons.cells.shape[1], persons.weights
     for strip in blocks_of(n_items, 1 + STRIP // n_items):
@@ -156,10 +161,10 @@ def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floa
         total = persons.total(weights) if persons.cells.complete else moments[0]
         with np.errstate(divide="ignore", invalid="ignore"):
             x, y, xx, yy, xy = (each / total for each in moments[1:6])
-            across, down = xx - x * x, yy - y * y
+            across, down, both = xx - x * x, yy - y * y, xy - x * y
             varies = (across > 1e-9 * xx) & (down > 1e-9 * yy)
-            r = np.where(varies, (xy - x * y) / np.sqrt(across * down), np.nan).clip(-1, 1)
-        yield strip, np.broadcast_to(moments[-1], r.shape), r
+            r = np.where(varies, both / np.sqrt(across * down), np.nan).clip(-1, 1)
+        yield strip, np.broadcast_to(moments[-1], r.shape), r, both
 
 
 def _complete_moments(persons: Persons, values: Values, strip: slice) -> list[Any]:

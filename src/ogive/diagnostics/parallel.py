@@ -102,7 +102,7 @@ class Parallel:
     def _prepared(self, rows: slice | Ints) -> tuple[Ints, Floats, Floats]:
         """(persons, J) answers, the root of each one's weight or 0 if it is missing, and expected scores."""
         answers = self._cells.dense(rows)
-        seen = (answers >= 0) * self._roots[rows, None].astype(np.float32)
+        seen = self._roots[rows, None].astype(np.float32) * (answers >= 0)
         return answers, seen, self._expected[self._nodes[rows]]
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from ogive.data.selection import select
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
-from ogive.display.document import Displayable, Document, Heading, Paragraph, Part, Table
+from ogive.diagnostics.keyed import Keyed
+from ogive.display.document import Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError, OgiveError
 from ogive.estimation.result import Fit
@@ -31,7 +32,7 @@ _COLUMNS = ["all items", "without"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sensitivity(Displayable):
+class Sensitivity(Keyed):
     """The result of `ogive.sensitivity`."""
 
     without: tuple[str, ...]
@@ -48,9 +49,6 @@ class Sensitivity(Displayable):
     changed: bool
     """Whether scores, reliability or estimates change enough to matter."""
     conclusion: str
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
 
     def document(self) -> Document:
         if not self.without:

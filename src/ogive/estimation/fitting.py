@@ -28,7 +28,7 @@ from ogive.estimation.parameters import Parameters
 from ogive.estimation.quadrature import first_grid
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
-from ogive.estimation.shapes import reshaped, widened
+from ogive.estimation.shapes import reshaped, too_thin, widened
 from ogive.estimation.shortcuts import distinct_patterns
 from ogive.estimation.specification import Fixed, Priors, Specification, recipes_for, specify
 from ogive.estimation.starts import best_solution
@@ -101,6 +101,7 @@ def fit(
     notes = [*responses.notes, *selection.notes, *doubts, *reversal, *found.notes, *found.cautions]
     method = "marginal maximum likelihood"
     if shape.shape_names:
+        notes += filter(None, [too_thin(responses.tally)])
         method += (
             f", the trait's shape estimated as {'an' if shape.title[0] in 'aeiou' else 'a'} {shape.title},"
         )

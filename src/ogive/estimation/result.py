@@ -17,6 +17,7 @@ from ogive.display.document import Bullets, Displayable, Document, Heading, Para
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.parameters import flattened
+from ogive.estimation.shapes import too_thin
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.model import Model
 from ogive.model.tables import D, baker_label, by_item, item_index, loading, parameter_columns
@@ -94,7 +95,8 @@ class Fit(Displayable):
     def shape_test(self) -> dict[str, float]:
         """The likelihood-ratio test of the trait's shape against the normal: `chi2`, `df` and `p`.
 
-        It errs toward keeping the normal. Under weights or clusters there is no p.
+        It errs toward keeping the normal. Under weights or clusters, or with few answers an item, there is
+        no p.
         """
         from scipy.special import chdtrc
 
@@ -105,11 +107,8 @@ class Fit(Displayable):
             max(2 * (self.loglik - self.estimation.normal_loglik), 0.0),
             trait.density.shape_df * len(trait.groups),
         )
-        return {
-            "chi2": chi2,
-            "df": df,
-            "p": math.nan if self.estimation.sampling else float(chdtrc(df, chi2)),
-        }
+        unsound = self.estimation.sampling or too_thin(self.data.tally)
+        return {"chi2": chi2, "df": df, "p": math.nan if unsound else float(chdtrc(df, chi2))}
 
     @property
     def items(self) -> pd.DataFrame:

@@ -17,6 +17,21 @@ from ogive.estimation.specification import degrees_of_freedom
 
 _FEATURES = 12
 """However many parameters a density has, this many degrees of freedom determine what matters about it."""
+_FEWEST_ANSWERS = 50
+
+
+def too_thin(tally: Floats) -> str:
+    """Why the trait's shape cannot be judged from items with this (items, scores) `tally`, or nothing.
+
+    Estimates from few answers are biased. All items share that bias, so the likelihood ratio sees it.
+    """
+    typical = np.median(tally.sum(axis=1)[np.count_nonzero(tally, axis=1) > 1])
+    if typical >= _FEWEST_ANSWERS:
+        return ""
+    return (
+        f"Too few answers an item: the median is {typical:g}, and with under {_FEWEST_ANSWERS} the error in "
+        "the item estimates passes for a shape of the trait, which therefore has no test."
+    )
 
 
 def widened(parameters: Parameters, density: Density) -> Parameters:

@@ -1,6 +1,7 @@
 """Mapping over blocks with one thread per core, while BLAS is held to one thread."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,9 +17,17 @@ from threadpoolctl import ThreadpoolController
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
-_BLAS = ThreadpoolController().select(user_api="blas")
 _SCRATCH = local()
 _SCRATCH_BYTES = 2_000_000
+
+
+@cache
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """The libraries loaded so far. SciPy brings its own, so they are looked for again once it is there."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+_BLAS = _blas(False)
 
 
 class _Hold:
@@ -38,7 +47,7 @@ def own_threads() -> Iterator[int]:
             _Hold.n_threads = max(
                 (each.num_threads for each in _BLAS.lib_controllers), default=os.cpu_count() or 1
             )
-            _Hold.limiter = _BLAS.limit(limits=1)
+            _Hold.limiter = _blas("scipy.linalg" in sys.modules).limit(limits=1)
         _Hold.users += 1
     try:
         yield _Hold.n_threads

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 TITLE = "Curve shape"
 RULE = (
     "Each item has a test of fit, S-X2 (Orlando & Thissen, 2000) where the data allow, adjusted for the "
-    "number of items. Its effect size is the RMSD between the observed curve and the model's. Caution at "
-    "p < .01 with an RMSD of .025; violated at p < .001 with an RMSD of .08."
+    "number of items. Its effect size is the RMSD between the observed curve and the model's, less "
+    "sampling error. Caution at p < .01 with an RMSD of .02; violated at p < .001 with an RMSD of .05."
 )
-_CAUTION, _VIOLATED = 0.025, 0.08
+_CAUTION, _VIOLATED = 0.02, 0.05
 """Low, because on a short test the RMSD shows only part of a bend: the trait is measured too roughly."""
 _MANY = 0.2
 """Where this share of the items misfit, the model is at fault more than they are."""
@@ -37,7 +37,8 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         p = np.minimum(p * p.count(), 1)
     items = table.assign(p=p).dropna(subset=["p", "rmsd"]).sort_values("rmsd", ascending=False)
     calibrated = sum(len(each.items) for each in fit.model.sets)
-    grades = [graded(chance, size, _CAUTION, _VIOLATED) for chance, size in items[["p", "rmsd"]].to_numpy()]
+    evidence_by_item = items[["p", "rmsd_corrected"]].to_numpy()
+    grades = [graded(chance, size, _CAUTION, _VIOLATED) for chance, size in evidence_by_item]
     misfits = items[np.array([grade != "ok" for grade in grades], dtype=bool)]
     if misfits.empty and 2 * len(items) < calibrated:
         reason = f"Only {len(items):,} of {counted(calibrated, 'item')} can be tested."
@@ -48,9 +49,10 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     evidence = (
         f"Misfit in {len(misfits):,} of {tested}{f' ({listing(misfits.index)})' if len(misfits) else ''}. "
         f"The {'worst' if len(misfits) else 'farthest from its curve'} is {worst.name}, with an RMSD of "
-        f"{worst['rmsd']:.3f}, adjusted {p_phrase(worst['p'], design_effect)}."
+        f"{worst['rmsd']:.3f} ({worst['rmsd_corrected']:.3f} less sampling error), "
+        f"adjusted {p_phrase(worst['p'], design_effect)}."
     )
-    numbers = {"n_tested": len(items), "n_misfitting": len(misfits), "rmsd": worst["rmsd"], "p": worst["p"]}
+    numbers = {"n_tested": len(items), "n_misfitting": len(misfits), **worst[["rmsd", "rmsd_corrected", "p"]]}
     step = leave_out("Report these items, and see whether the conclusions change without them", misfits.index)
     if len(misfits) > max(2, _MANY * len(items)) and fit.data.tally.shape[1] == 2:
         step = Step("So many suggest another model", "ogive.choose_model(fit.data)", "compare")

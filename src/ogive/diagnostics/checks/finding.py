@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
-from ogive.display.document import Bullets, Code, Displayable, Document, Heading
+from ogive.diagnostics.keyed import Keyed
+from ogive.display.document import Bullets, Code, Document, Heading
 
 Verdict: TypeAlias = Literal["ok", "caution", "violated", "untested"]
 FIELDS = ("title", "verdict", "items", "evidence", "numbers", "rule", "advice")
@@ -25,6 +26,8 @@ class Step:
     command: str = ""
     """The subcommand that does the same, given the options of the fit and `options` in place of those."""
     options: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
+    places: tuple[int, ...] = ()
+    """Where the option `items` chooses some, their positions among the fit's."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Fault:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Finding(Displayable):
+class Finding(Keyed):
     """One assumption, judged."""
 
     title: str
@@ -79,11 +82,6 @@ class Finding(Displayable):
     def advice(self) -> str:
         """The next step, with its call between backticks."""
         return f"{self.step.text}: `{self.step.call}`" if self.step.call else f"{self.step.text}."
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in FIELDS:
-            raise KeyError(name)
-        return getattr(self, name)
 
     def document(self, how: Callable[[Step], str] = attrgetter("call")) -> Document:
         """`how` spells out the next step."""

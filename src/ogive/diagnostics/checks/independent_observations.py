@@ -55,6 +55,8 @@ def judge(fit: Fit, effects: DesignEffects | str) -> Finding:
     step = Step(
         "Report the design effects, and allow for the clusters in any analysis of the scores",
         "ogive.design_effects(fit)",
+        "check",
+        {"table": "design"},
     )
     brief = f"ICC {effects.icc:.2f}" + "; standard errors allow for it" * (verdict != "ok")
     return Finding.of(TITLE, verdict, " ".join([evidence, *effects.notes]), RULE, step, brief, numbers)

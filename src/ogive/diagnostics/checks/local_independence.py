@@ -36,9 +36,9 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         return untested(TITLE, RULE, f"With under {_FEWEST_ITEMS} items, a pair's overlap passes for trait.")
     taken = takeover(fit)
     if taken is None:
-        pairs = _tested(fit, table, design_effect)
+        pairs = _tested(table, design_effect)
     else:
-        pairs = _tested(taken.reduced, local_dependence(taken.reduced), design_effect)
+        pairs = _tested(local_dependence(taken.reduced), design_effect)
     if pairs.empty:
         return untested(TITLE, RULE, f"No pair of items was answered by {_FEWEST_PERSONS} persons.")
     verdict, dependent = _dependent(pairs)
@@ -89,18 +89,14 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
 
 
-def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
+def _tested(table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
     """The pairs with enough persons, strongest first, and the Bonferroni p of Fisher's z for their Q3.
 
-    LD X2 is too conservative for this: a set of dependent items pulls up its own slopes. Q3 is taken as if
-    reversed items were scored the other way, since its bias changes sign with them.
+    LD X2 is too conservative for this: a set of dependent items pulls up its own slopes.
     """
     from scipy.special import ndtr
 
     pairs = table[(table["n"] >= _FEWEST_PERSONS) & table["q3"].notna()]
-    signs = np.sign(fit.model.items["a"])
-    q3 = pairs["q3"] * pairs["item1"].map(signs) * pairs["item2"].map(signs)
-    pairs = pairs.assign(q3_adjusted=q3 - (q3 * pairs["n"] / pairs["n"].sum()).sum())
     z = np.arctanh(pairs["q3_adjusted"].clip(-0.999, 0.999)) * np.sqrt((pairs["n"] - 3) / design_effect)
     return pairs.assign(p=np.minimum(ndtr(-z) * len(pairs), 1)).sort_values("q3_adjusted", ascending=False)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.diagnostics.checks.finding import Finding, Step, Verdict, graded, p_phrase, untested
-from ogive.errors import OgiveError
+from ogive.errors import ModelError, OgiveError
+from ogive.estimation.shapes import too_thin
 from ogive.model import curves
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ _ESTIMATE_SHAPE = Step(
 
 def with_shape(fit: Fit) -> Fit:
     """The fit with the trait's shape estimated, which may be `fit` itself."""
+    if reason := too_thin(fit.data.tally):
+        raise ModelError(reason)
     return fit if fit.model.trait.density.shape_names else fit.refit(density="ramsay")
 
 

@@ -27,7 +27,12 @@ def judge(dimensions: Dimensions | str, overall: OverallFit | str, design_effect
     verdict: Verdict = "ok"
     numbers: dict[str, Any] = {}
     sentences, briefs, faults = [], [], []
-    step = Step("Find the pairs that the model explains worst", "ogive.local_dependence(fit)")
+    step = Step(
+        "Find the pairs that the model explains worst",
+        "ogive.local_dependence(fit)",
+        "check",
+        {"table": "pairs"},
+    )
     if isinstance(dimensions, str):
         sentences.append(dimensions)
     else:
@@ -47,6 +52,7 @@ def judge(dimensions: Dimensions | str, overall: OverallFit | str, design_effect
                 f"fit.refit(items={literal(groups[0])})",
                 "analyze",
                 {"items": groups[0]},
+                tuple(map(dimensions.data.items.index, groups[0])),
             )
         elif len(groups) > 1:
             briefs[0] = "1 dominant factor"
