@@ -280,3 +280,15 @@ def test_totals_are_not_compared_across_missing_answers(answers):
     ax = plot.score_against_total(ogive.fit(data)).axes[0]
     assert "Percentage" in ax.get_xlabel()
     assert_allclose(marks(ax, "Median")[0].get_xdata(), np.unique(100 * data.mean(axis=1)), atol=1)
+
+
+def test_names_keep_away_from_where_steep_curves_cross():
+    table = pd.DataFrame({"a": [3.8, 3.2, 2.9, 2.75], "b": [1.55, 1.1, 0, 1.05]}, ["Y29", "Y26", "Y9", "Y25"])
+    ax = plot.item_information(ogive.Model.from_items(table)).axes[0]
+    theta = np.linspace(-4, 4, 4000)
+    paths = [ax.transData.transform(np.c_[theta, np.interp(theta, *line.get_data())]) for line in ax.lines]
+    for own, name in enumerate(table.index):
+        place = ax.transData.transform(texts(ax)[name].get_position())
+        points = [np.hypot(*(path - place).T).min() * 72 / ax.figure.dpi for path in paths]
+        assert points.pop(own) < 1
+        assert min(points) > 5

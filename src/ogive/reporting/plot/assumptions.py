@@ -100,6 +100,7 @@ def residuals(
             ax,
             "Each cell is the correlation of two items' residuals (Q3), less the mean of all pairs. Dark "
             "cells mark pairs that share something beyond the trait.",
+            f"Colours stop at ±{_correlation(_FULL_COLOUR)}." * bool(np.abs(q3).max() > _FULL_COLOUR),
             "Blank cells have too few persons in common." * bool(np.isfinite(matrix).sum() < n * (n + 1) / 2),
             choice,
         )

@@ -140,7 +140,7 @@ def frame(ax: Axes, x: str, y: str, xlim: Floats | Sequence[float], ylim: Floats
 def key(ax: Axes, **options: Any) -> None:
     """A legend in one row above the plot."""
     style: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0.5, "columnspacing": 1.2, "handletextpad": 0.5}
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=10, **style | options)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=10, frameon=False, **style | options)
 
 
 def finished(ax: Axes, *sentences: str) -> Figure:

@@ -121,8 +121,9 @@ def estimates(
             ax,
             bars or "Each mark is one item's parameter.",
             STAR * bool(named and len(marked)),
-            f"Each panel is sorted, and shows up to {MANY} items at even steps of rank."
-            * (len(subject) > MANY),
+            "Each panel is sorted by its own estimates." * (not named),
+            "Labels pick out some flagged items." * bool(not named and names and len(marked)),
+            f"It shows up to {MANY} items, at even steps of rank." * (len(subject) > MANY),
             *caveats,
             subject.omission,
         )

@@ -15,12 +15,14 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, ScaledTranslation, Transform
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ogive.arrays import Floats
 from ogive.display.text import printable
 from ogive.reporting.plot.canvas import GREY, INK, RED, SMALL, size
 
 _FONT = "DejaVu Sans"
+_STEP = 1.5
 _UPRIGHT = ("normal", 400)
 _PLAIN: dict[str, Any] = {"size": SMALL, "ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
 MINUS = "\N{MINUS SIGN}"
@@ -117,29 +119,31 @@ def label_lines(ax: Axes, x: Floats, lines: Floats, names: Sequence[str], colour
     """Write each name on its own of the (n, len(x)) `lines`, where the others leave it the most room."""
     across, up = size(ax)
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    at = np.linspace(0, across, 241)
-    places = left + at / across * (right - left)
-    values = np.array([np.interp(places, x, line) for line in lines])
-    heights = np.clip((values - bottom) / (top - bottom), -1, 2) * up
+    columns = (x - left) / (right - left) * across
+    heights = np.clip((lines - bottom) / (top - bottom), -1, 2) * up
     taken = np.full((1, 2), np.inf)
     for own in sorted(range(len(names)), key=lambda own: -width(names[own])):
-        y, reach = heights[own], width(names[own]) / 2 + 2
-        arc = np.r_[0, np.hypot(np.diff(at), np.diff(y)).cumsum()]
-        under = np.abs(arc[:, None] - arc) <= reach
-        first, last = under.argmax(axis=1), len(at) - 1 - under[:, ::-1].argmax(axis=1)
-        angle = np.arctan2(y[last] - y[first], at[last] - at[first])
-        apart = np.abs(np.delete(heights, own, axis=0) - y).min(axis=0, initial=up) * np.cos(angle)
+        # Points at even steps along the line, of which the name covers a run.
+        arc = np.r_[0, np.hypot(np.diff(columns), np.diff(heights[own])).cumsum()]
+        at = np.interp(np.arange(0, arc[-1], _STEP), arc, columns)
+        levels = np.array([np.interp(at, columns, each) for each in heights])
+        y, half = levels[own], min(int(width(names[own]) / 2 / _STEP) + 2, (len(at) - 1) // 2)
+        apart = np.abs(np.delete(levels, own, axis=0) - y).min(axis=0, initial=up) * np.gradient(at) / _STEP
         free = np.hypot(at[:, None] - taken[:, 0], y[:, None] - taken[:, 1]).min(axis=1)
-        inside = np.minimum(np.minimum(arc, arc[-1] - arc), np.minimum(y, up - y) - 3)
-        room = np.minimum(apart, 14) - 5 * np.maximum(11 - free, 0) - 20 * np.maximum(2 - inside, 0)
-        bend = np.abs((y[first] + y[last]) / 2 - y) * np.cos(angle)
-        merit = np.where(under, room, np.inf).min(axis=1) + (under * room).sum(axis=1) / under.sum(axis=1)
-        merit -= 3 * bend + 2 * np.abs(angle) + 3 * np.abs(at / across - 0.5)
-        best = np.argmax(merit - 1000 * (np.minimum(arc, arc[-1] - arc) < reach))
-        taken = np.vstack([taken, np.c_[at, y][under[best]]])
+        room = (
+            np.minimum(apart, 14)
+            - 5 * np.maximum(11 - free, 0)
+            - 20 * np.maximum(np.abs(y - up / 2) + 5 - up / 2, 0)
+        )
+        xs, ys, rooms = (sliding_window_view(each, 2 * half + 1) for each in (at, y, room))
+        angle = np.arctan2(ys[:, -1] - ys[:, 0], xs[:, -1] - xs[:, 0])
+        bend = np.hypot(*((each[:, 0] + each[:, -1]) / 2 - each[:, half] for each in (xs, ys)))
+        cost = 4 * bend + 2 * np.abs(angle) + 3 * np.abs(xs[:, half] / across - 0.5)
+        best = np.argmax(rooms.min(axis=1) + rooms.mean(axis=1) - cost)
+        taken = np.vstack([taken, np.c_[xs[best], ys[best]]])
+        place = np.interp(xs[best, half], columns, x), np.interp(ys[best, half], (0, up), (bottom, top))
         turn = np.degrees(angle[best]) if len(names[own]) > 2 else 0
-        level = np.clip(values[own, best], bottom, top)
-        write(ax, places[best], level, names[own], color=colours[own], rotation=turn, bbox=BACKING, zorder=5)
+        write(ax, *place, names[own], color=colours[own], rotation=turn, bbox=BACKING, zorder=5)
 
 
 def spread(wanted: Floats, gap: float, low: float, high: float) -> Floats:

@@ -75,6 +75,7 @@ def item_fit(
             "Persons are grouped by their score on the other items. Dots are what each group scored, with "
             "95% intervals. Dashes are what the model expects of that group, and can lie off the curve as "
             "trait levels vary within a group. An item fits when nearly all its intervals cover the dashes.",
+            "Item scores count from 0." * bool(subject.tops.max() > 1),
             *observed.attrs.get("notes", ()),
             STAR * bool(len(marked)),
             caveat,

@@ -72,8 +72,8 @@ def pictures(
     """
     scores = score(fit) if scores is None else scores
     faults = list(dict.fromkeys(fault.item for fault in checks.faults)) if checks else []
-    # To pick out most of the items is to pick out none.
-    flagged = (faults if len(faults) <= len(fit.model.names) / 2 else []) if faults else None
+    # To pick out most of the items is to pick out none, so the figures then go by status alone.
+    flagged = faults if 0 < len(faults) <= len(fit.model.names) / 2 else None
     ordered = any(each.family.n_categories > 2 for each in fit.model.sets)
     pairs = None if checks is None else checks.local_dependence
     arguments: dict[str, dict[str, Any] | None] = {

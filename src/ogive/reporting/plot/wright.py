@@ -180,4 +180,5 @@ def _rows(ax: Axes, subject: Subject, names: list[str], marked: Ints) -> str:
             size=_TINY,
         )
     more = " A plus sign counts those for which there is no room." * bool(left_out.any())
+    more += " The number after a name is that of the threshold." * bool(subject.tops.max() > 1)
     return f"On the right, each item's name stands within about a line of its location.{more}"
