@@ -12,7 +12,7 @@ QUIET = [
 ]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api", reason="install playwright to test the page")
     found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])

@@ -76,7 +76,8 @@ def numbers(shown, panel):
 def set_all(shown, selector, states):
     shown.locator(f"{selector} :is(input, select)").evaluate_all(
         """(controls, states) => {
-            controls.forEach((each, at) => each[each.type === "checkbox" ? "checked" : "selectedIndex"] = states[at]);
+            const property = each => each.type === "checkbox" ? "checked" : "selectedIndex";
+            controls.forEach((each, at) => each[property(each)] = states[at]);
             controls[0].dispatchEvent(new Event("change", { bubbles: true }));
         }""",
         [int(state) for state in states],

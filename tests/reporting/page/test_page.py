@@ -133,7 +133,8 @@ def test_the_copied_text_is_the_apa_text_with_its_formatting(visit, fit, report)
     plain, styled = shown.evaluate(
         """async () => {
             const [copy] = await navigator.clipboard.read();
-            return Promise.all(["text/plain", "text/html"].map(async type => (await copy.getType(type)).text()));
+            const read = async type => (await copy.getType(type)).text();
+            return Promise.all(["text/plain", "text/html"].map(read));
         }"""
     )
     # Only the report has figures to point to.

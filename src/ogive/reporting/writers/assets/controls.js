@@ -18,8 +18,8 @@ const counted = (count, noun) => `${written(count, 0)} ${noun}${count === 1 ? ""
 
 function written(value, digits = 2) {
   if (Number.isNaN(value)) return "—";
-  if (Math.abs(value) > 1e6) return value > 0 ? "∞" : "−∞";
-  const text = value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  if (Math.abs(value) >= 1e6) return value > 0 ? "∞" : "−∞";
+  const text = value.toFixed(digits).replace(/^(-?\d+)(\d{3})/, "$1,$2");
   return text.replace(/^-(?=[0.]+$)/, "").replace("-", "−");
 }
 

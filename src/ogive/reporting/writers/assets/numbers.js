@@ -85,7 +85,7 @@ function informationOf({ a, b, c, u }, theta) {
  * regression on its true chances, by Newton's method with step halving. `gap` is the root mean square distance.
  */
 function closestTwoParameter(item, { mean, sd }) {
-  const z = evenly(-8, 8, 1600);
+  const z = evenly(-8, 8, 800);
   const heights = z.map((node) => Math.exp(-(node ** 2) / 2));
   const mass = sum(heights);
   const average = (term) => heights.reduce((total, height, at) => total + height * term(z[at], at), 0) / mass;
@@ -100,9 +100,18 @@ function closestTwoParameter(item, { mean, sd }) {
     average((node, at) => softplus(slope * node + height) - truth[at] * (slope * node + height));
   let line = [0, 0];
   for (let round = 0; round < 100; round++) {
-    const fitted = z.map((node) => logistic(line[0] * node + line[1]));
-    const [g0, g1] = [0, 1].map((power) => average((node, at) => (truth[at] - fitted[at]) * node ** power));
-    const [h0, h1, h2] = [0, 1, 2].map((power) => average((node, at) => fitted[at] * (1 - fitted[at]) * node ** power));
+    // The gradient and the information, by the power of the node that each sum carries.
+    let [g0, g1, h0, h1, h2] = [0, 0, 0, 0, 0];
+    for (let at = 0; at < z.length; at++) {
+      const fitted = logistic(line[0] * z[at] + line[1]);
+      const error = heights[at] * (truth[at] - fitted);
+      const weight = heights[at] * fitted * (1 - fitted);
+      g0 += error;
+      g1 += error * z[at];
+      h0 += weight;
+      h1 += weight * z[at];
+      h2 += weight * z[at] * z[at];
+    }
     let step = [h0 * g1 - h1 * g0, h2 * g0 - h1 * g1].map((part) => part / (h0 * h2 - h1 * h1));
     if (!(Math.hypot(...step) > 1e-10 && step.every(Number.isFinite))) break;
     const before = loss(line);
