@@ -23,30 +23,38 @@ def browser():
         yield driver.chromium.launch(executable_path=program, args=QUIET)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Gives an offline tab with some options. Starting one is slow, so tests take turns with it."""
+    tabs = {}
+
+    def with_options(**options):
+        if str(options) not in tabs:
+            page = tabs[str(options)] = browser.new_page(offline=True, **options)
+            page.on("request", lambda request: page.requested.append(request.url))
+            for event in "console", "pageerror", "dialog":
+                page.on(event, lambda what: page.complaints.append(str(what)))
+        return tabs[str(options)]
+
+    return with_options
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page from a file, offline. The test fails if the page logs, raises or requests anything."""
-    contexts, complaints = [], []
+def visit(tab, tmp_path):
+    """Opens a page from a file. The test fails if the page logs, raises or requests anything."""
+    path, pages = tmp_path / "page.html", set()
 
     def open_page(content, **options):
-        path = tmp_path / f"page{len(contexts)}.html"
         path.write_bytes(content)
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(10_000)
-
-        def requested(request):
-            if request.url != path.as_uri() and not request.url.startswith("data:"):
-                complaints.append(request.url)
-
-        page.on("request", requested)
-        for event in "console", "pageerror", "dialog":
-            page.on(event, lambda what: complaints.append(str(what)))
+        page = tab(**options)
+        if page not in pages:
+            page.complaints, page.requested = [], []
+            page.emulate_media(media="screen")
+            pages.add(page)
         page.goto(path.as_uri())
-        page.complaints = complaints
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
-    assert complaints == []
+    for page in pages:
+        assert page.complaints == []
+        assert {url for url in page.requested if not url.startswith("data:")} == {path.as_uri()}
