@@ -82,7 +82,7 @@ def check(
     print(Document([*document.parts, *(change.document().parts if change else ())]))
 
 
-def _table(name: TableName, fitted: ogive.Fit) -> tuple["pd.DataFrame", tuple[str, ...]]:
+def _table(name: TableName, fitted: "ogive.Fit") -> tuple["pd.DataFrame", tuple[str, ...]]:
     """A table of the fit, and its notes."""
     if name == "design":
         effects = ogive.design_effects(fitted)
