@@ -404,3 +404,12 @@ def test_rough_item_estimates_do_not_pass_for_a_shape_of_the_trait():
     assert finding.evidence in shaped.notes
     assert np.isnan(shaped.shape_test["p"])
     assert "nan" not in str(shaped)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_extreme_items_do_not_look_dependent_among_few_persons(seed):
+    random = np.random.default_rng(seed)
+    chances = expit(1.3 * (random.normal(size=(60, 1)) - random.normal(0, 1.3, 150)))
+    checks = ogive.check(ogive.fit(1 * (random.random(chances.shape) < chances), "rasch"))
+    assert checks.local_dependence["q3_adjusted"].max() > 0.55
+    assert checks["local_independence"].verdict == "untested"

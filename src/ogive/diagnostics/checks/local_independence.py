@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arrays import Floats
 from ogive.data import structure
+from ogive.data.choices import ratio
 from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
 from ogive.diagnostics.checks.takeover import takeover
 from ogive.diagnostics.dependence import local_dependence
@@ -36,9 +38,9 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         return untested(TITLE, RULE, f"With under {_FEWEST_ITEMS} items, a pair's overlap passes for trait.")
     taken = takeover(fit)
     if taken is None:
-        pairs = _tested(table, design_effect)
+        pairs = _tested(fit, table, design_effect)
     else:
-        pairs = _tested(local_dependence(taken.reduced), design_effect)
+        pairs = _tested(taken.reduced, local_dependence(taken.reduced), design_effect)
     if pairs.empty:
         return untested(TITLE, RULE, f"No pair of items was answered by {_FEWEST_PERSONS} persons.")
     verdict, dependent = _dependent(pairs)
@@ -89,32 +91,47 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
 
 
-def _tested(table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
-    """The pairs with enough persons, strongest first, and the Bonferroni p of Fisher's z for their Q3.
+def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
+    """The pairs with enough persons, strongest first, and the Bonferroni p of their Q3.
 
-    LD X2 is too conservative for this: a set of dependent items pulls up its own slopes.
+    LD X2 is too conservative for this: a set of dependent items pulls up its own slopes. Two very easy items
+    correlate highly if the same two persons fail both, so the tail is that of a Poisson count as skewed.
     """
     from scipy.special import ndtr
 
-    pairs = table[(table["n"] >= _FEWEST_PERSONS) & table["q3"].notna()]
-    z = np.arctanh(pairs["q3_adjusted"].clip(-0.999, 0.999)) * np.sqrt((pairs["n"] - 3) / design_effect)
-    return pairs.assign(p=np.minimum(ndtr(-z) * len(pairs), 1)).sort_values("q3_adjusted", ascending=False)
+    used = ((table["n"] >= _FEWEST_PERSONS) & table["q3"].notna()).to_numpy()
+    pairs, skewness = table[used], _skewness(fit)
+    first, second = np.triu_indices(len(skewness), 1)
+    root = np.sqrt((pairs["n"] - 1) / design_effect)
+    z = pairs["q3_adjusted"] * root
+    excess = np.maximum(z.clip(0) * skewness[first[used]] * skewness[second[used]] / root, 1e-4)
+    cautious = z * np.sqrt(2 * ((1 + excess) * np.log1p(excess) - excess)) / excess
+    p, p_normal = np.minimum(ndtr([-cautious, -z]) * len(pairs), 1)
+    return pairs.assign(p=p, p_normal=p_normal).sort_values("q3_adjusted", ascending=False)
+
+
+def _skewness(fit: Fit) -> Floats:
+    """(items,) of the answers, as if higher scores always went with a higher trait."""
+    tally = fit.data.weighted_tally
+    shares, scores = ratio(tally, tally.sum(axis=1, keepdims=True)), np.arange(tally.shape[1])
+    second, third = ((shares * (scores - (shares @ scores)[:, None]) ** k).sum(axis=1) for k in (2, 3))
+    return ratio(third * np.sign(fit.model.slopes), second**1.5)
 
 
 def _dependent(pairs: pd.DataFrame) -> tuple[Verdict, pd.DataFrame]:
     """The verdict, and the pairs to name.
 
-    Once one pair is certain, pairs half as strong are named too, at a false discovery rate of 5%. That
-    completes a passage whose other pairs fall just short.
+    Once one pair is certain, pairs half as strong are named too, at a false discovery rate of 5% by the
+    normal tail, unless their skewness explains them. That completes a passage whose other pairs fall short.
     """
     strong = pairs[(pairs["q3_adjusted"] >= _CAUTION) & (pairs["p"] < 0.01)]
     if strong.empty:
         return "ok", strong
     grades = {graded(p, q3, _CAUTION, _VIOLATED) for p, q3 in strong[["p", "q3_adjusted"]].to_numpy()}
-    rank = pairs["p"].rank(method="first")
-    sure = (pairs["p"] < 1) & (pairs["p"] <= 0.05 * rank)
+    rank = pairs["p_normal"].rank(method="first")
+    sure = (pairs["p_normal"] < 1) & (pairs["p_normal"] <= 0.05 * rank)
     least = min(_CAUTION, strong["q3_adjusted"].max() / 2)
-    named = pairs[(rank <= rank[sure].max()) & (pairs["q3_adjusted"] >= least)]
+    named = pairs[(rank <= rank[sure].max()) & (pairs["q3_adjusted"] >= least) & (pairs["p"] < 1)]
     return "violated" if "violated" in grades else "caution", named
 
 
