@@ -37,6 +37,7 @@ class Scores:
             values,
             grid,
         )
+        self.booklets = likelihood.booklets
         self.integrator = SharedGrid(likelihood.folded(likelihood.tables(parameters, values, grid), grid))
         pairs = zip(parameters.sections, parameters.split(values), strict=True)
         self.gradients = [section.term.gradients(own, grid.nodes) for section, own in pairs]
@@ -46,7 +47,10 @@ class Scores:
     def run(self, reducer: Callable[[Posteriors], Reduced], least: int = 16) -> Iterator[Reduced]:
         """A pass, in blocks of at least `least` persons but otherwise of bounded memory."""
         size = max(least, min(_BLOCK_CELLS // (self.width + len(self.grid)), 2500))
-        return run_pass(self.indicators.blocks(size), self.integrator, reducer)
+        blocks = (
+            self.indicators.blocks(size) if self.booklets is None else self.booklets.widened(self.indicators)
+        )
+        return run_pass(blocks, self.integrator, reducer)
 
     def of_persons(self, posteriors: Posteriors) -> Floats:
         """(cells, persons) each person's marginal score: the posterior mean of their complete-data score."""
@@ -68,25 +72,37 @@ class Scores:
         """The reducer to (columns, Q) counts and the (cells, cells) summed posterior covariance of scores."""
         from scipy.sparse import csr_array
 
-        scores, weights = self.of_persons(posteriors), posteriors.block.weights
+        # Only the columns that these persons use matter, and only the cells that those columns reach.
+        ones, weights = posteriors.ones, posteriors.block.weights
+        by_node, columns, cells = self._score_map
+        used = np.ones(ones.shape[0]) @ ones > 0
+        by_node, columns, cells = (
+            by_node.compress(used[columns], axis=1),
+            columns[used[columns]],
+            cells[used[columns]],
+        )
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        layout = by_node[0], (np.cumsum(used) - 1)[columns], np.append(firsts, len(cells))
+        to_scores, cells = csr_array(layout, shape=(len(firsts), used.sum())), cells[firsts]
+        ones = ones if used.all() else ones[:, np.flatnonzero(used)]
+
+        scores = self.of_persons(posteriors)[cells]
         total = -(posteriors.weighted(scores) @ scores.T)
         # In order of their trait, the persons who matter at a node are a short run.
         order = np.argsort(self.grid.theta @ posteriors.chances)
         chances = posteriors.chances.take(order, axis=1)
-        ones = posteriors.ones
         ones = ones.T.take(order, axis=1).T if isinstance(ones, np.ndarray) else ones[order]
         near = chances > _NEGLIGIBLE
         firsts, ends = near.argmax(axis=1), len(order) - near[:, ::-1].argmax(axis=1)
         roots = np.sqrt(chances if weights is None else chances * weights[order], out=chances)
-
-        by_node, columns, starts = self._score_map
-        to_scores = csr_array((by_node[0], columns, starts), shape=(len(total), ones.shape[1]))
         for node in np.flatnonzero(near.any(axis=1)).tolist():
             run = slice(firsts[node], ends[node])
             rows = ones[run] * roots[node, run, None]
             to_scores.data = by_node[node]
             total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
-        return expected_counts(posteriors)[1], total
+        whole = np.zeros((len(self.values),) * 2)
+        whole[np.ix_(cells, cells)] = total
+        return expected_counts(posteriors)[1], whole
 
     def complete(self, sums: Floats) -> Blockwise:
         """The complete-data information and the priors', given (columns, Q) expected counts."""
@@ -101,7 +117,7 @@ class Scores:
     def _score_map(self) -> tuple[Floats, Ints, Ints]:
         """The sparse (cells, columns) matrix from a person's indicators to their complete-data scores.
 
-        In compressed rows: (Q, entries) values, as each node has its own, then columns and row starts.
+        Its entries in order of cell: (Q, entries) values, as each node has its own, then columns and cells.
         """
         values, columns, cells = [], [], []
         makeups = self.indicators.unfold(np.eye(self.indicators.n_columns))
@@ -113,8 +129,7 @@ class Scores:
             values.append(np.einsum("ekq,ke->qe", gradients[place, :, row], makeup[:, row, column]))
             columns.append(column)
             cells.append(section.cells[row, place])
-        starts = np.searchsorted(np.concatenate(cells), np.arange(len(self.values) + 1))
-        return np.ascontiguousarray(np.hstack(values)), np.concatenate(columns), starts
+        return np.ascontiguousarray(np.hstack(values)), np.concatenate(columns), np.concatenate(cells)
 
 
 def observed_information(

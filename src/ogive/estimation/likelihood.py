@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
+from ogive.estimation.booklets import Booklets
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import Parameters
@@ -90,13 +91,15 @@ class Likelihood:
         return Point(values, grid, tables, counts, loglik, objective, rough)
 
     def _counts(self, table: Floats) -> tuple[float, Floats]:
+        if self.booklets is not None:
+            return self.booklets.counts(table)
         size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
         if size not in self._blocks:
             self._blocks = {size: self.indicators.blocks(size)}
         return summed(run_pass(self._blocks[size], SharedGrid(table), expected_counts))
 
     def _rough_counts(self, table: Floats, grid: Grid) -> tuple[float, Floats]:
-        if not Windows.pays(self.indicators):
+        if self.booklets is not None or not Windows.pays(self.indicators):
             return self._counts(table.astype(np.float32))
         self._windows = self._windows or Windows(self.indicators, table, grid)
         return self._windows.counts(table, grid)
@@ -108,6 +111,10 @@ class Likelihood:
         slopes = [section.term.sufficient_slopes(own) for section, own in pairs]
         known = [each for each in slopes if each is not None]
         return np.concatenate(known, axis=None) if len(known) == len(slopes) else None
+
+    @cached_property
+    def booklets(self) -> Booklets | None:
+        return Booklets.of(self.indicators)
 
     @cached_property
     def _weighted_scores(self) -> WeightedScores:
