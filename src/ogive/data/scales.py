@@ -101,7 +101,8 @@ def consecutive(low: int, high: int) -> Coding:
 def item_scales(lows: Ints, highs: Ints) -> list[Coding]:
     """Each item's scale, from the (items,) lowest and highest codes seen. An empty item has low > high.
 
-    Items share the table's scale whichever codes they happen to use, except that 0/1 items keep their own.
+    Items share the table's scale whichever codes they happen to use, except that 0/1 items keep their own,
+    and so do ratings from 1 that plainly differ from the items that count from 0.
     """
     seen = lows <= highs
     binary = seen & (lows >= 0) & (highs <= 1)
@@ -113,7 +114,14 @@ def item_scales(lows: Ints, highs: Ints) -> list[Coding]:
         low, binary = int(lows[seen].min()), np.zeros_like(binary)
     if low == high:  # Beside 0/1 items, a constant column says nothing of its scale.
         low = min(low, 1)
-    return [consecutive(0, 1) if own else consecutive(low, high) for own in binary.tolist()]
+    scales = [consecutive(0, 1) if own else consecutive(low, high) for own in binary.tolist()]
+    from_one = np.flatnonzero(rated & (lows > 0))
+    if low == 0 and len(from_one) > 1 and (from_zero := rated & (lows == 0)).any():
+        top, other_top = int(highs[from_one].max()), int(highs[from_zero].max())
+        if lows[from_one].min() == 1 and (top > other_top or top < other_top - 2):
+            for item in np.flatnonzero(rated).tolist():
+                scales[item] = consecutive(0, other_top) if from_zero[item] else consecutive(1, top)
+    return scales
 
 
 def unusual_ranges(items: Sequence[str], lows: Ints, highs: Ints, answers: Ints) -> list[str]:
