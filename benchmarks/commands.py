@@ -23,8 +23,10 @@ MOST_MEGABYTES = 5
 
 
 def seconds(command: list[str], folder: str) -> float:
+    # An installed package has its bytecode, whatever this shell says about writing it.
+    settings = environment() | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
     start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=environment(), check=True, capture_output=True)
+    subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
     return time.perf_counter() - start
 
 

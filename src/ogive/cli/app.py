@@ -1,5 +1,7 @@
 """The list of commands, and how a run ends. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -32,6 +34,10 @@ for rank, command in enumerate(commands.ALL):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
+    if arguments is None:
+        # The process is ours and short. Scanning the libraries' many objects for cycles took a fifth of it.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
