@@ -13,20 +13,20 @@ if TYPE_CHECKING:
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
     from ogive.data.responses import Responses as Responses
+    from ogive.diagnostics.answers.item_fit import item_fit as item_fit
+    from ogive.diagnostics.answers.item_fit import observed_expected as observed_expected
+    from ogive.diagnostics.answers.person_fit import person_fit as person_fit
     from ogive.diagnostics.checks.checking import check as check
     from ogive.diagnostics.choice.asymptotes import asymptote_evidence as asymptote_evidence
     from ogive.diagnostics.choice.choosing import choose_model as choose_model
     from ogive.diagnostics.choice.prediction import cross_validate as cross_validate
     from ogive.diagnostics.choice.vigorish import imv as imv
     from ogive.diagnostics.classical import classical as classical
-    from ogive.diagnostics.dependence import local_dependence as local_dependence
     from ogive.diagnostics.design import design_effects as design_effects
-    from ogive.diagnostics.dimensions import parallel_analysis as parallel_analysis
-    from ogive.diagnostics.item_fit import item_fit as item_fit
-    from ogive.diagnostics.item_fit import observed_expected as observed_expected
-    from ogive.diagnostics.overall import m2 as m2
-    from ogive.diagnostics.person_fit import person_fit as person_fit
-    from ogive.diagnostics.polychoric import tetrachoric as tetrachoric
+    from ogive.diagnostics.factors.dimensions import parallel_analysis as parallel_analysis
+    from ogive.diagnostics.factors.polychoric import tetrachoric as tetrachoric
+    from ogive.diagnostics.pairwise.dependence import local_dependence as local_dependence
+    from ogive.diagnostics.pairwise.overall import m2 as m2
     from ogive.diagnostics.screen import screen as screen
     from ogive.diagnostics.sensitivity import sensitivity as sensitivity
     from ogive.estimation.comparison import compare as compare
@@ -56,13 +56,13 @@ _HOMES = {
     "classical": "diagnostics.classical",
     "screen": "diagnostics.screen",
     "design_effects": "diagnostics.design",
-    "parallel_analysis": "diagnostics.dimensions",
-    "tetrachoric": "diagnostics.polychoric",
-    "local_dependence": "diagnostics.dependence",
-    "m2": "diagnostics.overall",
-    "item_fit": "diagnostics.item_fit",
-    "observed_expected": "diagnostics.item_fit",
-    "person_fit": "diagnostics.person_fit",
+    "parallel_analysis": "diagnostics.factors.dimensions",
+    "tetrachoric": "diagnostics.factors.polychoric",
+    "local_dependence": "diagnostics.pairwise.dependence",
+    "m2": "diagnostics.pairwise.overall",
+    "item_fit": "diagnostics.answers.item_fit",
+    "observed_expected": "diagnostics.answers.item_fit",
+    "person_fit": "diagnostics.answers.person_fit",
     "check": "diagnostics.checks.checking",
     "sensitivity": "diagnostics.sensitivity",
     "compare": "estimation.comparison",

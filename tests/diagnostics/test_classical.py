@@ -122,7 +122,7 @@ def test_agrees_with_brute_force(shape, missing):
 def test_blocks_of_pairs_change_nothing(monkeypatch):
     x = ratings(missing=0.1)
     whole = ogive.classical(x)
-    monkeypatch.setattr("ogive.diagnostics.pairs.STRIP", 8)
+    monkeypatch.setattr("ogive.diagnostics.pairwise.pairs.STRIP", 8)
     monkeypatch.setattr(covariances, "_HELD", 2)
     assert_same(ogive.classical(x), whole)
 

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 import ogive
 from ogive.data import cells
-from ogive.diagnostics import dependence, overall, pairs
+from ogive.diagnostics.pairwise import dependence, overall, pairs
 from ogive.estimation.threads import own_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")

@@ -13,7 +13,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.cells import Cells
 from ogive.data.choices import ratio, row_blocks
-from ogive.diagnostics.pairs import Persons, as_given, correlations
+from ogive.diagnostics.pairwise.pairs import Persons, as_given, correlations
 
 _HELD = 2_000
 """Up to this many items, pairwise correlations are kept instead of computed again for each use."""

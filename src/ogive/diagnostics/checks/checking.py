@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ogive.diagnostics.answers.item_fit import item_fit
 from ogive.diagnostics.checks import (
     curve_shape,
     independent_observations,
@@ -18,11 +19,10 @@ from ogive.diagnostics.checks import (
 )
 from ogive.diagnostics.checks.finding import Fault, Finding, untested
 from ogive.diagnostics.checks.result import Checks
-from ogive.diagnostics.dependence import local_dependence
 from ogive.diagnostics.design import design_effects
-from ogive.diagnostics.dimensions import parallel_analysis
-from ogive.diagnostics.item_fit import item_fit
-from ogive.diagnostics.overall import m2
+from ogive.diagnostics.factors.dimensions import parallel_analysis
+from ogive.diagnostics.pairwise.dependence import local_dependence
+from ogive.diagnostics.pairwise.overall import m2
 from ogive.display.text import counted
 from ogive.errors import ModelError, OgiveError, OgiveWarning
 from ogive.estimation.result import Fit

@@ -11,7 +11,7 @@ from ogive.data import structure
 from ogive.data.choices import ratio
 from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
 from ogive.diagnostics.checks.takeover import takeover
-from ogive.diagnostics.dependence import local_dependence
+from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.display.text import counted, listing
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from ogive.diagnostics.checks.finding import Fault, Finding, Step, Verdict, lite
 from ogive.display.text import counted, listing
 
 if TYPE_CHECKING:
-    from ogive.diagnostics.dimensions import Dimensions
-    from ogive.diagnostics.overall import OverallFit
+    from ogive.diagnostics.factors.dimensions import Dimensions
+    from ogive.diagnostics.pairwise.overall import OverallFit
 
 TITLE = "One trait"
 RULE = (

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.diagnostics.design import DesignEffects
-    from ogive.diagnostics.dimensions import Dimensions
-    from ogive.diagnostics.overall import OverallFit
+    from ogive.diagnostics.factors.dimensions import Dimensions
+    from ogive.diagnostics.pairwise.overall import OverallFit
     from ogive.estimation.result import Fit
 
 

@@ -10,8 +10,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from ogive.arrays import Floats, Ints
-from ogive.diagnostics.dependence import local_dependence
-from ogive.diagnostics.dimensions import Dimensions, parallel_analysis
+from ogive.diagnostics.factors.dimensions import Dimensions, parallel_analysis
+from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit

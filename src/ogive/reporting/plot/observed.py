@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ogive.arrays import Floats
-from ogive.diagnostics.item_fit import observed_expected
+from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.errors import ModelError
 from ogive.reporting.plot.canvas import BLUE, INK, RED, finished
 from ogive.reporting.plot.grid import ONE_PAGE, panels, selection

@@ -13,13 +13,13 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
+from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.diagnostics.checks.checking import FEWEST_TO_PASS
 from ogive.diagnostics.checks.finding import Step
 from ogive.diagnostics.checks.result import Checks
 from ogive.diagnostics.choice.choosing import choose_model
 from ogive.diagnostics.choice.result import Choice
 from ogive.diagnostics.classical import Classical, classical
-from ogive.diagnostics.item_fit import observed_expected
 from ogive.display.document import Text
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit

@@ -13,7 +13,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.responses import Coding
 from ogive.densities.grid import Grid
-from ogive.diagnostics.item_fit import item_fit, observed_expected
+from ogive.diagnostics.answers.item_fit import item_fit, observed_expected
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.display.html import inline

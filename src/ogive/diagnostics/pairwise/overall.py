@@ -10,8 +10,8 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.diagnostics.keyed import Keyed
-from ogive.diagnostics.margins import Designs, Margins, statistic
-from ogive.diagnostics.pairs import Persons, Sample, as_given, correlations, mean_rank
+from ogive.diagnostics.pairwise.margins import Designs, Margins, statistic
+from ogive.diagnostics.pairwise.pairs import Persons, Sample, as_given, correlations, mean_rank
 from ogive.display.document import Document, Heading, Paragraph, Part
 from ogive.display.text import counted
 from ogive.estimation.result import Fit

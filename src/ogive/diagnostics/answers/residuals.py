@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import DenseCells, blocks_of
-from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.answers.fitted import Fitted
 from ogive.errors import DataError
 from ogive.model.curves import chances
 from ogive.scoring.scores import score

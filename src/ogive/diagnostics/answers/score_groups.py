@@ -13,7 +13,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
-from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.answers.fitted import Fitted
 from ogive.estimation.threads import mapped
 from ogive.model.totals import score_and_total_chances
 

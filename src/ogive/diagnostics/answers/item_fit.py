@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
-from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.answers.fitted import Fitted
+from ogive.diagnostics.answers.pearson import pearson
+from ogive.diagnostics.answers.residuals import chosen_scores, mean_square_terms, mean_squares_at
+from ogive.diagnostics.answers.rmsd import rmsd
+from ogive.diagnostics.answers.score_groups import booklets, rest_score_tables, sum_score_tables
 from ogive.diagnostics.multiplicity import holm
-from ogive.diagnostics.pearson import pearson
-from ogive.diagnostics.residuals import chosen_scores, mean_square_terms, mean_squares_at
-from ogive.diagnostics.rmsd import rmsd
-from ogive.diagnostics.score_groups import booklets, rest_score_tables, sum_score_tables
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
-from ogive.diagnostics.fitted import Fitted
-from ogive.diagnostics.residuals import (
+from ogive.diagnostics.answers.fitted import Fitted
+from ogive.diagnostics.answers.residuals import (
     chosen_scores,
     mean_square_terms,
     mean_squares_at,

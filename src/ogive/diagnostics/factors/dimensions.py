@@ -11,9 +11,9 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.reading import read
 from ogive.data.responses import Responses
-from ogive.diagnostics import factoring
+from ogive.diagnostics.factors import factoring
+from ogive.diagnostics.factors.parallel import MOST_PERSONS, Parallel
 from ogive.diagnostics.keyed import Keyed
-from ogive.diagnostics.parallel import MOST_PERSONS, Parallel
 from ogive.display.document import Bullets, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError

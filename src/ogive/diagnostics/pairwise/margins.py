@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
-from ogive.diagnostics.pairs import Persons, Sample, crossed, filled, mean_rank
+from ogive.diagnostics.pairwise.pairs import Persons, Sample, crossed, filled, mean_rank
 
 _REDUNDANT = 1e-13
 """A direction of the parameters with less than this share of the greatest information moves no margin."""

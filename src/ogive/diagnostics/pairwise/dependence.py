@@ -11,7 +11,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
 from ogive.diagnostics.multiplicity import holm
-from ogive.diagnostics.pairs import (
+from ogive.diagnostics.pairwise.pairs import (
     STRIP,
     Persons,
     Sample,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.diagnostics.fitted import Fitted
+from ogive.diagnostics.answers.fitted import Fitted
 
 _EMPTY_NODE = 1e-9
 

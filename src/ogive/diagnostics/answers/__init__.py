@@ -1,0 +1,1 @@
+"""Fit of each item and each person to the answers given."""

@@ -1,0 +1,1 @@
+"""How many traits the items measure: latent correlations and parallel analysis."""
