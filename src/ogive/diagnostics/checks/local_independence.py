@@ -51,12 +51,14 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         f"is {worst['q3_adjusted']:z.2f} above the mean, adjusted {p_phrase(worst['p'], design_effect)}."
     )
     brief = f"largest adjusted Q3 {pairs['q3_adjusted'].max():z.2f}"
+    if verdict == "ok" and pairs["q3_adjusted"].max() >= _CAUTION:
+        brief += ", which may be chance"
     links = list(zip(dependent["item1"], dependent["item2"], strict=True))
     names = fit.data.items
     if copies := structure.copies(fit.data.cells, fit.data.tally):
         verdict = "caution" if verdict == "ok" else verdict
         links += [(names[original], names[copy]) for copy, original in copies.items()]
-        evidence += f" The fit already leaves out exact copies: {listing(names[copy] for copy in copies)}."
+        evidence += f" The fit already leaves out copies: {listing(names[copy] for copy in copies)}."
     if taken is not None:
         verdict, (first, *others) = "violated", taken.items
         links = [(first, other) for other in others] + links
