@@ -128,8 +128,6 @@ def marginal_reliability(sets: Sequence[ItemSet], trait: Trait) -> float:
 def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd.DataFrame:
     """Where two one-item sets have the same expected score, as a share of each item's range of scores."""
     import pandas as pd
-    from scipy.integrate import simpson
-    from scipy.optimize import brentq
     from scipy.special import expit, logsumexp
 
     def log_odds(each: ItemSet, theta: Floats) -> Floats:
@@ -144,14 +142,24 @@ def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd
         mean, sd = trait.values[trait.reference, :2]
         top = mean + _POPULATION_SDS * sd
         start = np.clip(point, 2 * mean - top, top)
-        theta = np.linspace(start, top, 8001)
-        return float(simpson(density(trait, theta), x=theta))
+        theta, step = np.linspace(start, top, 8001, retstep=True)
+        heights = density(trait, theta)
+        return float((heights[:-1:2] + 4 * heights[1::2] + heights[2::2]).sum() * step / 3)  # Simpson's rule
+
+    def root(low: float, high: float) -> float:
+        # Importing SciPy's solvers would take longer than the rest of a short test's analysis.
+        for _ in range(4):
+            theta = np.linspace(low, high, 513)
+            ahead = lead(theta) > 0
+            cell = int(np.argmax(ahead[1:] != ahead[:-1]))
+            low, high = theta[cell : cell + 2]
+        return (low + high) / 2
 
     theta = search_nodes(pair, trait, fineness=0.005)
     theta = theta[np.abs(lead(theta)) > 1e-10]
     ahead = lead(theta) > 0
     cells = np.flatnonzero(ahead[1:] != ahead[:-1])
-    points = np.array([brentq(lambda at: lead(np.array([at]))[0], *theta[cell : cell + 2]) for cell in cells])
+    points = np.array([root(*theta[cell : cell + 2]) for cell in cells])
     above = np.array([share_above(point) for point in points])
     return pd.DataFrame(
         {
