@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ogive
-from ogive.display.document import Document, Heading, Paragraph
+from ogive.display.document import Document, Heading, Paragraph, Table
 from ogive.reporting.writers import page
 
 HOSTILE = [
@@ -184,3 +184,14 @@ def test_hostile_names_and_labels_stay_text(visit, fit, tmp_path):
     assert shown.locator("script").count() == 2
     assert shown.locator("[onerror]").count() == 0
     assert shown.evaluate("document.documentElement.scrollWidth") == 340
+
+
+def test_a_long_table_says_how_many_rows_it_has_and_unfolds(visit):
+    table = Table(pd.DataFrame({"x": range(60)}), None, "Long", label="Table 1")
+    shown = visit(page.render(Document([Heading("Rows"), table])))
+    hidden = "box => box.scrollHeight - box.clientHeight"
+    assert shown.locator(".scroll").evaluate(hidden) > 500
+    shown.get_by_role("button", name="Show all 60 rows").press("Enter")
+    assert shown.locator(".scroll").evaluate(hidden) == 0
+    shown.emulate_media(media="print")
+    assert not shown.locator(".unfold").is_visible()

@@ -131,11 +131,26 @@ function showItem(test, item, detail, explore) {
   });
 }
 
-/** A long table scrolls in a box of its own, so that it does not bury what follows. */
+/** A long table scrolls in a box of its own, so that it does not bury what follows, until it is unfolded. */
 function startLongTables() {
   for (const table of document.querySelectorAll("figure table")) {
     const long = table.tBodies[0].rows.length > TALL_ROWS;
-    table.parentElement.classList.toggle("tall", long);
+    const box = table.parentElement;
+    if (long) {
+      const all = `Show all ${counted(table.tBodies[0].rows.length, "row")}`;
+      const fold = () => {
+        const folded = box.classList.toggle("tall");
+        control.textContent = folded ? all : "Show fewer rows";
+        control.setAttribute("aria-expanded", !folded);
+      };
+      const control = html("button", { type: "button", class: "unfold" });
+      control.addEventListener("click", () => {
+        fold();
+        if (box.matches(".tall")) control.scrollIntoView({ block: "nearest" });
+      });
+      fold();
+      box.after(control);
+    }
     if (long || table.closest("#items")) startSorting(table);
   }
 }
