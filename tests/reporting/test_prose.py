@@ -135,7 +135,7 @@ def test_misfit_is_never_called_fit():
     fit = ogive.fit(simulated([2] * 10, n=1000, traits=[0, 1] * 5))
     text, test = Report(fit).text, ogive.m2(fit)
     says(text, "rejected the model, M2(#) = #, p < .001, RMSEA = #", test.df, test.stat, test.rmsea)
-    assert "The overall test of fit rejects the model." in text
+    assert "The overall test of fit rejects the model, and the misfit is too large to ignore." in text
     assert "Unidimensionality was violated" in text
     assert "Both indices were above" in text
     assert "no evidence of misfit" not in text
@@ -287,3 +287,77 @@ def test_only_templates_and_symbols_are_styled():
     assert ascii_like(plain(text)) == "Q3 and x-1 have M2 = -2, p > .999"
     assert [span.text for span in spans(text) if span.italic] == ["M", "p"]
     assert plain(text).count("\N{MINUS SIGN}") == 1
+
+
+@pytest.mark.parametrize(
+    ("slopes", "n", "size"),
+    [([1.2, 1.5] * 4, 20_000, "although the misfit is small on average"), ([0.4, 3] * 4, 600, "too large")],
+)
+def test_a_rejection_comes_with_the_size_of_the_misfit(slopes, n, size):
+    fit = ogive.fit(simulated(slopes, n), "rasch")
+    test = ogive.m2(fit)
+    assert test.p < 0.05
+    assert (test.rmsea <= 0.05) == (test.srmsr <= 0.05) == ("small" in size)
+    assert re.search(f"rejects the model, [^.]*{size}", Report(fit).text)
+
+
+@pytest.mark.parametrize(
+    ("data", "model", "expected"),
+    [
+        (simulated([1, 2] * 4), "2pl", ["share a single trait", "None of the eight items tested departs"]),
+        (simulated([2] * 10, 1000, [0, 1] * 5), "2pl", ["Violated. The items fall into two groups"]),
+        (simulated([1, 2] * 4, 1000), "rasch", ["Answers depart from", "Try the analysis without "]),
+        (simulated([1.5] * 8, 8), "2pl", ["One trait: Untested. Too few"]),
+        (simulated([1, 1.3, 60, 60, 60, 1.1], 150), "2pl", ["probably optimistic, as some curves"]),
+    ],
+)
+def test_the_summary_is_in_everyday_words(data, model, expected):
+    report = Report(ogive.fit(data, model))
+    lines = next(part for part in report.parts if isinstance(part, Bullets)).texts
+    tables = [part for part in report.parts if isinstance(part, Table) and part.anchor == "attention"]
+    remedies = [each for table in tables for each in table.frame["remedy"]]
+    summary = " ".join([report.text.partition("\nMethod\n")[0], *map(plain, lines), *remedies])
+    assert not re.search(r"RMSEA|Q3|ICC|kewness|distance|[<>]|\b0 of", summary)
+    for words in expected:
+        assert words in summary
+
+
+def test_weak_factors_are_explained_under_their_verdict(real_data):
+    text = Report(ogive.fit(real_data / "chess.csv")).text
+    assert "One Trait: OK\nOne trait dominates the answers, and a second is too weak to matter." in text
+
+
+def choices():
+    """Options 1 to 5, of which 1, 2, 3 and 4 are right in turn."""
+    wrong = 1 - simulated([1.5] * 12, 1500)
+    return (np.arange(12) % 4 + wrong * np.random.default_rng(4).integers(1, 5, wrong.shape)) % 5 + 1
+
+
+def blocks():
+    return pd.concat(
+        [simulated([1.5] * 4, 300), simulated([1.5] * 4, 300).add_suffix("x")], ignore_index=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "doubt"),
+    [
+        (choices(), "behaved like multiple-choice options"),
+        (blocks(), "blocks that no respondent links"),
+        (simulated([1.5] * 8).rename(columns=lambda name: f"person{name[1:]}"), "items in its rows"),
+        (simulated([0] * 8), "chance alone"),
+    ],
+)
+def test_what_undermines_the_analysis_is_said_first(data, doubt):
+    fit = ogive.fit(data)
+    lead = next(part for part in Report(fit).parts if getattr(part, "role", "") == "lead")
+    assert any(span.bold and doubt in span.text for span in spans(lead.text))
+    assert doubt in ogive.apa(fit)
+
+
+def test_a_miskeyed_item_is_to_be_rekeyed_and_not_dropped():
+    report = Report(ogive.fit(ogive.read(choices(), key=[1, 2, 3, 4] * 2 + [1, 2, 3, 5])))
+    row = report.table("attention").loc["q11"]
+    assert row["why"] == "Likely miskeyed: option 4 behaves like the key"
+    assert row["remedy"].startswith("Check the key")
+    assert "In q11, a wrong option behaved like the key" in report.text

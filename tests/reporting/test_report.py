@@ -177,3 +177,15 @@ def test_real_data(real_data, arguments):
     assert (
         len(word.inline_shapes) == Path("out/report.html").read_text(encoding="utf-8").count('-figure"') >= 10
     )
+
+
+@pytest.mark.usefixtures("one_figure")
+def test_a_large_bank_is_summarized_on_paper_and_whole_on_the_page(monkeypatch):
+    monkeypatch.setattr("ogive.reporting.sections.items.MOST_ON_PAPER", 7)
+    monkeypatch.setattr("ogive.reporting.sections.items.MOST_LISTED", 7)
+    fit = ogive.fit(ogive.example("checklist"))
+    table = docx.Document(ogive.report(fit, "report.docx")).tables[0]
+    rows = {row.cells[0].text: [cell.text for cell in row.cells[1:]] for row in table.rows}
+    assert len(rows) == 6
+    assert rows["Median"][1:3] == [f"{fit.items[name].median():.2f}" for name in ("a", "se_a")]
+    assert '<figure id="items">' in ogive.report(fit, "report.html").read_text(encoding="utf-8")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ogive.display.apa import SPACE
-from ogive.display.document import Document, Heading, Paragraph, Part, plain
+from ogive.display.document import Document, Figure, Heading, Paragraph, Part, Table, plain
 from ogive.display.text import listing
 from ogive.errors import ModelError, OgiveError
 from ogive.estimation.result import Fit
 from ogive.reporting.folder import replace_files
+from ogive.reporting.plot.pictures import Chart
 from ogive.reporting.seal import replaceable, sealed
 from ogive.reporting.sections import (
     answer,
@@ -68,9 +69,13 @@ def document(analysis: Analysis) -> Document:
     return Document([*parts, *references.section(parts)], title)
 
 
-def report_files(analysis: Analysis, names: Iterable[str]) -> dict[str, bytes]:
+def report_files(analysis: Analysis, names: Sequence[str]) -> dict[str, bytes]:
     """The reports with these file names, and any figures that go beside them."""
     whole = document(analysis)
+    if any(Path(name).suffix.lower() != ".html" for name in names):
+        for part in whole.parts:
+            if isinstance(part, Figure) and isinstance(part.picture, Chart):
+                part.picture.start_png()
     files: dict[str, bytes] = {}
     for name in names:
         files |= sealed(_rendered(analysis, whole, name), name)
@@ -101,11 +106,21 @@ def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes
             explorer = explorer_data(analysis.fit, checks.item_fit, analysis.observed, checks.flagged.index)
             return {"": page.render(whole, explorer)}
         case ".docx":
-            return word.render(whole)
+            return word.render(_on_paper(analysis, whole))
         case ".md":
-            return markdown.render(whole, name)
+            return markdown.render(_on_paper(analysis, whole), name)
         case _:
-            return latex.render(whole, name)
+            return latex.render(_on_paper(analysis, whole), name)
+
+
+def _on_paper(analysis: Analysis, whole: Document) -> Document:
+    if len(analysis.estimates) <= items.MOST_ON_PAPER:
+        return whole
+    parts = [
+        items.quartiles(analysis) if isinstance(part, Table) and part.anchor == "items" else part
+        for part in whole.parts
+    ]
+    return Document(parts, whole.title)
 
 
 def _analysis(fit: Fit) -> Analysis:

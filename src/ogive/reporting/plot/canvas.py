@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from io import BytesIO
 from threading import RLock
@@ -85,14 +86,25 @@ class Drawing(Figure):
             super().draw(renderer)
 
     def png(self) -> bytes:
-        canvas, file = FigureCanvasAgg(self), BytesIO()
+        return self.start_png().result()
+
+    def start_png(self) -> Future[bytes]:
+        """Draws now. Compressing takes as long again but needs no Python, so it goes on in a thread."""
+        canvas = FigureCanvasAgg(self)
         canvas.draw()  # type: ignore[no-untyped-call]
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
-        image.convert("RGB").save(file, "png", compress_level=1, dpi=(self.dpi, self.dpi))
-        return file.getvalue()
+        pool = ThreadPoolExecutor(1)
+        result = pool.submit(_compressed, image, self.dpi)
+        pool.shutdown(wait=False)
+        return result
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.png(), {"width": round(self.get_figwidth() * 100)}
+
+
+def _compressed(image: Image.Image, dpi: float) -> bytes:
+    image.convert("RGB").save(file := BytesIO(), "png", compress_level=1, dpi=(dpi, dpi))
+    return file.getvalue()
 
 
 @contextmanager

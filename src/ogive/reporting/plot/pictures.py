@@ -14,6 +14,8 @@ from ogive.estimation.result import Fit
 from ogive.scoring.scores import score
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     import pandas as pd
 
     from ogive.reporting.plot.canvas import Drawing
@@ -45,6 +47,9 @@ class Chart:
         return self._svg
 
     def png(self) -> bytes:
+        return self.start_png().result()
+
+    def start_png(self) -> Future[bytes]:
         return self._png
 
     @cached_property
@@ -54,8 +59,8 @@ class Chart:
         return svg(self.figure, f"svg-{self.key}")
 
     @cached_property
-    def _png(self) -> bytes:
-        return self.figure.png()
+    def _png(self) -> Future[bytes]:
+        return self.figure.start_png()
 
 
 def pictures(

@@ -34,6 +34,17 @@ MOST_LISTED = 200
 """Past this many items, only the table of estimates has a row for each. The others give distributions."""
 _LONGEST_QUOTED = 80
 _MOST_OF_THE_TEST = 0.8
+_DOUBTS = {
+    "^The codes show no order": "The answers behaved like multiple-choice options and not like ratings. If "
+    "that is what they are, these results mean nothing, and the answers must be scored with their key.",
+    "^The table looks transposed": "The file may have items in its rows and respondents in its columns. "
+    "If so, these results mean nothing.",
+    r"^The items fall into \d+ disconnected": "The items fall into blocks that no respondent links, so they "
+    "may not share a scale.",
+    "^The model fits little better": "The items were barely related to one another, so the results may "
+    "reflect chance alone.",
+}
+"""For each of a fit's notes that puts the whole analysis in doubt, what a reader must hear first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +192,11 @@ class Analysis:
         if set(self.marked("runaway")) - set(self.marked("runaway slope: held")):
             return "discriminations without a usable estimate would dominate them"
         return ""
+
+    @property
+    def doubts(self) -> list[str]:
+        notes = self.fit.notes
+        return [text for sign, text in _DOUBTS.items() if any(re.search(sign, note) for note in notes)]
 
     @property
     def small(self) -> bool:

@@ -11,8 +11,9 @@ from ogive.arrays import Bools, Floats
 from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
+from ogive.reporting.sections import verdicts
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.evidence import LEVEL
+from ogive.reporting.sections.evidence import CLOSE, LEVEL
 from ogive.reporting.sections.prose import (
     THETA,
     at,
@@ -31,7 +32,6 @@ _WELL, _POORLY = 0.5, 1.0
 """Standard errors in SDs of the trait. They match reliabilities of .8 and .5 at that level."""
 _REACH = 4
 _MOST_ROWS = 15
-_VERDICTS = {"ok": "OK", "caution": "Caution", "violated": "Violated", "untested": "Untested"}
 _REMEDIES = {
     "constant": "drop it, or give it to a wider range of respondents",
     "no answers": "check that its column was read",
@@ -51,17 +51,7 @@ def section(analysis: Analysis) -> Iterator[Part]:
         yield Heading("Where the Test Measures Well", 2)
         yield paragraph(*_measurement(analysis))
     yield Heading("The Five Assumptions", 2)
-    yield Bullets(
-        [
-            (
-                Span(f"{each.title}: {_VERDICTS[each.verdict]}.", bold=True),
-                " ",
-                analysis.typeset(capital(each.brief)),
-                ".",
-            )
-            for each in analysis.checks.values()
-        ]
-    )
+    yield Bullets([verdicts.line(analysis, name) for name in analysis.checks])
     yield Heading("Items That Need Attention", 2)
     yield from _attention(analysis)
 
@@ -70,6 +60,7 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
     fit, checks = analysis.fit, analysis.checks
     if not fit.converged:
         yield Span("Estimation did not converge, so do not rely on any figure in this report.", bold=True)
+    yield from (Span(doubt, bold=True) for doubt in analysis.doubts)
     models = "models were" if len(analysis.recipes) > 1 else "model was"
     yield (
         f"The {fit.title} {models} fitted to the answers of {some(fit.n_persons, 'respondent')} to "
@@ -82,9 +73,11 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         yield f"The scores have a reliability of {reliability(empirical)}."
     if analysis.small:
         yield "With so few respondents, item estimates are rough and precision is overstated."
-    if (p := checks["one_trait"].numbers.get("p")) is not None and p < LEVEL:
-        yield "The overall test of fit rejects the model."
-    verdicts: list[str] = [each.verdict for each in checks.values()]
+    elif analysis.marked("runaway") and not analysis.no_precision:
+        yield "That is probably optimistic, as some curves are too steep to estimate."
+    if (overall := checks["one_trait"].numbers).get("p", 1) < LEVEL:
+        yield _rejection(overall["rmsea"], overall["srmsr"])
+    found: list[str] = [each.verdict for each in checks.values()]
     outcomes = {
         "ok": ("shows no problem", "show no problem"),
         "caution": ("calls for caution", "call for caution"),
@@ -92,10 +85,10 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         "untested": ("is untested", "are untested"),
     }
     counts = [
-        f"{apa.spelled(n)} {words[n > 1]}" for key, words in outcomes.items() if (n := verdicts.count(key))
+        f"{apa.spelled(n)} {words[n > 1]}" for key, words in outcomes.items() if (n := found.count(key))
     ]
     if len(counts) == 1:
-        yield f"All five of the model's assumptions {outcomes[verdicts[0]][1]}."
+        yield f"All five of the model's assumptions {outcomes[found[0]][1]}."
     else:
         yield say("Of the model's five assumptions, {}.", series(counts))
     if (
@@ -104,6 +97,16 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         and choice.best != analysis.own_label
     ):
         yield f"The comparison of models favors the {choice.best} model over this one."
+
+
+def _rejection(rmsea: float, srmsr: float) -> str:
+    """With many respondents the test rejects almost any model, so the misfit's size is said with it."""
+    sizes = (
+        "and the misfit is too large to ignore",
+        "although the misfit is small by one of the two usual measures",
+        "although the misfit is small on average",
+    )
+    return f"The overall test of fit rejects the model, {sizes[int(rmsea <= CLOSE) + int(srmsr <= CLOSE)]}."
 
 
 def _measurement(analysis: Analysis) -> Iterator[Text]:
@@ -135,7 +138,7 @@ def _measurement(analysis: Analysis) -> Iterator[Text]:
     if well.any():
         yield (
             "It measures well, with a standard error of at most half a standard deviation, "
-            f"{_stretches(theta, well)}, which covers {apa.percent(shares[well].sum())} of the population."
+            f"{_stretches(theta, well, shares)}."
         )
     else:
         yield (
@@ -145,13 +148,12 @@ def _measurement(analysis: Analysis) -> Iterator[Text]:
     if poorly.any():
         yield (
             "The test measures poorly, with a standard error of more than a whole standard deviation, "
-            f"{_stretches(theta, poorly)}, which covers {apa.percent(shares[poorly].sum())} of the "
-            "population."
+            f"{_stretches(theta, poorly, shares)}."
         )
 
 
-def _stretches(theta: Floats, chosen: Bools) -> str:
-    """Such as 'below 0.5 and above 2.4'."""
+def _stretches(theta: Floats, chosen: Bools, shares: Floats) -> str:
+    """Such as 'below 0.5 and above 2.4, which covers 70% of the population'."""
     if chosen.all():
         return f"everywhere within {apa.spelled(_REACH)} standard deviations of the mean"
     words = []
@@ -159,14 +161,30 @@ def _stretches(theta: Floats, chosen: Bools) -> str:
         low, high = apa.number(theta[start], 1), apa.number(theta[stop - 1], 1)
         inside = f"near {low}" if low == high else f"from {low} to {high}"
         words.append(f"below {high}" if start == 0 else f"above {low}" if stop == len(theta) else inside)
-    return " and ".join(words)
+    share = apa.percent(shares[chosen].sum()).replace("<", "less than").replace(">", "more than")
+    return f"{' and '.join(words)}, which covers {share} of the population"
+
+
+def _advice(remedy: str, n_items: int) -> str:
+    """A remedy as a whole sentence about the items in its row."""
+    remedy = re.sub(r"without$", "without them" if n_items > 1 else "without it", remedy)
+    return capital(re.sub(r"thin out set \d+, or sum it", "keep fewer of these, or sum them", remedy))
 
 
 def _attention(analysis: Analysis) -> Iterator[Part]:
     kinds: dict[tuple[str, str], list[str]] = {}
+    # A wrong key explains an item's other faults, whose remedies would lose a good item.
+    miskeyed = analysis.marked("likely miskeyed")
+    for item in miskeyed:
+        status = analysis.fit.items["status"][item]
+        why = next(mark for mark in status.split("; ") if mark.startswith("likely miskeyed"))
+        kinds.setdefault((why, "check the key, and if it is wrong, correct it and run again"), []).append(
+            item
+        )
     for fault in analysis.checks.faults:
-        kinds.setdefault((fault.why, fault.remedy), []).append(fault.item)
-    faulted = {fault.item for fault in analysis.checks.faults}
+        if fault.item not in miskeyed:
+            kinds.setdefault((fault.why, fault.remedy), []).append(fault.item)
+    faulted = {*miskeyed, *(fault.item for fault in analysis.checks.faults)}
     few = analysis.fit.n_persons < FEWEST_TO_TEST
     for reasons, items in analysis.summary.attention.items():
         for reason in reasons.split("; "):
@@ -185,7 +203,7 @@ def _attention(analysis: Analysis) -> Iterator[Part]:
     frame = pd.DataFrame(
         {
             "why": [analysis.typeset(capital(why)) for why, _ in kinds],
-            "remedy": [capital(re.sub(r"set \d+", "this set", remedy)) for _, remedy in kinds],
+            "remedy": [_advice(remedy, len(items)) for (_, remedy), items in kinds.items()],
         },
         pd.Index([plain(analysis.listed(items, 8)) for items in kinds.values()], name="items"),
     )

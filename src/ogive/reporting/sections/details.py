@@ -7,7 +7,7 @@ from functools import partial
 from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Code, Heading, Paragraph, Part, Span, Table, Text
-from ogive.reporting.sections import figures
+from ogive.reporting.sections import figures, verdicts
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import Columns, per_item
 from ogive.reporting.sections.prose import Q3, joined, paragraph, say, some
@@ -38,10 +38,8 @@ def section(analysis: Analysis) -> Iterator[Part]:
     yield paragraph(*sentences, analysis.typeset(test.note) if test and test.df else "")
     tables = {"local_independence": _pairs, "curve_shape": _item_fit}
     for name, finding in analysis.checks.items():
-        yield Heading(
-            f"{finding.title.title()}: {'OK' if finding.verdict == 'ok' else finding.verdict.title()}", 2
-        )
-        yield Paragraph(analysis.typeset(finding.evidence))
+        yield Heading(f"{finding.title.title()}: {verdicts.headline(finding)}", 2)
+        yield paragraph(verdicts.minor_factors(finding), analysis.typeset(finding.evidence))
         if finding.verdict != "ok":
             call = analysis.how(finding.step)
             call *= len(call) <= _LONGEST_CALL

@@ -12,7 +12,7 @@ from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, part, say, series, some
 
 LEVEL = 0.05
-_LIMIT = 0.05
+CLOSE = 0.05
 """The most for the RMSEA of a close fit and the SRMSR of an adequate one (Maydeu-Olivares & Joe, 2014)."""
 _NEAR_CHANCE = 1.25
 _SAME_BIC = 0.1
@@ -45,7 +45,7 @@ def overall(analysis: Analysis) -> Iterator[Text]:
             yield f"With {some(fit.n_persons, 'respondent')}, however, it had little power."
         return
     yield say("The overall test rejected the model, {}.", figures)
-    close, adequate = test.rmsea <= _LIMIT, test.srmsr <= _LIMIT
+    close, adequate = test.rmsea <= CLOSE, test.srmsr <= CLOSE
     if close == adequate:
         size = f"Both indices were {'within' if close else 'above'} the conventional limit of .05"
     else:

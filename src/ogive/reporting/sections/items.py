@@ -16,6 +16,8 @@ Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]
 """For each column to show, its header and what writes its values."""
 
 _MOST_ROWS = 5_000
+MOST_ON_PAPER = 500
+"""A dozen pages of rows. The HTML page scrolls and filters, so it holds more."""
 _MOST_SIDE_BY_SIDE = 4
 """With more parameters than this, standard errors go in parentheses to keep the table on the page."""
 _MARKS: dict[str, Text] = {
@@ -72,6 +74,26 @@ def table(analysis: Analysis) -> Table:
         label=analysis.label("Table", "items"),
         formats=formats,
     )
+
+
+def quartiles(analysis: Analysis) -> Table:
+    """What stands for the table of item parameters where that is too long to print."""
+    columns: dict[str, tuple[Text, Callable[[Any], Text]]] = {
+        "mean": ("Proportion", apa.bounded) if analysis.binary else (say("*M*"), apa.number)
+    }
+    for name in [*["a"] * (not analysis.common_slope), *analysis.locations, *analysis.asymptotes]:
+        write = apa.bounded if name in analysis.asymptotes else apa.number
+        columns[name], columns[f"se_{name}"] = (apa.symbol(name[0], name[1:]), write), (say("*SE*"), write)
+    columns["peak"] = _PEAK, apa.number
+    note = joined(
+        [
+            *_note(analysis, analysis.estimates[list(columns)], compact=False),
+            "Estimates that cannot be interpreted are left out. Each item has a row in the HTML report and "
+            "in items.csv.",
+        ]
+    )
+    title = f"Distribution of the Item Parameters of the {_in_title(analysis.fit.title)} Model"
+    return per_item(analysis, "items", analysis.estimates, title, note, columns)
 
 
 def _in_title(title: str) -> str:

@@ -21,7 +21,10 @@ _USELESS = 10
 def section(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Results", anchor="results")
     yield paragraph(
-        *evidence.overall(analysis), *evidence.assumptions(analysis), *evidence.comparison(analysis)
+        *analysis.doubts,
+        *evidence.overall(analysis),
+        *evidence.assumptions(analysis),
+        *evidence.comparison(analysis),
     )
     yield paragraph(*_estimates(analysis), *_exceptions(analysis), *_trait(analysis))
     yield _precision(analysis)
@@ -66,7 +69,11 @@ def _range(
     low = f"{write(lows.min())} ({analysis.named(str(lows.idxmin()))})"
     high = f"{write(highs.max())} ({analysis.named(str(highs.idxmax()))})"
     if lows.min() == highs.max():
-        return subject, f" had a single value, {low if len(values) == 1 else write(lows.min())}."
+        return subject, (
+            f" could be reported for only one item: {low}."
+            if len(values) == 1
+            else f" were all {write(lows.min())}."
+        )
     return subject, f" ranged from {low} to {high}, with a median of {write(float(np.nanmedian(values)))}."
 
 
@@ -82,6 +89,8 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
         yield say(
             "No *a* is reported for {}, whose {} too steep for it to be estimated.", which(steep), curves
         )
+    if miskeyed := analysis.marked("likely miskeyed"):
+        yield say("In {}, a wrong option behaved like the key, which was used as given.", which(miskeyed))
     if backward := analysis.marked("reversed"):
         yield say("Scores on {} ran against the rest of the test and were not recoded.", which(backward))
 
