@@ -361,3 +361,11 @@ def test_a_miskeyed_item_is_to_be_rekeyed_and_not_dropped():
     assert row["why"] == "Likely miskeyed: option 4 behaves like the key"
     assert row["remedy"].startswith("Check the key")
     assert "In q11, a wrong option behaved like the key" in report.text
+
+
+def test_bounds_are_words_in_a_sentence():
+    data = simulated([0.5, 0.8, 1, 1.5, 2, 6, 6, 6], 2000).astype(float)
+    data.iloc[0, 0] = np.nan
+    text = Report(ogive.fit(data)).text
+    assert "answers, less than 0.1% were missing" in text
+    assert not re.search(r"[a-z,:]{2} [<>] [\d.]+%|by [<>]", text)

@@ -25,6 +25,7 @@ from ogive.reporting.sections.prose import (
     say,
     series,
     some,
+    worded,
 )
 from ogive.reporting.sections.results import standard_error
 
@@ -161,7 +162,7 @@ def _stretches(theta: Floats, chosen: Bools, shares: Floats) -> str:
         low, high = apa.number(theta[start], 1), apa.number(theta[stop - 1], 1)
         inside = f"near {low}" if low == high else f"from {low} to {high}"
         words.append(f"below {high}" if start == 0 else f"above {low}" if stop == len(theta) else inside)
-    share = apa.percent(shares[chosen].sum()).replace("<", "less than").replace(">", "more than")
+    share = worded(apa.percent(shares[chosen].sum()))
     return f"{' and '.join(words)}, which covers {share} of the population"
 
 

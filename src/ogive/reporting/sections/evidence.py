@@ -9,7 +9,7 @@ from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, part, say, series, some
+from ogive.reporting.sections.prose import CHI_SQUARE, Q3, equal, joined, part, say, series, some, worded
 
 LEVEL = 0.05
 CLOSE = 0.05
@@ -115,7 +115,7 @@ def _dimensions(analysis: Analysis) -> Text:
     finding = analysis.checks["one_trait"]
     if "groups" not in finding.numbers:
         return "Parallel analysis could not be run."
-    n, excess = len(finding.numbers["groups"]), apa.percent(finding.numbers["excess"])
+    n, excess = len(finding.numbers["groups"]), worded(apa.percent(finding.numbers["excess"]))
     if n == 0:
         return "Parallel analysis found no common factor, so the items may not measure any shared trait."
     if n == 1:

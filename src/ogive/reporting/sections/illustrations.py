@@ -8,7 +8,7 @@ from ogive.arrays import Ints
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import at, equal, say, some
+from ogive.reporting.sections.prose import at, equal, say, some, worded
 
 _MOST_CELLS = 2_000_000
 """The search for two respondents stops after this many answers."""
@@ -112,7 +112,9 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
         if analysis.binary
         else "the expected score, as a share of the item's range,"
     )
-    (flat_low, steep_low), (flat_high, steep_high) = (map(apa.percent, each) for each in shares[:, pair])
+    (flat_low, steep_low), (flat_high, steep_high) = (
+        [worded(apa.percent(share)) for share in each] for each in shares[:, pair]
+    )
     yield say(
         "It can depend on whom you ask. In the clearest case, the curves of {} and {} cross at {}, with {} "
         "of the population below that point.",

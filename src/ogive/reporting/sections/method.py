@@ -7,7 +7,7 @@ from ogive.data.responses import Coding
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some
+from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some, worded
 
 _RECODED = {"omitted": "omitted answers", "not_reached": "items that were not reached"}
 _GLOSSES = {
@@ -53,9 +53,9 @@ def _data(analysis: Analysis) -> Iterator[Text]:
     median, missing = analysis.answered
     if missing:
         yield (
-            f"Of all possible answers, {apa.percent(missing, 1)} were missing, and the median respondent "
-            f"answered {some(median, 'item')}. Every observed answer was used and none was imputed, which "
-            "assumes that answers were missing by design or at random."
+            f"Of all possible answers, {worded(apa.percent(missing, 1))} were missing, and the median "
+            f"respondent answered {some(median, 'item')}. Every observed answer was used and none was "
+            "imputed, which assumes that answers were missing by design or at random."
         )
     reasons = [
         say(template, analysis.listed(items) if len(items) < 4 else some(len(items), "item"))

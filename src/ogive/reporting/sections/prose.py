@@ -86,6 +86,11 @@ def part(n: int, total: int) -> str:
     return f"all {whole}" if n == total > 2 else f"{apa.spelled(n)} of the {whole}"
 
 
+def worded(number: str) -> str:
+    """A bound such as '< 1%' as it stands in a sentence."""
+    return number.replace(f"<{apa.SPACE}", "less than ").replace(f">{apa.SPACE}", "more than ")
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

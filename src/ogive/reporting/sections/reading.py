@@ -10,7 +10,7 @@ from ogive.display.document import Bullets, Heading, Part, Span, Table, Text
 from ogive.reporting.sections import figures, illustrations
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import Columns, per_item
-from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some
+from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some, worded
 
 _Z_95 = 1.959963984540054
 _LARGEST_ODDS = 1_000
@@ -68,7 +68,7 @@ def _slopes(analysis: Analysis) -> Iterator[Text]:
     aside = (
         ", apart from guessing and slipping," if "u" in table else ", apart from guessing," * ("c" in table)
     )
-    ratios = np.exp(table["a"] * analysis.sd).map(_odds)
+    ratios = np.exp(table["a"] * analysis.sd).map(_odds).map(worded)
     start = f"One standard deviation more of the trait multiplies the odds of {outcome}{aside} by"
     if analysis.common_slope:
         label = table["discrimination"].iloc[0]
