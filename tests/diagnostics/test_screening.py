@@ -34,6 +34,9 @@ def test_sat12_points_at_item_32(real_data):
     fit = ogive.fit(ogive.read(real_data / "sat12_raw.csv", key=real_data / "sat12_key.csv"))
     assert said(fit, "item32 (option 3")
     assert fit.items.index[fit.items["status"].str.contains("miskeyed")].tolist() == ["item32"]
+    remedies = [fault.remedy for fault in ogive.check(fit).faults if fault.item == "item32"]
+    assert any("check the key" in remedy for remedy in remedies)
+    assert "rewrite or drop" not in remedies
 
 
 def test_bfi_names_its_reversed_item_and_the_remedy(real_data):

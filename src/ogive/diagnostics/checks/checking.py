@@ -123,7 +123,14 @@ def _in_doubt(findings: dict[str, Finding]) -> dict[str, Finding]:
 
 def _status_faults(fit: Fit) -> Iterator[Fault]:
     for name, status in zip(fit.model.names, fit.model.status, strict=True):
-        for mark in status.split("; "):
+        marks = status.split("; ")
+        # A wrong key explains an item's other faults, whose remedies would lose a good item.
+        if miskeyed := [mark for mark in marks if mark.startswith("likely miskeyed")]:
+            yield Fault(
+                name, miskeyed[0], "check the key, and if it is wrong, correct it and run again", True
+            )
+            continue
+        for mark in marks:
             for start, fault in _STATUS_FAULTS.items():
                 if mark.startswith(start):
                     yield Fault(name, *fault)

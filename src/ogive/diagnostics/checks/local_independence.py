@@ -139,6 +139,8 @@ def _dependent(pairs: pd.DataFrame) -> tuple[Verdict, pd.DataFrame]:
 
 def _joined(links: list[tuple[str, str]]) -> tuple[tuple[str, ...], ...]:
     """The sets of items that chains of `links` connect, in order of first mention."""
+    if not links:
+        return ()
     from scipy.cluster.hierarchy import DisjointSet
 
     forest = DisjointSet(name for link in links for name in link)

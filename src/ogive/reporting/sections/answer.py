@@ -174,18 +174,11 @@ def _advice(remedy: str, n_items: int) -> str:
 
 def _attention(analysis: Analysis) -> Iterator[Part]:
     kinds: dict[tuple[str, str], list[str]] = {}
-    # A wrong key explains an item's other faults, whose remedies would lose a good item.
     miskeyed = analysis.marked("likely miskeyed")
-    for item in miskeyed:
-        status = analysis.fit.items["status"][item]
-        why = next(mark for mark in status.split("; ") if mark.startswith("likely miskeyed"))
-        kinds.setdefault((why, "check the key, and if it is wrong, correct it and run again"), []).append(
-            item
-        )
     for fault in analysis.checks.faults:
-        if fault.item not in miskeyed:
+        if fault.item not in miskeyed or fault.why.startswith("likely miskeyed"):
             kinds.setdefault((fault.why, fault.remedy), []).append(fault.item)
-    faulted = {*miskeyed, *(fault.item for fault in analysis.checks.faults)}
+    faulted = {fault.item for fault in analysis.checks.faults}
     few = analysis.fit.n_persons < FEWEST_TO_TEST
     for reasons, items in analysis.summary.attention.items():
         for reason in reasons.split("; "):
