@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -69,13 +69,16 @@ class DenseCells:
     def tally(self, weights: Floats | None = None) -> Floats:
         """(items, highest score + 1) how many persons, or how much weight, gave each score."""
         tally = np.zeros((self.shape[1], int(self.scores.max(initial=0)) + 1))
-        for score in range(tally.shape[1]):
-            chosen = self.scores == score
-            tally[:, score] = (
-                _column_counts(chosen.view(np.uint8))
-                if weights is None
-                else (np.einsum("n,nj->j", weights, chosen))
-            )
+        # In strips, since a temporary as large as the table would cost more than the counting.
+        step = 255 * (1 + 2_000 // max(self.shape[1], 1))
+        for rows in (slice(start, start + step) for start in range(0, self.shape[0], step)):
+            for score in range(tally.shape[1]):
+                chosen = self.scores[rows] == score
+                tally[:, score] += (
+                    _column_counts(chosen.view(np.uint8))
+                    if weights is None
+                    else np.einsum("n,nj->j", weights[rows], chosen)
+                )
         return tally
 
 
@@ -132,10 +135,20 @@ Cells: TypeAlias = DenseCells | SparseCells
 
 def from_array(scores: Ints) -> Cells:
     """Cells that own `scores` (persons, items), in whichever storage suits how full the table is."""
-    cells = DenseCells(np.ascontiguousarray(scores, dtype=np.int8))
+    cells = DenseCells(in_order(scores.astype(np.int8, copy=False), "C"))
     if cells.complete or cells.answered.sum() >= SPARSE_BELOW * scores.size:
         return cells
     return from_entries(*cells.entries(), cells.shape)
+
+
+def in_order(table: Ints, order: Literal["C", "F"]) -> Ints:
+    """`table` with that layout in memory. A copy is made in strips of rows that stay in cache."""
+    if table.flags.c_contiguous if order == "C" else table.flags.f_contiguous:
+        return table
+    result = np.empty_like(table, order=order)
+    for start in range(0, len(table), 512):
+        result[start : start + 512] = table[start : start + 512]
+    return result
 
 
 def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Cells:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells, DenseCells
+from ogive.data.cells import Cells, DenseCells, in_order
 from ogive.model.parts import ItemSet
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ class Indicators:
     def _dense(self, scores: Ints, groups: Ints) -> Matrix:
         # Column by column in memory, which is the order that BLAS multiplies fastest.
         ones = np.empty((self.n_columns, self.n_rows), dtype=bool)
-        by_item = _transposed(scores)
+        by_item = in_order(scores, "F").T
         for each, columns in zip(self.sets, self.columns, strict=True):
             answers = by_item if len(each.items) == len(by_item) else by_item[each.items]
             wanted = each.scores.T.astype(np.int8)[:, :, None]
@@ -157,11 +157,3 @@ class Indicators:
         rows = np.concatenate([persons[found >= 0], np.arange(self.n_rows, dtype=np.int32)])
         found = np.concatenate([found[found >= 0], groups.astype(np.int32) + self.group_columns.start])
         return csr_array((np.ones(len(rows), np.uint8), (rows, found)), shape=(self.n_rows, self.n_columns))
-
-
-def _transposed(scores: Ints) -> Ints:
-    """A contiguous transpose, made in strips that stay in cache."""
-    result = np.empty(scores.T.shape, scores.dtype)
-    for start in range(0, len(scores), 512):
-        result[:, start : start + 512] = scores[start : start + 512].T
-    return result

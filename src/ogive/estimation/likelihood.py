@@ -20,6 +20,8 @@ from ogive.model.parts import ItemSet, Trait
 
 _ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
+_FEW_BLOCKS = 3
+"""A pass over so few blocks is done before another thread has woken up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,10 @@ class Likelihood:
         size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
         if size not in self._blocks:
             self._blocks = {size: self.indicators.blocks(size)}
-        return summed(run_pass(self._blocks[size], SharedGrid(table), expected_counts))
+        blocks, integrator = self._blocks[size], SharedGrid(table)
+        if len(blocks) <= _FEW_BLOCKS:
+            return summed(expected_counts(integrator(block)) for block in blocks)
+        return summed(run_pass(blocks, integrator, expected_counts))
 
     def _rough_counts(self, table: Floats, grid: Grid) -> tuple[float, Floats]:
         if self.booklets is not None or not Windows.pays(self.indicators):
