@@ -46,11 +46,15 @@ class WideAnswers:
         return self.columns[item].place(self.columns[item].first_row(label), self.ids)
 
     def scored(self, score: Scorer) -> Cells:
-        scores = np.empty((len(self.columns), self.columns[0].n_rows), dtype=np.int8)
-        for j, (row, column) in enumerate(zip(scores, self.columns, strict=True)):
-            lookup = np.array([score(j, label) for label in [*column.labels, None]], dtype=np.int8)
-            row[:] = column.looked_up(lookup)
-        return from_array(scores.T)
+        lookups = [
+            (column, np.array([score(j, label) for label in [*column.labels, None]], dtype=np.int8))
+            for j, column in enumerate(self.columns)
+        ]
+        scores = np.empty((self.columns[0].n_rows, len(self.columns)), dtype=np.int8)
+        # In strips of rows, so that turning columns into rows needs no second table.
+        for rows in blocks_of(len(scores), 10_000):
+            scores[rows] = np.array([column.looked_up(lookup, rows) for column, lookup in lookups]).T
+        return from_array(scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,13 +79,13 @@ class Column:
                 tally[label] += count
         return tally
 
-    def looked_up(self, lookup: Ints) -> Ints:
-        """`lookup[codes]` for an int8 `lookup`, whose last entry is for the code -1."""
+    def looked_up(self, lookup: Ints, rows: slice = slice(None)) -> Ints:
+        """`lookup[codes[rows]]` for an int8 `lookup`, whose last entry is for the code -1."""
         if self.codes.dtype != np.int8:
-            return lookup[self.codes]
+            return lookup[self.codes[rows]]
         # NumPy would first widen every code to 64 bits.
         table = lookup[:-1].tobytes().ljust(255) + lookup[-1:].tobytes()
-        return np.frombuffer(self.codes.tobytes().translate(table), np.int8)
+        return np.frombuffer(self.codes[rows].tobytes().translate(table), np.int8)
 
     def empty(self) -> Bools:
         """(rows,) whether the cell holds no text at all."""
