@@ -71,7 +71,7 @@ class DenseCells:
         tally = np.zeros((self.shape[1], int(self.scores.max(initial=0)) + 1))
         # In strips, since a temporary as large as the table would cost more than the counting.
         step = 255 * (1 + 2_000 // max(self.shape[1], 1))
-        for rows in (slice(start, start + step) for start in range(0, self.shape[0], step)):
+        for rows in blocks_of(self.shape[0], step):
             for score in range(tally.shape[1]):
                 chosen = self.scores[rows] == score
                 tally[:, score] += (
@@ -146,8 +146,8 @@ def in_order(table: Ints, order: Literal["C", "F"]) -> Ints:
     if table.flags.c_contiguous if order == "C" else table.flags.f_contiguous:
         return table
     result = np.empty_like(table, order=order)
-    for start in range(0, len(table), 512):
-        result[start : start + 512] = table[start : start + 512]
+    for rows in blocks_of(len(table), 512):
+        result[rows] = table[rows]
     return result
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, blocks_of
 from ogive.data.responses import Coding, Label, Responses
 
 
@@ -88,10 +88,9 @@ def labels_scored(coding: Coding, scores: Iterable[int]) -> list[Label]:
     return [label for label, score in zip(coding.labels, coding.scores, strict=True) if score in wanted]
 
 
-def row_blocks(cells: Cells, width: int) -> Iterator[slice]:
+def row_blocks(cells: Cells, width: int) -> list[slice]:
     """The rows in runs of about half a million cells, at `width` cells a row."""
-    step = 1 + 500_000 // max(width, 1)
-    return (slice(start, start + step) for start in range(0, cells.shape[0], step))
+    return blocks_of(cells.shape[0], 1 + 500_000 // max(width, 1))
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:

@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.data.cells import blocks_of
 from ogive.densities.grid import Grid
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.likelihood import Likelihood
@@ -56,9 +57,7 @@ class Scores:
         """(cells, persons) each person's marginal score: the posterior mean of their complete-data score."""
         n_nodes, n_persons = posteriors.chances.shape
         scores = np.empty((len(self.values), n_persons))
-        strip = max(64, _CACHED_CELLS // self.width)
-        for start in range(0, n_persons, strip):
-            persons = slice(start, start + strip)
+        for persons in blocks_of(n_persons, max(64, _CACHED_CELLS // self.width)):
             answers = self.indicators.unfold(_dense(posteriors.ones[persons].T))
             for section, gradients, chosen in zip(
                 self.parameters.sections, self.gradients, answers, strict=True

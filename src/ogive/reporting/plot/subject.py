@@ -14,6 +14,7 @@ from ogive.data.selection import select
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
+from ogive.estimation.runaway import STEEP
 from ogive.model import curves
 from ogive.model.model import OK, Model, model_of
 from ogive.model.parts import ItemSet, Trait
@@ -29,7 +30,6 @@ FEW = 12
 MANY = 300
 """Past this many items, a figure gives a summary in place of a mark for each."""
 MOST_HIGHLIGHTED = 6
-_RUNAWAY = 10.0
 _NODES = 161
 _LEAST_SD = 0.75
 """Keeps the axis wide enough to show the curves of a Rasch fit whose trait hardly varies."""
@@ -86,7 +86,7 @@ class Subject:
 
     @property
     def runaway(self) -> Bools:
-        return np.abs(self.slopes) * self.model.reference_sd > _RUNAWAY
+        return np.abs(self.slopes) * self.model.reference_sd > STEEP
 
     @cached_property
     def tops(self) -> Ints:
