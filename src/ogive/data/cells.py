@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 
 MISSING = -1
 SPARSE_BELOW = 0.06
@@ -196,6 +196,23 @@ def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
         return from_array(table)
     persons, items, scores = cells.entries()
     return from_entries(persons, targets[items], scores, shape)
+
+
+def overlaid(cells: Cells, other: Cells, chosen: Bools, fallback: Ints) -> Cells:
+    """`cells` with `other`'s scores for the `chosen` items, and (items,) `fallback` where only it has a gap.
+
+    `other` has no answer where `cells` has none.
+    """
+    if isinstance(cells, DenseCells):
+        table = other.dense()
+        if not other.complete:
+            table = np.where((table < 0) & (cells.scores >= 0), fallback.astype(np.int8), table)
+        return DenseCells(table if chosen.all() else np.where(chosen, table, cells.scores))
+    (persons, items, scores), (rows, columns, given) = cells.entries(), other.entries()
+    places = persons.astype(np.int64) * cells.n_items + items
+    new = fallback.astype(np.int8)[items]
+    new[np.searchsorted(places, rows.astype(np.int64) * cells.n_items + columns)] = given
+    return SparseCells(cells.starts, items, np.where(chosen[items], new, scores), cells.n_items)
 
 
 def _scattered(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int]) -> Ints:

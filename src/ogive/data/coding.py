@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from ogive.data.answers import Answers
-from ogive.data.cells import MISSING, Cells
+from ogive.data.cells import MISSING, Cells, spread
 from ogive.data.labels import WORD_PAIRS, WORD_SCORES, parse, shown
 from ogive.data.options import Codes, folded
 from ogive.data.responses import Coding, Label
@@ -100,7 +100,7 @@ def reversed_codings(
     for j, (item, coding) in enumerate(zip(items, codings, strict=True)):
         if item in reverse:
             falling = tuple(reversed(range(len(coding.scores))))
-            if item in keyed or coding.scores not in (falling, falling[::-1]):
+            if item in keyed or coding.points or coding.scores not in (falling, falling[::-1]):
                 raise DataError(f"Item {item} is scored by a key, so it cannot be in `reverse`.")
             result[j] = Coding(coding.labels, falling)
             users.setdefault(result[j], []).append(item)
@@ -112,11 +112,11 @@ def score_answers(
     tallies: Sequence[Counter[Label]],
     codings: Sequence[Coding],
     missing: Collection[Label],
-    arrange: Callable[[Cells], Cells] = lambda cells: cells,
+    test: Sequence[str] | None = None,
 ) -> tuple[Cells, list[str]]:
     """The scores, and a note on skipped answers. A label that an item's coding lacks is refused.
 
-    `arrange` puts the items in the test's order, which says what was reached.
+    The result has the items of the `test`, if given, whose order says what was reached.
     """
     maps, skips = [score_map(coding) for coding in codings], codings[0].skips
     for j, (tally, known) in enumerate(zip(tallies, maps, strict=True)):
@@ -130,10 +130,14 @@ def score_answers(
             return maps[item].get(folded(label), MISSING)  # Only a label that no row holds is unknown.
         return SKIPPED if skips.wrong and (not marks or label in marks) else MISSING
 
-    cells = arrange(answers.scored(score))
+    position = {name: j for j, name in enumerate(test or answers.names)}
+    targets = np.array([position[name] for name in answers.names])
+    cells = spread(answers.scored(score), targets, len(position))
     if not skips.wrong:
         return cells, []
-    cells, note = settle(cells, skips)
+    wrong_scores = np.zeros(len(position), dtype=np.int8)
+    wrong_scores[targets] = [coding.skip_score for coding in codings]
+    cells, note = settle(cells, skips, wrong_scores)
     return cells, [note]
 
 

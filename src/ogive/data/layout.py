@@ -14,6 +14,7 @@ from ogive.data.names import ID, called
 from ogive.data.options import Options
 from ogive.data.persons import PersonColumns
 from ogive.data.selection import select
+from ogive.data.unordered import likely_options
 from ogive.display.text import listing
 from ogive.errors import DataError
 
@@ -75,7 +76,9 @@ def _wide(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str] 
     if options.items is None and known is None:
         roles.refuse_items_in_rows(persons.free())
         persons = persons.with_id()
-        certain, likely = (key.names, key.likely_answers) if key else ((), ())
+        certain, likely = (key.names, key.likely_answers) if key else ((), set())
+        if options.unordered:
+            likely |= likely_options(persons.free(), options.missing)
         columns, reasons, doubts = roles.find_items(
             persons.free(), options.missing, options.codes, certain, likely
         )

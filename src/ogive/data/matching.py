@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ogive.data import sources
-from ogive.data.cells import MISSING, from_array, from_entries, spread
+from ogive.data.cells import MISSING, from_array, from_entries
 from ogive.data.coding import listed_coding, reversed_codings, score_answers, score_map, unknown_label
 from ogive.data.columns import Column, Sheet, place
 from ogive.data.keys import Key, keyed_codings
-from ogive.data.labels import parse_all
+from ogive.data.labels import parse_all, shown
 from ogive.data.layout import lay_out, require_overlap
 from ogive.data.numeric import small_codes
 from ogive.data.options import Codes, Options, folded
 from ogive.data.reading import ALREADY_READ
-from ogive.data.responses import Coding, Label, Responses
+from ogive.data.responses import SKIP, Coding, Label, Responses
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
@@ -59,27 +60,30 @@ def match(
 
     key = Key.of(options.key)
     layout = lay_out(sheet, options, key, items)
-    answers, position = layout.answers, {item: j for j, item in enumerate(items)}
-    # The order of the model's items is the test's, on which the rule for skipped answers depends.
-    targets = np.array([position[name] for name in answers.names])
-    tallies, used = answers.tallies(options.missing), [codings[j] for j in targets]
+    answers, by_name = layout.answers, dict(zip(items, codings, strict=True))
+    tallies, used = answers.tallies(options.missing), [by_name[name] for name in answers.names]
     skips = options.skips(used[0].skips)
+    if skips.wrong and not used[0].skips.wrong:
+        for name, coding in zip(answers.names, used, strict=True):
+            if coding.points:
+                raise _no_skip_option(name)
     if key is not None:
         rights = key.for_items(answers.names, None)
         for j, coding in keyed_codings(answers, tallies, rights, options, calibrating=False)[0].items():
-            if max(used[j].scores) > 1:
+            if used[j].points:
+                _require_same_key(answers.names[j], coding.by_option(), used[j])
+            elif max(used[j].scores) > 1:
                 raise DataError(
                     f"The key scores {answers.names[j]} 0 or 1, but the model has more categories."
                 )
-            used[j] = coding
+            else:
+                used[j] = coding
     elif options.codes:
         labels = listed_coding(options.codes, missing).labels
-        used = [Coding(labels[: len(coding.scores)], coding.scores[: len(labels)]) for coding in used]
+        used = [_relabelled(coding, labels) for coding in used]
     used, _ = reversed_codings(answers.names, used, layout.named(options.reverse, "reverse"))
     used = [replace(coding, skips=skips) for coding in used]
-    cells, said = score_answers(
-        answers, tallies, used, options.missing, lambda own: spread(own, targets, len(items))
-    )
+    cells, said = score_answers(answers, tallies, used, options.missing, items)
     absent = _absent(items, answers.names)
     notes = (*_overlap_notes(absent, layout.ignored), *layout.notes, *said)
     return layout.persons.attach(
@@ -89,6 +93,34 @@ def match(
 
 def absence_note(absent: Sequence[str]) -> str:
     return f"Not in the data, so taken as unanswered: {listing(absent)}."
+
+
+def _relabelled(coding: Coding, labels: tuple[Label, ...]) -> Coding:
+    """`coding` with `labels` standing, in order, for its own."""
+    n = min(len(labels), len(coding.labels) - (SKIP in coding.labels))
+    kept = [i for i, label in enumerate(coding.labels) if i < n or label == SKIP]
+    return Coding(
+        tuple(labels[i] if i < n else SKIP for i in kept),
+        tuple(coding.scores[i] for i in kept),
+        points=coding.points and tuple(coding.points[i] for i in kept),
+    )
+
+
+def _require_same_key(item: str, given: Coding, known: Coding) -> None:
+    """Another key means another form, whose options are not those that the model describes."""
+    new, old = (list(compress(coding.labels, coding.points or ())) for coding in (given, known))
+    if set(map(folded, new)) != set(map(folded, old)):
+        raise DataError(
+            f"The key for {item} is {listing(map(shown, new))}, but the model describes its options with the "
+            f"key {listing(map(shown, old))}. Label the options as in the model, and leave the key out."
+        )
+
+
+def _no_skip_option(item: str) -> DataError:
+    return DataError(
+        f"Skipped answers cannot count as wrong on {item}: the model describes each of its options, and was "
+        "fitted with skipped answers missing. Leave them missing, or fit the model with the same rule."
+    )
 
 
 def _require_every_item(n_columns: int, items: Sequence[str]) -> None:
@@ -133,6 +165,14 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
     require_overlap(items, source.items)
     position = {item: j for j, item in enumerate(items)}
     target = np.array([position.get(item, -1) for item in source.items])
+    source = source.by_option(
+        item
+        for item, coding in zip(items, codings, strict=True)
+        if item in source.keyed and (coding.points or max(coding.scores) > 1)
+    )
+    for own, j in zip(source.codings, target.tolist(), strict=True):
+        if j >= 0 and own.points and codings[j].points:
+            _require_same_key(items[j], own, codings[j])
     seen = source.cells.tally() > 0
     lookup = np.zeros(seen.shape, dtype=np.int8)
     persons, old, scores = source.cells.entries()
@@ -143,6 +183,8 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
             own = Coding(own.scores, own.scores)
         labels = [label for label, each in zip(own.labels, own.scores, strict=True) if each == score]
         new = {score_map(coding).get(folded(label), MISSING) for label in labels}
+        if MISSING in new and SKIP in labels:
+            raise _no_skip_option(source.items[j])
         if MISSING in new:
             row = int(persons[((old == j) & (scores == score)).argmax()])
             label = next(label for label in labels if folded(label) not in score_map(coding))
@@ -160,5 +202,12 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
     # Notes on the source's own coding no longer hold.
     notes = _overlap_notes(absent, _absent(source.items, items))
     return replace(
-        source, cells=cells, items=items, codings=codings, options=None, absent=absent, notes=notes
+        source,
+        cells=cells,
+        items=items,
+        codings=codings,
+        options=None,
+        scored=None,
+        absent=absent,
+        notes=notes,
     )

@@ -60,8 +60,10 @@ class Options:
     transpose: bool = False
     sheet: str | int | None = None
     header: int | bool | None = None
+    unordered: bool = False
+    n_options: int | Mapping[str, int] | None = None
     given: frozenset[str] = frozenset()
-    """Which of the others the user gave."""
+    """Which of the others the user gave, but for those that leave numeric cells as they are."""
 
     @classmethod
     def checked(cls, arguments: Mapping[str, Any]) -> Options:
@@ -84,7 +86,7 @@ class Options:
                 raise DataError("`where` maps a column to the value to keep, such as {'time': 1}.")
         if "skipped" in given:
             given["missing"] = Codes(dict.fromkeys((*given.get("missing", ()), *given["skipped"])))
-        return cls(**given, given=frozenset(given))
+        return cls(**given, given=frozenset(given) - {"unordered", "n_options"})
 
     @property
     def roles(self) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """`read`, the one door for data: source -> named columns -> shape and roles -> coding -> `Responses`."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -8,6 +7,7 @@ from typing import Literal
 
 from ogive.data import sources
 from ogive.data.answers import Answers, WideAnswers
+from ogive.data.chance import with_n_options
 from ogive.data.coding import coding_notes, infer_codings, listed_coding, reversed_codings, score_answers
 from ogive.data.extremes import with_suspects_noted
 from ogive.data.itemtables import read_wording
@@ -17,6 +17,7 @@ from ogive.data.layout import Layout, lay_out
 from ogive.data.numeric import read_plain
 from ogive.data.options import Options
 from ogive.data.responses import Coding, Label, Responses, Skips
+from ogive.data.unordered import unordered_codings
 from ogive.display.text import listing
 from ogive.errors import DataError
 
@@ -51,6 +52,8 @@ def read(
     transpose: bool = False,
     sheet: str | int | None = None,
     header: int | bool | None = None,
+    unordered: bool = False,
+    n_options: int | Mapping[str, int] | None = None,
 ) -> Responses:
     """Read a table of responses: wide (a column for each item), long (id, item, resp) or of patterns.
 
@@ -85,24 +88,33 @@ def read(
         transpose: Whether rows are items and columns are persons.
         sheet: A workbook's sheet, by name or by number from 1.
         header: The row of column names, from 1, or False for none. By default it is recognised.
+        unordered: Whether text options with no key, such as A to E, are accepted, for the nominal model.
+        n_options: For multiple-choice items that are scored already, how many options they had: one number,
+            or a number for each name, glob or range.
     """
     options = Options.checked({name: value for name, value in locals().items() if name != "source"})
+    return with_n_options(_read(source, options), n_options)
+
+
+def _read(source: object, options: Options) -> Responses:
     if isinstance(source, Responses):
         if options.given - {"missing"} or not set(options.missing) <= set(source.missing):
             raise DataError(ALREADY_READ)
         return source
     if (array := sources.as_array(source)) is not None:
-        source = array = array.T if transpose else array
-        options = options.without("transpose") if transpose else options
+        source = array = array.T if options.transpose else array
+        options = options.without("transpose")
         if options.given <= {"missing"} and (quick := read_plain(array, tuple(options.missing))):
-            return with_suspects_noted(quick)
+            return quick if options.unordered else with_suspects_noted(quick)
 
-    right = Key.of(key)
-    layout = lay_out(sources.load(source, sheet=sheet, header=header), options, right)
+    right = Key.of(options.key)
+    layout = lay_out(sources.load(source, sheet=options.sheet, header=options.header), options, right)
     responses = _scored(layout, options, right)
     if not options.given & {"items", "header"} and isinstance(source, str | PathLike):
         _refuse_answers_as_names(layout.answers, responses.codings)
-    return responses if options.given & {"key", "codes"} else with_suspects_noted(responses)
+    return (
+        responses if options.unordered or options.given & {"key", "codes"} else with_suspects_noted(responses)
+    )
 
 
 def _scored(layout: Layout, options: Options, key: Key | None) -> Responses:
@@ -115,9 +127,15 @@ def _scored(layout: Layout, options: Options, key: Key | None) -> Responses:
         keyed, n_options, said = keyed_codings(answers, tallies, rights, options, calibrating=True)
         notes += said
     plain = [j for j in range(len(names)) if j not in keyed]
-    by_position, said = _plain_codings(answers, tallies, plain, options)
+    by_position = _declared_codings(answers, plain, options)
+    texts = [j for j in plain if j not in by_position] if options.unordered else []
+    unordered = unordered_codings(answers, tallies, texts)
+    notes += _unordered_notes([names[j] for j in unordered], options)
+    plain = [j for j in plain if j not in unordered]
+    inferred, said = infer_codings(answers, tallies, [j for j in plain if j not in by_position])
+    by_position |= inferred | unordered | keyed
     notes += said + coding_notes([names[j] for j in plain], [by_position[j] for j in plain])
-    codings = [keyed.get(j) or by_position[j] for j in range(len(names))]
+    codings = [by_position[j] for j in range(len(names))]
     codings, said = reversed_codings(names, codings, layout.named(options.reverse, "reverse"), n_options)
     notes += said
     if (skips := options.skips(Skips())) != Skips():
@@ -132,19 +150,27 @@ def _scored(layout: Layout, options: Options, key: Key | None) -> Responses:
     responses = layout.persons.attach(
         Responses(cells, names, tuple(codings), missing=tuple(missing), wording=wording, notes=tuple(notes))
     )
+    responses = replace(responses, unordered=tuple(names[j] for j in unordered), n_options=n_options)
     if key is None:
         return responses
     raw = tuple(option_coding(coding) for coding in codings)
     chosen = replace(responses, cells=score_answers(answers, tallies, raw, missing)[0], codings=raw, notes=())
-    return replace(responses, options=chosen, n_options=n_options)
+    return replace(responses, options=chosen)
 
 
-def _plain_codings(
-    answers: Answers, tallies: Sequence[Counter[Label]], items: Sequence[int], options: Options
-) -> tuple[dict[int, Coding], list[str]]:
-    """The codings of the `items` that no key scores. With a key, `codes` are its options."""
+def _unordered_notes(items: Sequence[str], options: Options) -> list[str]:
+    if items and options.skips(Skips()).wrong:
+        raise DataError(
+            f"Skipped answers cannot count as wrong on {listing(items, 4)}, where no option is right. "
+            "Give the right options in `key`, or leave skipped answers missing."
+        )
+    return [f"Taken as options with no order, and numbered as they sort: {listing(items)}."] if items else []
+
+
+def _declared_codings(answers: Answers, items: Sequence[int], options: Options) -> dict[int, Coding]:
+    """The codings that `codes` or the source spell out for `items`. With a key, `codes` are its options."""
     if options.codes and options.key is None:
-        return dict.fromkeys(items, listed_coding(options.codes, options.missing)), []
+        return dict.fromkeys(items, listed_coding(options.codes, options.missing))
     orders, codings = answers.orders, {}
     for j in items:
         order = [label for label in map(parse, orders[j] or ()) if label is not None]
@@ -152,8 +178,7 @@ def _plain_codings(
         # Rising numbers say no more than the cells do, and may hide a missing code.
         if len(order) > 1 and (any(isinstance(label, str) for label in order) or order != sorted(order)):
             codings[j] = listed_coding(order, ())
-    inferred, notes = infer_codings(answers, tallies, [j for j in items if j not in codings])
-    return codings | inferred, notes
+    return codings
 
 
 def _refuse_answers_as_names(answers: Answers, codings: Sequence[Coding]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, overlaid
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Label: TypeAlias = int | float | str
+
+SKIP = "(skipped)"
+"""The label of one more option, worth no points, where options are modelled and skips count as wrong."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,20 @@ class Coding:
     scores: tuple[int, ...]
     skips: Skips = Skips()
     """The same on all of a test's items."""
+    points: tuple[int, ...] | None = None
+    """Where `scores` only number a keyed item's options, what each label adds to the total score."""
+
+    @property
+    def skip_score(self) -> int:
+        """The score of a skipped answer that counts as wrong."""
+        return self.scores[-1] if self.labels[-1] == SKIP else 0
+
+    def by_option(self) -> Coding:
+        """A keyed item's coding with a score for each option, and the key's scores as points."""
+        labels, points = self.labels, self.scores
+        if self.skips.wrong:
+            labels, points = (*labels, SKIP), (*points, 0)
+        return Coding(labels, tuple(range(len(labels))), self.skips, points)
 
     def __str__(self) -> str:
         pairs = [f"{label} = {score}" for label, score in zip(self.labels, self.scores, strict=True)]
@@ -81,9 +98,13 @@ class Responses(Displayable):
     """The codes that were declared to mean no answer."""
     wording: Mapping[str, str] = field(default_factory=dict)
     n_options: Mapping[str, int] = field(default_factory=dict)
-    """For multiple-choice items scored by a key, how many options each has."""
+    """For multiple-choice items, how many options each has: from the key, or as declared."""
     options: Responses | None = None
     """For data scored by a key, the options chosen: the same rows and items, a score for each option."""
+    scored: Responses | None = None
+    """For the result of `by_option`, the responses as the key scored them."""
+    unordered: tuple[str, ...] = ()
+    """The items whose scores only number their text options, which no model may take as ordered."""
     absent: tuple[str, ...] = ()
     """In new data for a model, its items that the source lacks."""
     notes: tuple[str, ...] = ()
@@ -95,6 +116,11 @@ class Responses(Displayable):
         import pandas as pd
 
         return pd.RangeIndex(self.cells.shape[0], name="id") if self.ids is None else self.ids
+
+    @property
+    def keyed(self) -> Collection[str]:
+        """The items that a key scored."""
+        return () if self.options is None else self.options.n_options.keys()
 
     @cached_property
     def row_weights(self) -> Floats | None:
@@ -121,9 +147,7 @@ class Responses(Displayable):
 
     def only(self, items: str | Iterable[str]) -> Responses:
         """The same persons' answers to some items, given as names, globs or ranges."""
-        from ogive.data.selection import select
-
-        kept = set(select(self.items, [items] if isinstance(items, str) else items, "items", noun="item"))
+        kept = self._named(items)
         places = [place for place, name in enumerate(self.items) if name in kept]
         return replace(
             self,
@@ -133,7 +157,29 @@ class Responses(Displayable):
             wording={name: text for name, text in self.wording.items() if name in kept},
             n_options={name: number for name, number in self.n_options.items() if name in kept},
             options=self.options and self.options.only(kept),
+            scored=self.scored and self.scored.only(kept),
+            unordered=tuple(name for name in self.unordered if name in kept),
         )
+
+    def by_option(self, items: str | Iterable[str]) -> Responses:
+        """These responses with the option chosen, in place of right or wrong, for the keyed among `items`.
+
+        A skip that counts as wrong is no choice of any option, so it becomes an option of its own.
+        """
+        scored = self.scored or self
+        if scored.options is None or not (named := self._named(items).intersection(scored.keyed)):
+            return scored
+        chosen = [name in named for name in self.items]
+        pairs = zip(scored.codings, chosen, strict=True)
+        codings = tuple(coding.by_option() if wanted else coding for coding, wanted in pairs)
+        skips = np.array([coding.skip_score for coding in codings])
+        cells = overlaid(scored.cells, scored.options.cells, np.array(chosen), skips)
+        return replace(scored, cells=cells, codings=codings, scored=scored)
+
+    def _named(self, items: str | Iterable[str]) -> set[str]:
+        from ogive.data.selection import select
+
+        return set(select(self.items, [items] if isinstance(items, str) else items, "items", noun="item"))
 
     def document(self) -> Document:
         import pandas as pd

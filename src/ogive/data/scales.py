@@ -24,7 +24,8 @@ def remedy_for_labels(labels: Iterable[Label]) -> str:
     if 2 * sum(len(text) == 1 for text in texts) > max(2, len(texts)):
         return (
             "The letters look like multiple-choice options: give the right ones in `key` (--key key.csv). "
-            "If they are grades, list them from lowest to highest in `codes`."
+            "If they are grades, list them from lowest to highest in `codes`. The nominal model takes them "
+            "without either."
         )
     return (
         "Answers must be whole numbers or yes/no words. For other labels, list them from lowest to highest "

@@ -102,10 +102,11 @@ def miskeyed(data: Responses) -> tuple[dict[int, str], list[str]]:
     Such an option correlates with the rest score beyond chance (5% over all wrong options in the test) and
     more than the key does, and those who chose it do better than those who chose the key.
     """
+    data = data.scored or data
     if data.options is None:
         return {}, []
     table = choices(data, data.options, data.counts)
-    keyed = np.array([name in data.n_options for name in data.items])[:, None]
+    keyed = np.array([name in data.keyed for name in data.items])[:, None]
     wrong, right = keyed & (table.scores == 0) & (table.n > 0), keyed & (table.scores > 0)
     if not wrong.any():
         return {}, []
