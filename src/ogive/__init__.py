@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     from ogive.model.storage import load as load
     from ogive.reporting.report import apa as apa
     from ogive.reporting.report import report as report
+    from ogive.scoring.conversion import score_table as score_table
+    from ogive.scoring.cuts import classification as classification
+    from ogive.scoring.plausible import plausible_values as plausible_values
     from ogive.scoring.scores import empirical_reliability as empirical_reliability
     from ogive.scoring.scores import score as score
 
@@ -78,6 +81,9 @@ _HOMES = {
     "report": "reporting.report",
     "empirical_reliability": "scoring.scores",
     "score": "scoring.scores",
+    "score_table": "scoring.conversion",
+    "classification": "scoring.cuts",
+    "plausible_values": "scoring.plausible",
 }
 
 __all__ = ["ConvergenceWarning", "DataError", "DataWarning", "ModelError", "OgiveError", "OgiveWarning"]

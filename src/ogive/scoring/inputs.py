@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Ints
+from ogive.arrays import Floats, Ints
+from ogive.data.cells import Cells
 from ogive.data.columns import place
 from ogive.data.labels import parse, shown
 from ogive.data.matching import absence_note, match
@@ -20,14 +21,16 @@ from ogive.model.parts import Trait
 
 
 def responses_for(
-    fit: Model | HasModel, data: object, options: Mapping[str, Any]
+    fit: Model | HasModel, data: object, options: Mapping[str, Any], caller: str = "score"
 ) -> tuple[Responses, tuple[str, ...]]:
     """The fit's own responses or else `data`, read with `options`; and the notes on that reading."""
     model = model_of(fit)
     if data is None:
         own = getattr(fit, "data", None)
         if own is None:
-            raise DataError("A Model holds no responses. Give those to be scored: ogive.score(model, data).")
+            raise DataError(
+                f"A Model holds no responses. Give those to be scored: ogive.{caller}(model, data=data)."
+            )
         if options:
             raise DataError(
                 f"The options {listing(options)} are for reading new data, but no data were given."
@@ -61,6 +64,18 @@ def group_codes(responses: Responses, trait: Trait) -> Ints:
                 f'{known}. Correct the label, or use method="wle", which needs no groups.'
             )
     return np.array([positions[parse(label)] for label in responses.group.labels])[responses.group.codes]
+
+
+def n_answered(model: Model, cells: Cells) -> Ints:
+    """(persons,) how many calibrated items each answered."""
+    calibrated = np.sort(np.concatenate([each.items for each in model.sets]))
+    return (cells if len(calibrated) == cells.shape[1] else cells.take_items(calibrated)).answered
+
+
+def frequencies(responses: Responses) -> dict[str, Floats]:
+    """The columns `count` and `weight` of a per-person table, where the data have them."""
+    given = {"count": responses.counts, "weight": responses.weights}
+    return {name: values for name, values in given.items() if values is not None}
 
 
 def _refuse_unseen(model: Model, responses: Responses) -> None:

@@ -12,7 +12,7 @@ from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
-from ogive.model.curves import pieces
+from ogive.model.curves import in_pieces, pieces
 from ogive.model.parts import ItemSet, Trait, needed_spacing
 from ogive.model.peaks import search_nodes
 
@@ -64,12 +64,21 @@ def scoring_grid(sets: Sequence[ItemSet], trait: Trait, longest: int) -> Grid:
     return Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
 
 
+def log_joint(indicators: Indicators, trait: Trait, theta: Floats) -> Floats:
+    """(columns, Q) the folded log probabilities of the answers and log density of the trait."""
+
+    def folded(at: Floats) -> Floats:
+        tables = [each.family.log_table(each.values, at[:, None]) for each in indicators.sets]
+        return indicators.fold(tables, trait.density.log_table(trait.values, at[:, None])[0])
+
+    return in_pieces(folded, theta, indicators.sets)
+
+
 def _reduced(
     indicators: Indicators, trait: Trait, theta: Floats, reducer: Callable[[Posteriors], tuple[Floats, ...]]
 ) -> tuple[Floats, ...]:
     """What `reducer` makes of every person's posterior over the nodes `theta`."""
-    tables = [each.family.log_table(each.values, theta[:, None]) for each in indicators.sets]
-    table = indicators.fold(tables, trait.density.log_table(trait.values, theta[:, None])[0])
+    table = log_joint(indicators, trait, theta)
     return joined(run_pass(indicators.blocks(block_size(indicators, len(theta))), SharedGrid(table), reducer))
 
 

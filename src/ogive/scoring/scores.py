@@ -15,7 +15,7 @@ from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
-from ogive.scoring.inputs import group_codes, responses_for
+from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
 from ogive.scoring.posterior import posterior_moments
 
@@ -44,11 +44,8 @@ def score(fit: Model | HasModel, data: object = None, method: str = "eap", **opt
         model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
     groups = group_codes(responses, model.trait)
     with own_threads():
-        columns = _estimates(model, responses.cells, groups, method)
-    for name, values in (("count", responses.counts), ("weight", responses.weights)):
-        if values is not None:
-            columns[name] = values
-    scores = pd.DataFrame(columns, index=responses.index)
+        columns = estimates(model, responses.cells, groups, method)
+    scores = pd.DataFrame(columns | frequencies(responses), index=responses.index)
     scores.attrs = {"model": model.title, "method": method, "notes": (*notes, *_notes(columns["theta"]))}
     return scores
 
@@ -84,9 +81,9 @@ def _method(name: str) -> str:
     return plain
 
 
-def _estimates(model: Model, cells: Cells, groups: Ints, method: str) -> dict[str, Floats]:
+def estimates(model: Model, cells: Cells, groups: Ints, method: str) -> dict[str, Floats]:
     calibrated = np.sort(np.concatenate([each.items for each in model.sets]))
-    answered = (cells if len(calibrated) == cells.shape[1] else cells.take_items(calibrated)).answered
+    answered = n_answered(model, cells)
     everyone = Indicators(cells, model.sets, None, groups, len(model.trait.groups))
     weighted = _weighted_scores(everyone)
 

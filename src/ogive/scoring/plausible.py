@@ -1,0 +1,91 @@
+"""`plausible_values`: random draws from each person's posterior (Mislevy, 1991)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.errors import ModelError
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass
+from ogive.model.model import HasModel, Model, model_of
+from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
+from ogive.scoring.posterior import log_joint, scoring_grid
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FINER = 3
+"""With this many cells to each of the EAP grid's, a draw's distribution function is right within 0.0005."""
+_MOST_DRAWS = 200_000_000
+_STREAM = 1991
+"""Keeps the draws apart from those of data that were simulated with the same seed."""
+
+
+def plausible_values(
+    fit: Model | HasModel, n: int = 10, data: object = None, seed: int = 0, **options: Any
+) -> pd.DataFrame:
+    """One row per input person, with `n` draws `pv1`, `pv2`, ... that are NaN for those with no answers.
+
+    Each draw is from the person's posterior under their own group, with the model taken as known. `data`
+    and `options` are as in `ogive.score`. The same `seed` gives the same draws.
+    """
+    import pandas as pd
+
+    for name, value, least in ("number of plausible values", n, 1), ("seed", seed, 0):
+        if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+            shown = repr(value) if np.isscalar(value) else f"a {type(value).__name__}"
+            raise ModelError(f"The {name} is {shown}, but must be a whole number from {least} up.")
+    model = model_of(fit)
+    responses, notes = responses_for(fit, data, options, "plausible_values")
+    trait, answered = model.trait, n_answered(model, responses.cells)
+    if int(n) * len(answered) > _MOST_DRAWS:
+        raise ModelError(f"{n:,} draws for {len(answered):,} rows are over {_MOST_DRAWS:,}. Ask for fewer.")
+    groups = group_codes(responses, trait)
+    indicators = Indicators(responses.cells, model.sets, None, groups, len(trait.groups))
+
+    grid = scoring_grid(model.sets, trait, int(answered.max()))
+    spacing = grid.spacing / _FINER
+    if own := trait.density.own_grid:
+        # Such a density has corners at its own nodes, which must therefore be among these.
+        grid, spacing = own, own.spacing / max(np.ceil(own.spacing / spacing), 8)
+    theta = replace(grid, spacing=spacing).theta
+
+    draws = np.random.default_rng([_STREAM, seed]).random((len(answered), n))
+
+    def draw(each: Posteriors) -> Floats:
+        return theta[0] + spacing * _quantiles(each.chances.T, draws[each.block.rows])
+
+    blocks = indicators.blocks(block_size(indicators, len(theta)))
+    found = run_pass(blocks, SharedGrid(log_joint(indicators, trait, theta)), draw)
+    for block, values in zip(blocks, found, strict=True):
+        draws[block.rows] = values
+    draws[answered == 0] = np.nan
+    table = pd.DataFrame(draws, responses.index, [f"pv{number + 1}" for number in range(n)], copy=False)
+    table = table.assign(**frequencies(responses))
+    table.attrs = {"model": model.title, "seed": seed, "notes": notes}
+    return table
+
+
+def _quantiles(heights: Floats, levels: Floats) -> Floats:
+    """(persons, n) quantiles, counted in cells, of densities with these (persons, Q) heights at the nodes.
+
+    The log density is taken as straight across a cell. That shaves the same share off every cell of a normal
+    curve, and so keeps its variance, which straight lines in the density itself would inflate.
+    """
+    heights = np.ascontiguousarray(heights)
+    growth = heights[:, 1:] / heights[:, :-1]
+    growth[growth == 1] += 1e-12
+    masses = heights[:, :-1] * (growth - 1) / np.log(growth)
+    rows = np.arange(len(heights))[:, None]
+    # One running sum over all the persons lets one search serve them all.
+    ends = masses.cumsum().reshape(masses.shape)
+    targets = ends[:, -1:] - (1 - levels) * masses.sum(axis=1, keepdims=True)
+    cells = (np.searchsorted(ends.ravel(), targets) - rows * masses.shape[1]).clip(0, masses.shape[1] - 1)
+    part = (1 - (ends[rows, cells] - targets) / masses[rows, cells]).clip(0, 1 - 1e-12)
+    rate = growth[rows, cells]
+    return cells + np.log1p(part * (rate - 1)) / np.log(rate)
