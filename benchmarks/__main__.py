@@ -22,11 +22,17 @@ def time_cell(timing: Timing | None) -> str:
 
 
 def ratio_cells(workload: Workload, timings: dict[str, Timing]) -> list[str]:
-    peers = [timing.seconds for name, timing in timings.items() if name != "ogive" and timing.calls]
+    peers = [
+        (timing.seconds, "") if timing.calls else (timing.at_least, "over ")
+        for name, timing in timings.items()
+        if name != "ogive" and (timing.calls or timing.at_least)
+    ]
     if not peers or not timings["ogive"].calls:
         return ["-", f"{workload.target:g}x"]
-    ratio = min(peers) / timings["ogive"].seconds
-    return [f"{ratio:.1f}x", f"{workload.target:g}x, {'met' if ratio >= workload.target else 'missed'}"]
+    seconds, over = min(peers)
+    ratio = seconds / timings["ogive"].seconds
+    verdict = "met" if ratio >= workload.target else "undecided" if over else "missed"
+    return [f"{over}{ratio:.1f}x", f"{workload.target:g}x, {verdict}"]
 
 
 def loglik_cell(timing: Timing | None) -> str:
@@ -60,7 +66,7 @@ def print_results(results: Results, names: list[str]) -> None:
     )
     print_table(
         "Log-likelihood of each one's estimates on one common fine grid. Higher is closer to the maximum; "
-        "priors on asymptotes lower it by design.",
+        "priors on asymptotes and exponents lower it by design.",
         names,
         [
             [workload.name, *(loglik_cell(timings.get(name)) for name in names)]

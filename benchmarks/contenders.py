@@ -1,7 +1,7 @@
 """How each Python package is called. `peers.R` does the same for the R packages.
 
 A contender does its imports when it is made. It has `fit(responses, model)`, `estimates(fit)` (the
-arguments of `truth.Parameters`), and a method `task(fit, responses)` for each other task that it can do.
+arguments of `truth.log_likelihood`), and a method `task(fit, responses)` for each other task that it can do.
 """
 
 import importlib
@@ -10,10 +10,19 @@ from types import MappingProxyType
 
 import numpy as np
 
+from benchmarks.workloads import item_models
+
+
+def rows(**columns):
+    """A dict for each item, from a sequence for each parameter."""
+    by_item = zip(*map(np.asarray, columns.values()), strict=True)
+    return [dict(zip(columns, values, strict=True)) for values in by_item]
+
 
 class Ogive:
     package = "ogive"
     models = None  # all of them
+    compiles = False
 
     def __init__(self, task):
         self.ogive = importlib.import_module("ogive")
@@ -26,12 +35,24 @@ class Ogive:
                 importlib.import_module(name)
 
     def fit(self, responses, model):
+        self.item_models = item_models(model, responses.shape[1])
+        if "," in model:
+            model = {f"item{number}": name for number, name in enumerate(self.item_models, 1)}
         return self.ogive.fit(responses, model)
 
     def estimates(self, fit):
-        items = fit.model.items
-        columns = {name: items[name] for name in ("a", "c", "u") if name in items}
-        return {**columns, "b": items.filter(regex=r"^b\d*$"), "sd": fit.latent["sd"].iloc[0]}
+        def item(row, model):
+            def numbered(letter):
+                return row.filter(regex=rf"^{letter}\d+$").to_numpy(float)
+
+            if model == "nominal":
+                return {"slopes": [0, *numbered("a")], "intercepts": [0, *numbered("d")]}
+            if model in ("gpcm", "pcm", "rsm"):
+                return {"a": row["a"], "steps": numbered("b")}
+            return {"b": numbered("b"), **row.filter(["a", "b", "c", "u", "s"])}
+
+        found = [row.dropna() for _, row in fit.model.items.iterrows()]
+        return {"items": list(map(item, found, self.item_models)), "sd": fit.latent["sd"].iloc[0]}
 
     def standard_errors(self, fit, responses):
         return fit.items
@@ -41,6 +62,16 @@ class Ogive:
 
     def wle_scores(self, fit, responses):
         return self.ogive.score(fit, method="wle")
+
+    def score_table(self, fit, responses):
+        return self.ogive.score_table(fit)
+
+    def plausible_values(self, fit, responses):
+        return self.ogive.plausible_values(fit, n=10)
+
+    def classification(self, fit, responses):
+        result = self.ogive.classification(fit, [0.0])
+        return result.persons, result.accuracy, result.consistency
 
     def whole_analysis(self, fit, responses):
         ogive = self.ogive
@@ -65,6 +96,7 @@ class Theta:
     package = "theta-irt"
     # Its 1PL, with one free slope, is the Rasch model on another scale.
     models = MappingProxyType({"rasch": "1PL", "2pl": "2PL", "3pl": "3PL", "4pl": "4PL"})
+    compiles = True
 
     def __init__(self, task):
         self.theta = importlib.import_module("theta")
@@ -73,7 +105,7 @@ class Theta:
         return self.theta.fit(responses, self.models[model])
 
     def estimates(self, fit):
-        return {"a": fit.a, "b": fit.b, "c": fit.c, "u": fit.d}
+        return {"items": rows(a=fit.a, b=fit.b, c=fit.c, u=fit.d)}
 
     def standard_errors(self, fit, responses):
         return fit.standard_errors(responses)
@@ -85,19 +117,41 @@ class Theta:
 
 class PyMirt:
     package = "mirt"
-    # Its 1PL fixes the trait's SD as well as the slopes: the nearest that it has to the Rasch model.
-    models = MappingProxyType({"rasch": "1PL", "2pl": "2PL", "3pl": "3PL", "4pl": "4PL", "graded": "GRM"})
+    # Its 1PL, PCM and RSM fix the trait's SD as well as the slopes: the nearest that it has to those models.
+    models = MappingProxyType(
+        {"rasch": "1PL", "2pl": "2PL", "3pl": "3PL", "4pl": "4PL", "lpe": "5PL"}
+        | {"graded": "GRM", "gpcm": "GPCM", "pcm": "PCM", "rsm": "RSM", "nominal": "NRM"}
+    )
+    compiles = False
 
     def __init__(self, task):
         self.mirt = importlib.import_module("mirt")
 
     def fit(self, responses, model):
         # The one departure from its defaults: no other contender's fit includes standard errors.
-        return self.mirt.fit_mirt(responses, self.models[model], compute_standard_errors=False)
+        mirt, plain, size = self.mirt, {"compute_standard_errors": False}, responses.shape[1]
+        # fit_mirt has no name for these two.
+        if model == "rsm":
+            return mirt.EMEstimator(**plain).fit(
+                mirt.RatingScaleModel(size, int(responses.max()) + 1), responses
+            )
+        if model == "lpe":
+            curves = mirt.FiveParameterLogistic(size).set_parameters(guessing=np.zeros(size))
+            curves.set_free_parameter_masks(dict.fromkeys(["guessing", "upper"], np.zeros(size, bool)))
+            return mirt.EMEstimator(**plain).fit(curves, responses, start="model")
+        return mirt.fit_mirt(responses, [self.models[name] for name in item_models(model, size)], **plain)
 
     def estimates(self, fit):
-        names = {"discrimination": "a", "difficulty": "b", "thresholds": "b", "guessing": "c", "upper": "u"}
-        return {names[name]: values for name, values in fit.model.parameters.items()}
+        model, found = fit.model, fit.model.parameters
+        if model.model_name == "RSM":
+            steps = np.add.outer(found["difficulty"], found["thresholds"])
+            return {"items": rows(a=np.ones(len(steps)), steps=steps)}
+        names = {"discrimination": "a", "difficulty": "b", "thresholds": "b"}
+        names |= {"guessing": "c", "upper": "u", "asymmetry": "s"}
+        # In a mixed test the family comes first, as in "GRM.thresholds".
+        items = [model.get_item_parameters(item) for item in range(model.n_items)]
+        items = [{name.split(".")[-1]: value for name, value in item.items()} for item in items]
+        return {"items": [{names.get(name, name): value for name, value in item.items()} for item in items]}
 
     def standard_errors(self, fit, responses):
         # What fit_mirt runs for its default standard errors.
@@ -112,6 +166,18 @@ class PyMirt:
 
     def wle_scores(self, fit, responses):
         return self.mirt.fscores(fit, responses, method="WLE")
+
+    def score_table(self, fit, responses):
+        from mirt.scoring import eapsum_table
+
+        return eapsum_table(fit)
+
+    def plausible_values(self, fit, responses):
+        return self.mirt.generate_plausible_values(fit, responses, n_plausible=10, seed=0)
+
+    def classification(self, fit, responses):
+        # Each person's probability alone: it has no accuracy or consistency.
+        return self.mirt.ability_posterior(fit, responses).classification_probabilities(0.0)
 
     def whole_analysis(self, fit, responses):
         mirt = self.mirt

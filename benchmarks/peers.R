@@ -1,13 +1,25 @@
 # Times one R package. The arguments and the output are those of worker.py. Needs jsonlite.
 peers <- list(
   mirt = list(
-    models = c(rasch = "Rasch", "2pl" = "2PL", "3pl" = "3PL", "4pl" = "4PL", graded = "graded"),
-    fit = function(responses, model) mirt(responses, 1, model, verbose = FALSE),
+    models = c(rasch = "Rasch", "2pl" = "2PL", "3pl" = "3PL", "4pl" = "4PL", lpe = "5PL",
+               graded = "graded", gpcm = "gpcm", pcm = "Rasch", rsm = "rsm", nominal = "nominal"),
+    fit = function(responses, model) {
+      # The LPE is the 5PL with its asymptotes held at 0 and 1.
+      factors <- if (model[1] == "5PL") sprintf("F1 = 1-%1$d\nFIXED = (1-%1$d, g), (1-%1$d, u)", ncol(responses)) else 1
+      mirt(responses, factors, rep_len(model, ncol(responses)), verbose = FALSE)
+    },
     estimates = function(fit) {
-      found <- coef(fit, IRTpars = TRUE, simplify = TRUE)
-      column <- function(pattern) found$items[, grep(pattern, colnames(found$items))]
-      Filter(length, list(a = column("^a"), b = column("^b"), c = column("^g"), u = column("^u"),
-                          sd = sqrt(found$cov[1, 1])))
+      item <- function(found) {
+        found <- found[1, ]
+        numbered <- function(letters) unname(found[grep(paste0("^", letters, "[0-9]+$"), names(found))])
+        a <- found[["a1"]]
+        if ("ak0" %in% names(found)) return(list(slopes = a * numbered("ak"), intercepts = numbered("d")))
+        if ("b1" %in% names(found)) return(list(a = a, steps = numbered("b") - found[["c"]]))
+        if ("d1" %in% names(found)) return(list(a = a, b = -numbered("d") / a))
+        list(a = a, b = -found[["d"]] / a, c = found[["g"]], u = found[["u"]],
+             s = if ("logS" %in% names(found)) exp(found[["logS"]]) else 1)
+      }
+      list(items = unname(lapply(head(coef(fit), -1), item)), sd = sqrt(coef(fit, simplify = TRUE)$cov[1, 1]))
     },
     # TOL = NaN takes the given values as the estimates.
     standard_errors = function(fit, responses) {
@@ -19,25 +31,35 @@ peers <- list(
            fscores(fit, full.scores.SE = TRUE), fscores(fit, method = "ML", full.scores.SE = TRUE))
     },
     ml_scores = function(fit, responses) fscores(fit, method = "ML", full.scores.SE = TRUE),
-    wle_scores = function(fit, responses) fscores(fit, method = "WLE", full.scores.SE = TRUE)
+    wle_scores = function(fit, responses) fscores(fit, method = "WLE", full.scores.SE = TRUE),
+    score_table = function(fit, responses) fscores(fit, method = "EAPsum", full.scores = FALSE, verbose = FALSE),
+    plausible_values = function(fit, responses) fscores(fit, plausible.draws = 10)
   ),
   # No standard errors: tam.se leaves out the covariances between parameters, which is a smaller job.
   TAM = list(
-    models = c(rasch = "rasch", "2pl" = "2pl", "3pl" = "3pl"),
+    # Its "2PL" gives each category of an item a slope, which is the nominal model.
+    models = c(rasch = "1PL", pcm = "PCM", rsm = "RSM", "2pl" = "2PL", nominal = "2PL", gpcm = "GPCM", "3pl" = "3PL"),
     fit = function(responses, model) {
       items <- ncol(responses)
       switch(model,
-        rasch = tam.mml(responses, verbose = FALSE),
-        "2pl" = tam.mml.2pl(responses, verbose = FALSE),
-        "3pl" = tam.mml.3pl(responses, est.guess = seq_len(items), guess = rep(0.2, items), verbose = FALSE)
+        "2PL" = ,
+        GPCM = tam.mml.2pl(responses, irtmodel = model, verbose = FALSE),
+        "3PL" = tam.mml.3pl(responses, est.guess = seq_len(items), guess = rep(0.2, items), verbose = FALSE),
+        tam.mml(responses, irtmodel = model, verbose = FALSE)
       )
     },
     estimates = function(fit) {
-      a <- fit$B[, 2, 1]
-      Filter(length, list(a = a, b = -fit$AXsi[, 2] / a - c(fit$beta), c = fit$guess, sd = sqrt(c(fit$variance))))
+      item <- function(j) {
+        slopes <- unname(fit$B[j, , 1])
+        intercepts <- unname(fit$AXsi[j, ]) + slopes * c(fit$beta)
+        if (is.null(fit$guess)) return(list(slopes = slopes, intercepts = intercepts))
+        list(a = slopes[2], b = -intercepts[2] / slopes[2], c = fit$guess[[j]])
+      }
+      list(items = lapply(seq_len(nrow(fit$AXsi)), item), sd = sqrt(c(fit$variance)))
     },
     ml_scores = function(fit, responses) tam.wle(fit, WLE = FALSE, progress = FALSE),
-    wle_scores = function(fit, responses) tam.wle(fit, progress = FALSE)
+    wle_scores = function(fit, responses) tam.wle(fit, progress = FALSE),
+    plausible_values = function(fit, responses) tam.pv(fit, nplausible = 10, verbose = FALSE)
   ),
   # Its tasks need no fit. Its parallel analysis is on polychoric correlations, against 20 random samples.
   psych = list(
@@ -53,18 +75,24 @@ peers <- list(
 
 given <- as.list(setNames(commandArgs(TRUE), c("package", "task", "model", "file", "items", "seconds", "calls")))
 peer <- peers[[given$package]]
-if (!given$task %in% names(peer) || !given$model %in% names(peer$models)) quit()
+wanted <- strsplit(given$model, ",")[[1]]
+if (!given$task %in% names(peer) || !all(wanted %in% names(peer$models))) quit()
 if (given$task == "fit" && is.null(peer$estimates)) quit()
 suppressPackageStartupMessages(library(given$package, character.only = TRUE))
 
 responses <- matrix(readBin(given$file, "integer", file.size(given$file), size = 1),
                     ncol = as.integer(given$items), byrow = TRUE)
 colnames(responses) <- paste0("item", seq_len(ncol(responses)))
-model <- peer$models[[given$model]]
+model <- unname(peer$models[wanted])
 now <- function() as.numeric(Sys.time())
+report <- function(line) {
+  cat("\n", jsonlite::toJSON(line, auto_unbox = TRUE, digits = NA), "\n", sep = "")
+  flush(stdout())
+}
 
 for (call in seq_len(as.integer(given$calls))) {
   arguments <- if (given$task == "fit") list(responses, model) else list(peer$fit(responses, model), responses)
+  if (call == 1) report(list(started = now()))
   start <- now()
   result <- peer[[given$task]](arguments[[1]], arguments[[2]])
   line <- list(seconds = now() - start)
@@ -73,8 +101,7 @@ for (call in seq_len(as.integer(given$calls))) {
     if (given$task == "fit") line$estimates <- peer$estimates(result)
     deadline <- now() + as.numeric(given$seconds)
   }
-  cat("\n", jsonlite::toJSON(line, auto_unbox = TRUE, digits = NA), "\n", sep = "")
-  flush(stdout())
+  report(line)
   # Nothing here is compiled on first use, so a slow first call is not worth repeating.
-  if (now() > deadline || line$seconds > 5) break
+  if (now() > deadline || line$seconds > 3) break
 }

@@ -7,11 +7,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.truth import Parameters, log_likelihood, simulate
+from benchmarks.truth import log_likelihood, simulate
 from benchmarks.workloads import Workload
 
 HERE = Path(__file__).parent
@@ -27,6 +28,8 @@ class Timing:
     """Seconds for each finished call, the first one first."""
     trouble: str | None = None
     """Why there are none."""
+    at_least: float | None = None
+    """Seconds that an unfinished first call had taken when it was stopped."""
     loglik: float | None = None
     memory_mb: float | None = None
     version: str | None = None
@@ -63,15 +66,19 @@ def measure(workload: Workload, commands: dict[str, list[str]], limit: float) ->
         arguments = [workload.task, workload.model, file, workload.items, WARM_SECONDS, MOST_CALLS]
         for name, command in commands.items():
             lines, trouble = run([*command, *map(str, arguments)], limit)
+            started = lines.pop(0)["started"] if lines else None
             if lines:
                 first = lines[0]
                 estimates = first.get("estimates")
                 timings[name] = Timing(
                     calls=tuple(line["seconds"] for line in lines),
-                    loglik=log_likelihood(responses, Parameters(**estimates)) if estimates else None,
+                    loglik=log_likelihood(responses, **estimates) if estimates else None,
                     memory_mb=first.get("memory_mb"),
                     version=first["version"],
                 )
+            elif started:
+                seconds = int(time.time() - started)
+                timings[name] = Timing(trouble=f"over {seconds} s", at_least=seconds)
             elif trouble:
                 timings[name] = Timing(trouble=trouble)
     return timings

@@ -1,7 +1,8 @@
 """Times one Python contender in a process of its own, as `peers.R` does for R.
 
 Arguments: contender, task, model, file of int8 responses by row, items, seconds to spend, most calls.
-Prints a line of JSON after every call, so that a process stopped at the time limit still reports.
+Prints a line of JSON as the first call starts and after every call, so that a process stopped at the time
+limit still reports.
 Prints nothing if the contender lacks the model or the task.
 """
 
@@ -16,6 +17,8 @@ import numpy as np
 
 from benchmarks.contenders import CONTENDERS
 
+SLOW_SECONDS = 3
+
 
 def memory_mb(field: str) -> float:
     """From Linux's process status, since getrusage's peak starts at the parent's. NaN elsewhere."""
@@ -26,7 +29,7 @@ def memory_mb(field: str) -> float:
 
 def main(name: str, task: str, model: str, file: str, items: str, seconds: str, calls: str) -> None:
     kind = CONTENDERS[name]
-    if not hasattr(kind, task) or (kind.models and model not in kind.models):
+    if not hasattr(kind, task) or (kind.models and not set(model.split(",")) <= set(kind.models)):
         return
     contender = kind(task)
     responses = np.fromfile(file, dtype=np.int8).reshape(-1, int(items))
@@ -34,18 +37,19 @@ def main(name: str, task: str, model: str, file: str, items: str, seconds: str, 
     deadline = np.inf
     for call in range(int(calls)):
         arguments = (responses, model) if task == "fit" else (contender.fit(responses, model), responses)
+        if call == 0:
+            print(json.dumps({"started": time.time()}), flush=True)
         start = time.perf_counter()
         result = getattr(contender, task)(*arguments)
         line = {"seconds": time.perf_counter() - start}
         if call == 0:
             line |= {"memory_mb": memory_mb("VmHWM") - resident, "version": version(kind.package)}
             if task == "fit":
-                line["estimates"] = {
-                    k: np.asarray(v).tolist() for k, v in contender.estimates(result).items()
-                }
+                line["estimates"] = contender.estimates(result)
             deadline = time.perf_counter() + float(seconds)
-        print(json.dumps(line), flush=True)
-        if time.perf_counter() > deadline:
+        print(json.dumps(line, default=lambda array: np.asarray(array).tolist()), flush=True)
+        # A slow first call is worth repeating only where it includes compiling.
+        if time.perf_counter() > deadline or (line["seconds"] > SLOW_SECONDS and not kind.compiles):
             return
 
 

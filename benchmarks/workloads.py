@@ -1,12 +1,14 @@
 """What is timed: one row of WORKLOADS is one row of the results."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 
 @dataclass(frozen=True)
 class Workload:
     title: str
     model: str
+    """ogive's name for it. Several, between commas, are given to the items in turn."""
     persons: int
     items: int
     target: float
@@ -14,11 +16,25 @@ class Workload:
     task: str = "fit"
     """A method of the contenders. Any but "fit" is given a fresh fit, whose making is not timed."""
     categories: int = 2
+    """Of each item whose model allows more than two."""
 
     @property
     def name(self) -> str:
         return f"{self.title}, {self.persons:,} x {self.items:,}"
 
+
+def item_models(model: str, items: int) -> list[str]:
+    return list(islice(cycle(model.split(",")), items))
+
+
+FAMILIES = [
+    ("Generalised partial credit (5 categories)", "gpcm", 5),
+    ("Partial credit (5 categories)", "pcm", 5),
+    ("Rating scale (5 categories)", "rsm", 5),
+    ("Nominal (4 options)", "nominal", 4),
+    ("LPE", "lpe", 2),
+    ("Mixed (2PL, graded, GPCM, nominal)", "2pl,graded,gpcm,nominal", 4),
+]
 
 WORKLOADS = [
     Workload("2PL", "2pl", 5_000, 36, target=10),
@@ -29,9 +45,17 @@ WORKLOADS = [
     Workload("Rasch", "rasch", 100_000, 60, target=100),
     Workload("2PL", "2pl", 100_000, 60, target=50),
     Workload("3PL", "3pl", 100_000, 60, target=15),
+    *(
+        Workload(title, model, *size, target=10, categories=categories)
+        for title, model, categories in FAMILIES
+        for size in [(5_000, 20), (100_000, 40)]
+    ),
     Workload("Standard errors, 2PL", "2pl", 5_000, 36, target=3, task="standard_errors"),
     Workload("ML scores, 2PL", "2pl", 5_000, 36, target=3, task="ml_scores"),
     Workload("WLE scores, 2PL", "2pl", 5_000, 36, target=3, task="wle_scores"),
+    Workload("Sum-score table, graded", "graded", 5_000, 20, target=2, task="score_table", categories=5),
+    Workload("Plausible values (10), 2PL", "2pl", 5_000, 36, target=2, task="plausible_values"),
+    Workload("Classification at one cut, 2PL", "2pl", 5_000, 36, target=2, task="classification"),
     Workload("2PL, errors, M2, S-X2, Q3, EAP and ML", "2pl", 5_000, 36, target=4, task="whole_analysis"),
     Workload("Cross-validation (4 folds), 2PL", "2pl", 5_000, 36, target=4, task="cross_validation"),
     Workload("Classical statistics", "2pl", 5_000, 36, target=2, task="classical"),
