@@ -194,7 +194,8 @@ def test_bad_input_gets_one_message(run, arguments, message):
 
 @pytest.mark.parametrize("command", ALL)
 def test_help_has_an_example(run, command):
-    assert f"Example: ogive {command.__name__}" in run(command.__name__, "--help").out
+    name = command.__name__.replace("_", "-")
+    assert f"Example: ogive {name}" in run(name, "--help").out
 
 
 def test_help_imports_nothing_heavy():

@@ -1,13 +1,13 @@
 """The commands. Each docstring is that command's help."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import ogive
 from ogive.cli.analyze import analyze
 from ogive.cli.check import check
 from ogive.cli.classical import classical
 from ogive.cli.compare import compare
+from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
@@ -20,6 +20,7 @@ from ogive.cli.options import (
     open_source,
 )
 from ogive.cli.output import print_csv, print_json, tell_notes
+from ogive.cli.scores import classify, score, score_table
 from ogive.display.document import Document, Paragraph, Table
 from ogive.display.text import counted
 
@@ -39,7 +40,7 @@ def fit(
     """
     from ogive.reporting.exports import fit_record
 
-    fitted = ogive.fit(ogive.read(open_source(file), **reading.arguments()), model, **estimation.arguments())
+    fitted = ogive.fit(*read_with_model(open_source(file), model, reading), **estimation.arguments())
     record = fit_record(fitted)
     tell_notes(fitted.notes)
     if json:
@@ -48,34 +49,6 @@ def fit(
         state = "" if fitted.converged else "; NOT CONVERGED"
         title = f"{fitted.title}, {counted(fitted.n_persons, 'person')}: {fitted.method}{state}."
         print(Document([Paragraph(title), Table(fitted.items, max_rows=None)]))
-
-
-def score(
-    model: ModelFile,
-    file: File,
-    /,
-    *,
-    method: Literal["eap", "map", "ml", "wle"] = "eap",
-    json: Json = False,
-    reading: Reading = NO_READING_OPTIONS,
-) -> None:
-    """Score each person under a saved model, as CSV. Items are matched by name.
-
-    Example: ogive score results/model.json new.csv --method wle > scores.csv
-
-    Parameters
-    ----------
-    method
-        The posterior's mean or mode, maximum likelihood, or Warm's weighted likelihood.
-    """
-    saved = ogive.load(model)
-    scores = ogive.score(saved, open_source(file), method, **reading.arguments())
-    notes = scores.attrs["notes"]
-    tell_notes(notes)
-    if json:
-        print_json({"model": saved.title, "method": method, "notes": notes, "scores": scores})
-    else:
-        print_csv(scores)
 
 
 def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = False) -> None:
@@ -98,4 +71,14 @@ def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = 
         print_csv(responses)
 
 
-ALL: tuple[Callable[..., None], ...] = (analyze, fit, check, classical, score, compare, simulate)
+ALL: tuple[Callable[..., None], ...] = (
+    analyze,
+    fit,
+    check,
+    classical,
+    score,
+    score_table,
+    classify,
+    compare,
+    simulate,
+)

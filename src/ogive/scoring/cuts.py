@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data.cells import DenseCells
 from ogive.data.responses import Responses
 from ogive.display.text import counted
-from ogive.errors import ModelError
+from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass, summed
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.peaks import search_nodes
-from ogive.model.simulation import simulate
+from ogive.model.simulation import draw_scores, draw_trait
 from ogive.scoring.decisions import Classification, agreement
 from ogive.scoring.inputs import group_codes, n_answered, responses_for
 from ogive.scoring.modes import person_sums
@@ -53,16 +54,14 @@ def classification(
     notes = [describe_total(model), *check_total(model)] if on == "total" else []
     bounds = marks if on == "theta" else _traits_at(model, marks)
     if population := data is None and not options and isinstance(fit, Model):
-        model = _reference_only(model)
-        data = simulate(
-            model, int(np.clip(_SIMULATED_CELLS // len(model.names), *_SIMULATED_PERSONS)), seed=0
-        )
-        responses, _ = responses_for(model, data, {})
+        model, responses = _population(model)
     else:
         responses, read = responses_for(fit, data, options, "classification")
         notes += read
 
     groups, answered = group_codes(responses, model.trait), n_answered(model, responses.cells)
+    if not answered.any():
+        raise DataError("Nobody answered an item that has estimates, so there is nobody to classify.")
     indicators = Indicators(responses.cells, model.sets, None, groups, len(model.trait.groups))
     eap = estimates(model, responses.cells, groups, "eap")["theta"]
     levels = np.searchsorted(bounds, eap, side="right")
@@ -124,11 +123,14 @@ def checked_cuts(cuts: ArrayLike) -> Floats:
     return marks
 
 
-def _reference_only(model: Model) -> Model:
+def _population(model: Model) -> tuple[Model, Responses]:
+    """The model for its reference group alone, and many simulated persons of that group."""
     trait, row = model.trait, slice(model.trait.reference, model.trait.reference + 1)
-    return replace(
-        model, trait=replace(trait, values=trait.values[row], groups=trait.groups[row], reference=0)
-    )
+    trait = replace(trait, values=trait.values[row], groups=trait.groups[row], reference=0)
+    n_persons = int(np.clip(_SIMULATED_CELLS // len(model.names), *_SIMULATED_PERSONS))
+    random = np.random.default_rng(0)
+    scores = draw_scores(model, draw_trait(trait, n_persons, random), random)
+    return replace(model, trait=trait), Responses(DenseCells(scores), model.names, model.codings)
 
 
 def _traits_at(model: Model, totals: Floats) -> Floats:
@@ -141,8 +143,8 @@ def _traits_at(model: Model, totals: Floats) -> Floats:
             lowest, highest = total_range(model)
             raise ModelError(
                 f"No theta has an expected total that rises through {total:g}. Totals run from {lowest} to "
-                f"{highest}, and expected ones lie between {expected.min():.1f} and {expected.max():.1f}. Give "
-                "a cut inside those; halves, such as 4.5, are allowed."
+                f"{highest}, and expected ones lie between {expected.min():.1f} and {expected.max():.1f}. "
+                "Give a cut inside those; halves, such as 4.5, are allowed."
             )
         low, high = nodes[cells[np.abs(nodes[cells] - centre).argmin()] + np.arange(2)]
         for _ in range(6):

@@ -54,14 +54,14 @@ def group_codes(responses: Responses, trait: Trait) -> Ints:
     if responses.group is None:
         raise DataError(
             f"The model has the groups {known}, and each person is scored under their own. Name the column "
-            'that holds them with group=, or use method="wle", which needs none.'
+            'that holds them with group=. Only ML and WLE scores (method="wle") need none.'
         )
     positions = {parse(label): position for position, label in enumerate(trait.groups)}
     for label in responses.group.labels:
         if parse(label) not in positions:
             raise DataError(
                 f"Column {responses.group.name} has the group {shown(label)}, but the model's groups are "
-                f'{known}. Correct the label, or use method="wle", which needs no groups.'
+                f'{known}. Correct the label. Only ML and WLE scores (method="wle") need no groups.'
             )
     return np.array([positions[parse(label)] for label in responses.group.labels])[responses.group.codes]
 

@@ -23,12 +23,12 @@ def total_range(model: Model) -> tuple[int, int]:
 
 
 def label_offset(model: Model) -> int | None:
-    """What turns a total into the sum of the answers as they are written, if those are consecutive numbers."""
+    """What turns a total into the sum of the answers as written, if those are consecutive numbers."""
     offset = 0
     for item in np.concatenate([each.items for each in model.sets]):
         coding = model.codings[item]
         numbers = sorted(label for label in coding.labels if not isinstance(label, str))
-        points = sorted(getattr(coding, "points", None) or coding.scores)
+        points = sorted(coding.points or coding.scores)
         shifts = {label - point for label, point in zip(numbers, points, strict=False)}
         if len(numbers) < len(points) or len(shifts) > 1 or numbers[0] % 1:
             return None
@@ -40,8 +40,9 @@ def describe_total(model: Model) -> str:
     """How the total relates to the user's own labels."""
     codings = [model.codings[item] for each in model.sets for item in each.items]
     sentence = f"The total adds up the points on {counted(len(codings), 'item')}, all of them answered"
-    if len(set(codings)) == 1 and not getattr(codings[0], "points", None):
-        sentence += f" ({codings[0]})."
+    first = codings[0]
+    if len(set(codings)) == 1 and first.labels != first.scores and not first.points:
+        sentence += f" ({first})."
     else:
         sentence += ". Each item counts from 0."
     if offset := label_offset(model):
@@ -71,10 +72,7 @@ def _doubts(model: Model) -> Iterator[str]:
         )
         slopes = each.family.trait_derivatives(each.values, np.array([mean]))[0][:, :, 0]
         for item, gain, steps in zip(each.items, gains, np.diff(slopes, axis=0).T, strict=True):
-            numbered = (
-                not getattr(each.family, "ordered", True)
-                and getattr(model.codings[item], "points", None) is None
-            )
+            numbered = not getattr(each.family, "ordered", True) and model.codings[item].points is None
             if numbered and len(steps) > 1 and steps.min() < 0:
                 shuffled.append(item)
             elif gain < 0:
