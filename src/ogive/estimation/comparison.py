@@ -11,7 +11,6 @@ import numpy as np
 
 from ogive.data.responses import Responses
 from ogive.errors import ModelError
-from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
 from ogive.families.catalogue import FAMILIES
@@ -95,7 +94,12 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     df = larger.n_params - smaller.n_params
     inner, outer = _constraints(smaller), _constraints(larger)
     shapes_nested = larger.model.trait.density.contains(smaller.model.trait.density)
-    if not (_nested(inner, outer) and _groups_nested(smaller, larger) and shapes_nested):
+    if not (
+        _families_nested(smaller, larger)
+        and _nested(inner, outer)
+        and _groups_nested(smaller, larger)
+        and shapes_nested
+    ):
         return {}, [_NOT_NESTED]
     if df == 0:
         if smaller.priors != larger.priors:
@@ -136,13 +140,28 @@ def _constraints(fit: Fit) -> Constraints:
     shared = len({values[cell] for cell in slopes[~parameters.free[slopes]]}) == 1
     found: Constraints = {}
     for each, section in zip(fit.model.sets, parameters.sections, strict=False):
-        letter = "b" if isinstance(section.term, ByLocation) else "d"
+        family, letter = each.family, section.term.names[each.family.n_slopes][0]
         for item, cells in zip(each.items.tolist(), section.cells.tolist(), strict=True):
             name = fit.model.names[item]
             found |= {(name, label): state for label, state in _IMPLIED.items()}
             for place, cell in enumerate(cells):
-                is_threshold = 0 < place < each.family.n_categories
-                key = name, f"threshold {place}" if is_threshold else each.family.names[place]
+                is_threshold = family.intercepts.start <= place < family.intercepts.stop
+                if 0 < place < family.n_slopes:
+                    # Several slopes count as one that is free, unless something holds any of them.
+                    if parameters.leader[cell] != cell:
+                        found[name, "a"] = (
+                            "fixed",
+                            (found[name, "a"], place, parameters.leader[cell], values[cell]),
+                        )
+                    continue
+                key = (
+                    name,
+                    f"threshold {place - family.n_slopes}"
+                    if is_threshold
+                    else family.names[place]
+                    if place
+                    else "a",
+                )
                 if parameters.leader[cell] != FIXED:
                     found[key] = "free", int(parameters.leader[cell])
                 elif place == 0 and sd_is_free:
@@ -154,6 +173,14 @@ def _constraints(fit: Fit) -> Constraints:
                 else:
                     found[key] = "fixed", values[cell]
     return found
+
+
+def _families_nested(smaller: Fit, larger: Fit) -> bool:
+    inner, outer = (
+        {fit.model.names[item]: each.family for each in fit.model.sets for item in each.items.tolist()}
+        for fit in (smaller, larger)
+    )
+    return all(family.within(other) for family, other in {(inner[name], outer[name]) for name in inner})
 
 
 def _nested(inner: Constraints, outer: Constraints) -> bool:

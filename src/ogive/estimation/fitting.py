@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,26 +24,29 @@ from ogive.estimation.em import Solution, maximise
 from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.options import leanings
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.quadrature import first_grid
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
 from ogive.estimation.shapes import reshaped, too_thin, widened
 from ogive.estimation.shortcuts import distinct_patterns
-from ogive.estimation.specification import Fixed, Priors, Specification, recipes_for, specify
-from ogive.estimation.starts import best_solution
+from ogive.estimation.specification import Fixed, Models, Priors, Specification, recipes_for, specify
+from ogive.estimation.starts import Sketch, best_solution
 from ogive.estimation.status import Review, priors_in_use, review
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import Estimation
+from ogive.families.catalogue import Recipe, recipe_for
 from ogive.model.model import OK, Model
 
 
 def fit(
     data: Any,
-    model: str | Mapping[str, str] = "auto",
+    model: Models = "auto",
     *,
     priors: Priors = "auto",
     fixed: Fixed | None = None,
+    tied: str | Sequence[str] = (),
     density: str = "normal",
     reference: Label | None = None,
     max_passes: int = 1000,
@@ -52,12 +55,15 @@ def fit(
 
     Args:
         data: `Responses`, or anything that `ogive.read` takes.
-        model: "rasch", "1pl", "2pl", "3pl", "4pl" or "graded", or a dict from item to one of those. "auto" is
-            the 2PL for binary items and the graded model for ordered ones.
-        priors: "auto" puts weak priors on c and u, and on any item whose slope runs away. "none" is plain
+        model: For binary items "rasch", "1pl", "2pl", "3pl", "4pl" or "lpe"; for ordered ones "graded",
+            "gpcm", "pcm" or "rsm"; "nominal" for options; a family from `ogive.custom_family`; or a dict from
+            item to one of those. "auto" is the 2PL for binary items and the graded model for ordered ones.
+        priors: "auto" puts weak priors on c, u and s, and on any item whose slope runs away. "none" is plain
             maximum likelihood, and "weak" puts weak priors on every item. A dict such as
             `{"a": "lognormal(0, 0.5)"}` or `{"c": {"q1": ogive.Beta(5, 17)}}` amends "auto".
-        fixed: Values to hold, as `{"c": 0.25}` for all items or `{"b": {"q1": 0.0}}`.
+        fixed: Values to hold, as `{"c": 0.25}` for all items or `{"b": {"q1": 0.0}}`. `{"c": "chance"}` is
+            one over each item's number of options.
+        tied: Parameters that take one value in all items, such as "c".
         density: The trait's shape: "normal", "histogram", "ramsay", or "davidian-4" with any degree.
         reference: For grouped data, the group whose mean is 0. The default is the first in sorted order.
         max_passes: The most passes over the data from any one start.
@@ -66,21 +72,24 @@ def fit(
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape = density_for(density)
-    responses = read(data)
-    recipes = recipes_for(responses, model)
+    tied = arguments["tied"] = _names(tied)
+    responses, recipes = responses_for(data, model)
     with own_threads(), np.errstate(all="ignore"):
         selection = select(responses, recipes)
-        specification = specify(responses, selection, recipes, priors, fixed, reference)
+        specification = specify(responses, selection, recipes, priors, fixed, tied, reference)
         likelihood, sampling = _likelihood(responses, selection, specification)
         title = listing(dict.fromkeys(recipes[item].title for item in selection.items.tolist()))
+        title = "".join(f"shared-{name} " for name in tied) + title
         answers = likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
         loadings = structure.trait_loadings(*answers)
-        unordered = screening.unordered_codes(*answers, loadings)
+        sketch = Sketch.of(likelihood.indicators, selection.tally, loadings)
+        unordered = screening.unordered_codes(*answers, loadings) if sketch.means is None else []
+        loadings = sketch.loadings
 
         with progress(f"Fitting the {title} model") as advance:
             climb = partial(_climb, priors, max_passes, advance)
-            solution = best_solution(specification, selection.tally, loadings, partial(climb, likelihood))
-            if (mirrored := _mirrored(likelihood, solution.parameters, solution.point.values)) is not None:
+            solution = best_solution(specification, sketch, partial(climb, likelihood))
+            if (mirrored := _mirrored(likelihood, solution, sketch)) is not None:
                 solution = _added(solution, climb(likelihood, solution.parameters, mirrored))
                 loadings = -loadings
             normal = solution = _on_stated_scale(likelihood, solution, specification)
@@ -112,6 +121,26 @@ def fit(
     calibrated = _model(responses, selection, found, title, method)
     estimation = Estimation(likelihood, solution, found.unbounded, sampling, normal.point.loglik)
     return Fit(calibrated, responses, tuple(notes), used_priors, estimation, arguments)
+
+
+def responses_for(data: Any, model: Models) -> tuple[Responses, list[Recipe]]:
+    """The responses as `model` explains them, by option where it assumes no order, and each item's recipe."""
+    asked = model.values() if isinstance(model, Mapping) else [model]
+    unordered = not all(recipe_for(each, binary=True).family.ordered for each in asked)
+    responses = read(data, unordered=True) if unordered else read(data)
+    responses = responses.scored or responses
+    recipes = recipes_for(responses, model)
+    if unordered:
+        pairs = zip(responses.items, recipes, strict=True)
+        responses = responses.by_option([name for name, recipe in pairs if not recipe.family.ordered])
+    return responses, recipes
+
+
+def _names(tied: str | Sequence[str]) -> tuple[str, ...]:
+    names = [tied] if isinstance(tied, str) else tied
+    if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
+        raise ModelError(f'`tied` is {tied!r}, but must name parameters, such as "c" or ["c", "u"].')
+    return tuple(sorted({name.strip().lower() for name in names}))
 
 
 def _own_copy(argument: Any) -> Any:
@@ -163,10 +192,11 @@ def _likelihood(
     return Likelihood(indicators, specification.trait), sampling
 
 
-def _mirrored(likelihood: Likelihood, parameters: Parameters, values: Floats) -> Floats | None:
+def _mirrored(likelihood: Likelihood, solution: Solution, sketch: Sketch) -> Floats | None:
     """The values for the reversed trait, if most slopes are negative and no constraint sets the direction."""
+    parameters, values = solution.parameters, solution.point.values
     sets, trait = likelihood.parts(parameters, values)
-    if structure.direction(np.concatenate([each.family.slopes(each.values) for each in sets])) > 0:
+    if structure.direction(leanings(sets, sketch.shares)) > 0:
         return None
     mirrored = Scale(parameters, values, trait.reference).moved(values, 0.0, -1.0)
     sds = parameters.sections[-1].cells[:, 1]

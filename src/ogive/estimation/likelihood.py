@@ -11,7 +11,6 @@ from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.booklets import Booklets
 from ogive.estimation.indicators import Block, Indicators
-from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, run_pass, summed
 from ogive.estimation.shortcuts import WeightedScores
@@ -59,9 +58,7 @@ class Likelihood:
         """The item sets and the trait at `values`."""
         *by_set, of_trait = parameters.split(values)
         sets = [
-            replace(
-                each, values=each.family.from_reported(own) if isinstance(section.term, ByLocation) else own
-            )
+            replace(each, values=section.term.plain(own))
             for each, section, own in zip(self.indicators.sets, parameters.sections, by_set, strict=False)
         ]
         return sets, replace(self.trait, values=of_trait)

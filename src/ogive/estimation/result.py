@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -16,11 +17,13 @@ from ogive.data.responses import Responses
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError
+from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
 from ogive.estimation.shapes import too_thin
 from ogive.estimation.uncertainty import Estimation
+from ogive.families.base import LOGGED, Family
 from ogive.model.model import Model
-from ogive.model.tables import D, baker_label, by_item, item_index, loading, parameter_columns
+from ogive.model.tables import baker_label, by_item, in_normal_metric, item_index, loading, parameter_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,18 +126,25 @@ class Fit(Displayable):
         }
         return pd.DataFrame({"n": answers, **columns, **words}, item_index(model.names))
 
+    @property
+    def options(self) -> pd.DataFrame:
+        """One row per option of each nominal item: who chose it, its points, and its slope and intercept.
+
+        Within an item these sum to 0 (Bock, 1972). Abler persons choose the options with higher slopes.
+        """
+        return option_table(self.model, self.data.tally, self.estimation)
+
     def slope_intercept(self) -> pd.DataFrame:
         """The parameters of the logit a * theta + d, with standard errors."""
         return self._table("d")
 
     def normal_ogive(self) -> pd.DataFrame:
         """The parameters in the normal-ogive metric, whose slopes are a / 1.702, with standard errors."""
-        table = self._table("b")
-        return table.assign(a=table["a"] / D, se_a=table["se_a"] / D)
+        return in_normal_metric(self._table("b"))
 
     def loadings(self) -> pd.DataFrame:
         """Each item's standardised factor loading with its standard error, and its communality."""
-        table, model = self._table("d"), self.model
+        table, model = self._table("b"), self.model
         values, sensitivity = loading(table["a"].to_numpy(), model.reference_sd)
         errors = (
             by_item(len(model.names), model.sets, self.estimation.standardised_slope_errors()) * sensitivity
@@ -142,7 +152,7 @@ class Fit(Displayable):
         return table[[]].assign(loading=values, se=errors, communality=values**2)
 
     def intervals(self, level: float = 0.95, form: str = "location") -> pd.DataFrame:
-        """Wald intervals, a row for each item and parameter. Those of c, u and the SD stay in their range."""
+        """Wald intervals, a row for each item and parameter. Those of c, u, s and the SD keep in range."""
         import pandas as pd
 
         if not (isinstance(level, Real) and 0 < level < 1):
@@ -154,10 +164,12 @@ class Fit(Displayable):
         )
         reach = NormalDist().inv_cdf((1 + level) / 2) * np.array([[-1.0], [1.0]]) * se
         names = index.get_level_values("parameter")
+        logged = (name for each in self.model.sets for name in each.family.extras if name.startswith(LOGGED))
+        positive = ["sd", *(name.removeprefix(LOGGED) for name in logged)]
         with np.errstate(all="ignore"):
             odds = estimate / (1 - estimate) * np.exp(reach / (estimate * (1 - estimate)))
             ends = np.select(
-                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(names == "sd", (2, 1))],
+                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(names.isin(positive), (2, 1))],
                 [1 / (1 + 1 / odds), estimate * np.exp(reach / estimate)],
                 estimate + reach,
             )
@@ -176,7 +188,7 @@ class Fit(Displayable):
         from ogive.data.reading import read
         from ogive.estimation.fitting import fit
 
-        responses = self.data if data is None else read(data)
+        responses = (self.data.scored or self.data) if data is None else read(data)
         responses = responses if items is None else responses.only(items)
         gone = set(self.data.items) - set(responses.items)
         arguments = dict(self.arguments, model=_without(self.arguments["model"], gone))
@@ -213,6 +225,11 @@ class Fit(Displayable):
 
     def _columns(self, letter: str) -> dict[str, Floats]:
         estimates, errors = self.estimation.estimates(letter), self.estimation.errors(letter)
+        for place, each in enumerate(self.model.sets):
+            if letter == "b" and each.family.derived(each.values[:0]):
+                more = self.estimation.derived(place, partial(_derived, each.family))
+                for table, columns in zip((estimates, errors), more, strict=True):
+                    table[place] = np.hstack([table[place], columns])
         return parameter_columns(len(self.model.names), self.model.sets, letter, estimates[:-1], errors[:-1])
 
     def _cells(self, letter: str) -> tuple[pd.MultiIndex, list[int]]:
@@ -240,6 +257,10 @@ class Fit(Displayable):
             if varies[cell]
         }
         return pd.MultiIndex.from_tuples(list(found.values()), names=["item", "parameter"]), list(found)
+
+
+def _derived(family: Family, values: Floats) -> Floats:
+    return np.column_stack(list(family.derived(values).values()))
 
 
 def _without(wish: Any, items: Collection[str]) -> Any:

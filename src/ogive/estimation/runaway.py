@@ -31,7 +31,8 @@ def with_weak_priors(parameters: Parameters, sets: Sequence[ItemSet], rows: Sequ
     for each, section, chosen in zip(sets, parameters.sections, rows, strict=False):
         if len(chosen):
             cells = section.cells[chosen]
-            parameters = parameters.with_prior(SLOPE_PRIOR, steepness_cells(parameters, cells[:, 0]))
+            slopes = cells[:, : each.family.n_slopes].ravel()
+            parameters = parameters.with_prior(SLOPE_PRIOR, steepness_cells(parameters, slopes))
             parameters = parameters.with_prior(INTERCEPT_PRIOR, cells[:, each.family.intercepts].ravel())
     return parameters
 
@@ -52,7 +53,7 @@ def running_away(
         strict=False,
     ):
         slopes = section.cells[:, 0]
-        steep = np.abs(each.family.slopes(own)) * sd > beyond
+        steep = np.abs(each.family.slopes(section.term.plain(own))) * sd > beyond
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
             cells = steepness_cells(parameters, slopes)
@@ -92,7 +93,7 @@ def stabilised(
     for each, section, own, chosen in zip(
         likelihood.indicators.sets, parameters.sections, parameters.split(pulled), rows, strict=False
     ):
-        excess = np.maximum(1, np.abs(each.family.slopes(own[chosen])) / _RESTART)
+        excess = np.maximum(1, np.abs(each.family.slopes(section.term.plain(own[chosen]))) / _RESTART)
         own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
     pulled = np.where(parameters.free, pulled[parameters.leader], values)
     return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
@@ -106,7 +107,7 @@ def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
 
 def _in_logit(section: Section) -> Bools:
     """Which of an item's parameters grow together as it gets steeper in one place."""
-    return np.array([name == "a" or name.startswith("d") for name in section.term.names])
+    return np.array([name.rstrip("0123456789") in ("a", "d", "t") for name in section.term.names])
 
 
 def steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:

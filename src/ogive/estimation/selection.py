@@ -98,7 +98,12 @@ def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
     miskeyed, on_keys = screening.miskeyed(data)
     for item, status in miskeyed.items():
         reasons[item] = f"{reasons[item]}; {status}" if item in reasons else status
-    notes += screening.rare_categories(data, items) + on_keys
+    # The notes on rare categories speak of an item's own thresholds.
+    by_item = [
+        not recipes or (recipes[item].family.ordered and not recipes[item].by_scale)
+        for item in items.tolist()
+    ]
+    notes += screening.rare_categories(data, items[by_item]) + on_keys
     return Selection(
         items, rows, cells, tally[items], reasons, tuple(notes), tuple(cautions), (*signs, *on_keys)
     )

@@ -6,27 +6,30 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells
-from ogive.data.responses import Label, Responses
+from ogive.data.responses import Coding, Label, Responses
 from ogive.densities.normal import NormalDensity
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import FIXED, Parameters, all_free
 from ogive.estimation.runaway import SLOPE_LIMIT, with_weak_priors
 from ogive.estimation.selection import Selection
+from ogive.families.base import LOGGED
 from ogive.families.catalogue import Recipe, recipe_for
-from ogive.families.priors import Prior, PriorLike, as_prior
+from ogive.families.coordinates import ByLocation
+from ogive.families.priors import LogNormal, Normal, Prior, PriorLike, as_prior
 from ogive.families.term import Term
 from ogive.model.parts import EVERYONE, ItemSet, Trait
 
 Priors: TypeAlias = str | Mapping[str, PriorLike | Mapping[str, PriorLike | None] | None]
-Fixed: TypeAlias = Mapping[str, float | Mapping[str, float]]
+Fixed: TypeAlias = Mapping[str, float | str | Mapping[str, float | str]]
+Models: TypeAlias = str | Recipe | Mapping[str, str | Recipe]
+_DIGITS = "0123456789"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,14 @@ class Specification:
     """For each cell, the value that it is fixed at, or NaN."""
 
 
-def recipes_for(data: Responses, model: str | Mapping[str, str]) -> list[Recipe]:
+class _Label(NamedTuple):
+    """A parameter as the user named it, and whether its cell holds its logarithm."""
+
+    name: str
+    logged: bool
+
+
+def recipes_for(data: Responses, model: Models) -> list[Recipe]:
     """The model asked for each item."""
     if isinstance(model, Mapping):
         _require_items(model, data.items, "model")
@@ -48,7 +58,7 @@ def recipes_for(data: Responses, model: str | Mapping[str, str]) -> list[Recipe]
     else:
         asked = [model] * len(data.items)
     wishes = [
-        (str(name), max(coding.scores, default=0) <= 1)
+        (name if isinstance(name, Recipe) else str(name), max(coding.scores, default=0) <= 1)
         for name, coding in zip(asked, data.codings, strict=True)
     ]
     recipes = {wish: recipe_for(wish[0], binary=wish[1]) for wish in set(wishes)}
@@ -61,23 +71,22 @@ def specify(
     recipes: Sequence[Recipe],
     priors: Priors,
     fixed: Fixed | None,
+    tied: Sequence[str],
     reference: Label | None,
 ) -> Specification:
     """Lay out the parameter table. A dict of priors amends the priors of "auto"."""
     if not isinstance(priors, Mapping) and priors not in ("auto", "none", "weak"):
         raise ModelError(f'priors={priors!r} is not known. Use "auto", "none", "weak" or a dict of priors.')
     names = [data.items[item] for item in selection.items]
-    own_recipes = [recipes[item] for item in selection.items]
     asked_priors = _by_item(priors if isinstance(priors, Mapping) else {}, data.items, "priors")
     asked_fixed = _by_item({} if fixed is None else fixed, data.items, "fixed")
-    located = {
-        name
-        for parameter, by_item in [*asked_priors.items(), *asked_fixed.items()]
-        for name in by_item
-        if parameter.rstrip("0123456789") == "b"
-    }
+    asked_ties = _by_item(dict.fromkeys(tied), data.items, "tied")
+    named = defaultdict(set)
+    for parameter, by_item in [*asked_priors.items(), *asked_fixed.items(), *asked_ties.items()]:
+        for name in by_item:
+            named[name].add(parameter.rstrip(_DIGITS))
 
-    sets, terms, set_recipes = _item_sets(names, own_recipes, selection.tally, located)
+    sets, terms, set_recipes = _item_sets(data, selection, recipes, named)
     trait = _trait(data, reference)
     parameters = all_free([*terms, trait.density], [*(len(each.items) for each in sets), len(trait.groups)])
     leader, fixed_values = parameters.leader.copy(), np.full(len(parameters.leader), np.nan)
@@ -86,21 +95,22 @@ def specify(
     ]
     fixed_values[anchors] = (0.0, 1.0)[: len(anchors)]
 
-    tied = defaultdict(list)
-    for section, recipe in zip(parameters.sections, set_recipes, strict=False):
-        parameters.lower[section.cells[:, 0]], parameters.upper[section.cells[:, 0]] = (
-            -SLOPE_LIMIT,
-            SLOPE_LIMIT,
-        )
-        for name, value in recipe.fixed.items():
-            fixed_values[section.cells[:, section.term.names.index(name)]] = value
-        for name in recipe.tied:
-            tied[recipe, name].append(section.cells[:, section.term.names.index(name)])
+    ties: dict[Any, list[int]] = defaultdict(list)
+    for each, section, recipe in zip(sets, parameters.sections, set_recipes, strict=False):
+        slopes = section.cells[:, : each.family.n_slopes]
+        parameters.lower[slopes], parameters.upper[slopes] = -SLOPE_LIMIT, SLOPE_LIMIT
+        for name, cells in zip(section.term.names, section.cells.T, strict=True):
+            fixed_values[cells] = recipe.fixed.get(name, np.nan)
+            if name.rstrip(_DIGITS) in recipe.tied:
+                ties[recipe, name, recipe.by_scale and section].extend(cells.tolist())
     parameters.upper[parameters.sections[-1].cells[:, 1]] = SLOPE_LIMIT
-    for cell, where, value in _cells(asked_fixed, "fixed", names, sets, parameters):
-        fixed_values[cell] = _fixed_number(value, where, parameters.lower[cell], parameters.upper[cell])
-    for parts in tied.values():
-        cells = np.concatenate(parts)
+    for cell, label, item, wish in _cells(asked_fixed, "fixed", names, sets, parameters):
+        limits = parameters.lower[cell], parameters.upper[cell]
+        fixed_values[cell] = _fixed_number(wish, label, item, data.n_options.get(item), *limits)
+    for cell, label, _, _ in _cells(asked_ties, "tied", names, sets, parameters):
+        ties[label.name].append(cell)
+    for joined in ties.values():
+        cells = np.array(sorted(joined))
         cells = cells[np.isnan(fixed_values[cells])]
         leader[cells] = cells[:1]
     leader[~np.isnan(fixed_values)] = FIXED
@@ -108,9 +118,9 @@ def specify(
 
     chosen = _chosen_priors(asked_priors, names, sets, parameters)
     if priors != "none":
-        named = {cell for cells in chosen.values() for cell in cells}
+        given = {cell for cells in chosen.values() for cell in cells}
         for cell, default in _family_priors(names, data.n_options, sets, parameters):
-            if cell not in named:
+            if cell not in given:
                 chosen[default].append(cell)
     for prior, under in chosen.items():
         parameters = parameters if prior is None else parameters.with_prior(prior, np.array(under))
@@ -121,26 +131,49 @@ def specify(
 
 
 def _item_sets(
-    names: Sequence[str], recipes: Sequence[Recipe], tally: Floats, located: set[str]
+    data: Responses, selection: Selection, recipes: Sequence[Recipe], named: Mapping[str, set[str]]
 ) -> tuple[list[ItemSet], list[Term], list[Recipe]]:
-    """Items that can be computed together, with the term that estimates them and their recipe."""
-    alike = defaultdict(list)
-    sizes = np.count_nonzero(tally, axis=1).tolist()
-    for item, (name, recipe, size) in enumerate(zip(names, recipes, sizes, strict=True)):
-        alike[recipe, size, name in located].append(item)
+    """Items that can be computed together, with the term that estimates them and their recipe.
+
+    `named` has the kinds of parameter that the user constrains in each item, which must be plain cells.
+    """
+    alike, used = defaultdict(list), selection.tally > 0
+    for place, (item, size) in enumerate(
+        zip(selection.items.tolist(), used.sum(axis=1).tolist(), strict=True)
+    ):
+        recipe, coding, kinds = recipes[item], data.codings[item], named.get(data.items[item], ())
+        if recipe.by_scale:
+            alike[recipe, max(coding.scores), recipe.coordinates, False].append(place)
+        else:
+            located = "b" in kinds and recipe.family.ordered
+            coordinates = ByLocation if located else None if {"a", "d"} & {*kinds} else recipe.coordinates
+            alike[recipe, size, coordinates, coding.points is not None].append(place)
     sets: list[ItemSet] = []
     terms: list[Term] = []
-    for (recipe, size, by_location), items in alike.items():
-        if recipe.family.binary and size > 2:
+    for (recipe, _, coordinates, keyed), places in alike.items():
+        if recipe.by_scale:
+            used[places] = used[places].any(axis=0)
+        scores, items = np.nonzero(used[places])[1].reshape(len(places), -1), selection.items[places].tolist()
+        if recipe.family.binary and scores.shape[1] > 2:
             raise ModelError(
-                f"The {recipe.title} model is for items with two categories, but {names[items[0]]} has "
-                f'{size}. Use the "graded" model, or "auto" to choose by item. If these are multiple-choice '
-                "options, score them as 0 and 1 first."
+                f"The {recipe.title} model is for items with two categories, but {data.items[items[0]]} has "
+                f'{scores.shape[1]}. Use the "graded" model, or "auto" to choose by item. If these are '
+                'multiple-choice options, score them with a key, or use the "nominal" model.'
             )
-        family, scores = recipe.family(size), np.nonzero(tally[items])[1].reshape(-1, size)
-        sets.append(ItemSet(family, np.array(items), scores, np.empty((len(items), 0))))
-        terms.append(ByLocation(family) if by_location else family)
-    return sets, terms, [recipe for recipe, _, _ in alike]
+        family = recipe.family(scores.shape[1])
+        points = (
+            np.array([_points(data.codings[item], own) for item, own in zip(items, scores, strict=True)])
+            if keyed
+            else None
+        )
+        sets.append(ItemSet(family, np.array(places), scores, np.empty((len(places), 0)), points))
+        terms.append(family if coordinates is None else coordinates(family))
+    return sets, terms, [recipe for recipe, *_ in alike]
+
+
+def _points(coding: Coding, scores: Ints) -> list[int]:
+    by_score = dict(zip(coding.scores, coding.points or (), strict=True))
+    return [by_score[score] for score in scores.tolist()]
 
 
 def _trait(data: Responses, reference: Label | None) -> Trait:
@@ -185,35 +218,63 @@ def _cells(
     names: Sequence[str],
     sets: Sequence[ItemSet],
     parameters: Parameters,
-) -> Iterator[tuple[int, str, Any]]:
-    """Each cell that is asked for, what to call it, and the wish. "b" stands for all of b1, b2, ..."""
+) -> Iterator[tuple[int, _Label, str, Any]]:
+    """Each cell that is asked for, its label, its item and the wish. "b" stands for all of b1, b2, ..."""
     for parameter, by_item in asked.items():
-        found = False
+        found, known = False, dict[str, None]()
         for each, section in zip(sets, parameters.sections, strict=False):
-            labels = each.labels("b" if isinstance(section.term, ByLocation) else "d")
-            for item, own, cells in zip(each.items.tolist(), labels, section.cells.tolist(), strict=True):
-                for label, cell in zip(own, cells, strict=True):
-                    if names[item] in by_item and parameter in (label, label.rstrip("0123456789")):
+            for item, scores, cells in zip(
+                each.items.tolist(), each.scores.tolist(), section.cells.tolist(), strict=True
+            ):
+                for label, cell in zip(section.term.cell_labels(tuple(scores)), cells, strict=True):
+                    known[label.removeprefix(LOGGED)] = None
+                    logged = label == LOGGED + parameter
+                    if names[item] in by_item and (logged or parameter in (label, label.rstrip(_DIGITS))):
                         found = True
-                        yield cell, f"{label} of {names[item]}", by_item[names[item]]
+                        yield (
+                            cell,
+                            _Label(parameter if logged else label, logged),
+                            names[item],
+                            by_item[names[item]],
+                        )
         if not found and not by_item.keys().isdisjoint(names):
-            known = dict.fromkeys(label for each in sets for own in each.labels("b") for label in own)
             raise ModelError(
                 f"`{argument}` names the parameter {parameter!r}, which the items named do not have here. "
-                f"This model has {listing(known)}, or d for an item whose b is left alone. For c use the "
-                "3PL, and for u the 4PL."
+                f"This model has {listing(known)}. An item takes b or d, not both, and the rating scale and "
+                "nominal models only d. For c use the 3PL, for u the 4PL, and for s the LPE."
             )
 
 
-def _fixed_number(value: Any, where: str, lower: float, upper: float) -> float:
+def _fixed_number(
+    wish: Any, label: _Label, item: str, n_options: int | None, lower: float, upper: float
+) -> float:
+    where = f"{label.name} of {item}"
+    if isinstance(wish, str) and wish.strip().lower() == "chance":
+        if not n_options:
+            raise ModelError(
+                f"Cannot fix {where} at chance, as its number of options is not known. Read the data with "
+                "key=... or n_options=... (--key, --n-options), or give a number."
+            )
+        wish = 1 / n_options
+    if label.logged:
+        lower, upper = np.exp([max(lower, -700), upper])
     try:
-        number = float(value)
+        number = float(wish)
     except (TypeError, ValueError):
         number = math.nan
     if not (math.isfinite(number) and lower <= number <= upper):
         span = f" from {lower:g} to {upper:g}" if math.isfinite(lower) else ""
-        raise ModelError(f"Cannot fix {where} at {value!r}: give a finite number{span}.")
-    return number
+        raise ModelError(f"Cannot fix {where} at {wish!r}: give a finite number{span}.")
+    return math.log(number) if label.logged else number
+
+
+def _prior_for(wish: PriorLike | None, label: _Label) -> Prior | None:
+    prior = None if wish is None else as_prior(wish)
+    if prior is None or not label.logged:
+        return prior
+    if not isinstance(prior, LogNormal):
+        raise ModelError(f"{label.name} is positive, so its prior must be lognormal(mean, sd), not {prior}.")
+    return Normal(prior.mean, prior.sd)
 
 
 def _chosen_priors(
@@ -227,8 +288,8 @@ def _chosen_priors(
     by_leader: dict[int, Prior | None] = {}
     for parameter, by_item in asked.items():
         given = [
-            (cell, where, None if wish is None else as_prior(wish))
-            for cell, where, wish in _cells({parameter: by_item}, "priors", names, sets, parameters)
+            (cell, f"{label.name} of {item}", _prior_for(wish, label))
+            for cell, label, item, wish in _cells({parameter: by_item}, "priors", names, sets, parameters)
         ]
         if any(prior for *_, prior in given) and not any(parameters.free[cell] for cell, *_ in given):
             raise ModelError(

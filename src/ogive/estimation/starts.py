@@ -3,36 +3,66 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.data.structure import direction
 from ogive.errors import ModelError
 from ogive.estimation.em import Solution
-from ogive.estimation.locations import ByLocation
+from ogive.estimation.indicators import Indicators
+from ogive.estimation.options import category_means
 from ogive.estimation.parameters import FIXED, Parameters, flattened
 from ogive.estimation.specification import Specification
-from ogive.families.base import Family
+from ogive.families.base import Family, correlation_with_scores
+from ogive.families.coordinates import ByLocation
+from ogive.model.tables import by_item
 
 Climb = Callable[[Parameters, Floats], Solution]
 
 
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """What a first look at the data says of each item."""
+
+    shares: list[Floats]
+    """(J, K) for each set, none of them 0."""
+    loadings: Floats
+    """(items,) correlations with the trait."""
+    means: list[Floats] | None
+    """(J, K) for each set, the mean trait in each category; only where some items have no order."""
+
+    @classmethod
+    def of(cls, indicators: Indicators, tally: Floats, loadings: Floats) -> Sketch:
+        """From the (items, scores) `tally`, and the `loadings` of the scores taken as numbers."""
+        sets = indicators.sets
+        chosen = [np.take_along_axis(tally[each.items], each.scores, axis=1) for each in sets]
+        shares = [np.where(each > 0, each, 0.5) for each in chosen]
+        shares = [each / each.sum(axis=1, keepdims=True) for each in shares]
+        if all(each.family.ordered for each in sets):
+            return cls(shares, loadings, None)
+        means = category_means(indicators, shares, loadings)
+        loadings = by_item(len(loadings), sets, list(map(correlation_with_scores, shares, means)))
+        known = [loadings[each.items] for each in sets if each.family.ordered]
+        sign = direction(np.concatenate(known)) if known else 1
+        return cls(shares, sign * loadings, [sign * each for each in means])
+
+
 def best_solution(
     specification: Specification,
-    tally: Floats,
-    loadings: Floats,
+    sketch: Sketch,
     climb: Climb,
     families: Sequence[Family] | None = None,
 ) -> Solution:
-    """Climb from the usual start. If asymptotes are free of priors, also from two others, and keep the best.
+    """Climb from the usual start. If extras are free of priors, also from two others, and keep the best.
 
     One is the maximum of the next simpler model, so a richer model never ends below it. The other is the
     maximum under the default priors. `families` stand in for the sets' own when the simpler model is fitted.
     """
     parameters = specification.parameters
     families = families or [each.family for each in specification.sets]
-    start = starting_values(specification, families, tally, loadings)
+    start = starting_values(specification, families, sketch)
     solutions = [climb(parameters, start)]
 
     simpler, fixed_values, steadied = list(families), specification.fixed_values.copy(), parameters
@@ -48,30 +78,31 @@ def best_solution(
 
     leader = np.where(np.isnan(fixed_values), parameters.leader, FIXED)
     nested = replace(specification, parameters=replace(parameters, leader=leader), fixed_values=fixed_values)
-    steps = [best_solution(nested, tally, loadings, climb, simpler), climb(steadied, start)]
+    steps = [best_solution(nested, sketch, climb, simpler), climb(steadied, start)]
     solutions += [climb(parameters, step.point.values) for step in steps]
     best = max(solutions, key=lambda each: each.point.objective + 1e-4 * each.converged)
     return replace(best, passes=sum(each.passes for each in solutions + steps))
 
 
-def starting_values(
-    specification: Specification, families: Sequence[Family], tally: Floats, loadings: Floats
-) -> Floats:
-    """Values from each item's (items, scores) `tally` and loading, made to meet the constraints."""
+def starting_values(specification: Specification, families: Sequence[Family], sketch: Sketch) -> Floats:
+    """Values from the `sketch`, made to meet the constraints."""
     parameters, trait = specification.parameters, specification.trait.values.copy()
     slope_cells = [section.cells[:, 0] for section in parameters.sections[:-1]]
     fixed = parameters.split(specification.fixed_values)
     low, high = parameters.support
     starts, replaced_slopes = [], []
-    for each, family, section, cells, own_fixed in zip(
-        specification.sets, families, parameters.sections, slope_cells, fixed, strict=False
+    for place, (each, family, section, cells, own_fixed) in enumerate(
+        zip(specification.sets, families, parameters.sections, slope_cells, fixed, strict=False)
     ):
-        chosen = np.take_along_axis(tally[each.items], each.scores, axis=1)
-        own = loadings[each.items]
+        shares, own = sketch.shares[place], sketch.loadings[each.items]
         shared = ~parameters.free[cells] | parameters.ties[cells].any(axis=1)
         own = np.where(shared, max(own.mean(), 0.2), np.where(low[cells] >= 0, np.maximum(own, 0.1), own))
         start: Floats = np.empty(own_fixed.shape)
-        start[:, : len(family.names)] = family.start(chosen / chosen.sum(axis=1, keepdims=True), own)
+        start[:, : len(family.names)] = (
+            family.start(shares, own)
+            if family.ordered or sketch.means is None
+            else family.start_from_means(shares, sketch.means[place])
+        )
         start[:, len(family.names) :] = [
             family.implied[name] for name in each.family.names[len(family.names) :]
         ]
@@ -81,14 +112,16 @@ def starting_values(
             start[:, 0] = np.copysign(
                 start[:, 0], np.where(np.isnan(own_fixed[:, 0]), start[:, 0], own_fixed[:, 0])
             )
-            start = family.to_reported(start)
-        if family.n_categories > 2:
+        start = section.term.from_plain(start)
+        if family.n_categories > 2 and family.ordered:
             _keep_order(start[:, family.intercepts], own_fixed[:, family.intercepts])
         starts.append(start)
     if parameters.free[parameters.sections[-1].cells[specification.trait.reference, 1]] and replaced_slopes:
         trait[:, 1] = np.mean(replaced_slopes)
 
     values = flattened([*starts, trait])
+    if parameters.ties.size:
+        values[parameters.ties.argmax(axis=0)] = values @ parameters.ties / parameters.ties.sum(axis=0)
     for prior, cells in parameters.priors:
         values[cells[(values[cells] <= low[cells]) | (values[cells] >= high[cells])]] = prior.typical
     values = np.where(parameters.free, values[parameters.leader], specification.fixed_values)

@@ -16,6 +16,7 @@ from ogive.estimation.em import Solution
 from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
+from ogive.families.base import LOGGED
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
@@ -75,6 +76,7 @@ def review(
     _mark_runaways(found, likelihood, asked, solution)
     _mark_directions(found, solution, loadings, tally)
     _mark_bounds(found, solution)
+    _mark_by_family(found, parameters, tally)
     _judge_trait(found, solution, tally)
     if likelihood.n_persons < _FEW_PERSONS:
         found.notes.append(
@@ -117,7 +119,7 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
         caution=True,
     )
     for each, section, rows in zip(found.sets, parameters.sections, endless, strict=False):
-        found.unbounded[section.cells[rows, : each.family.n_categories]] = True
+        found.unbounded[section.cells[rows, : each.family.intercepts.stop]] = True
         found.unbounded[runaway.steepness_cells(parameters, section.cells[rows, 0])] = True
 
 
@@ -130,7 +132,7 @@ def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally:
         slopes = section.cells[:, 0]
         own = parameters.free[slopes] & ~parameters.ties[slopes].any(axis=1)
         forced = ~own | parameters.has_prior[slopes]
-        against = opposed[each.items]
+        against = opposed[each.items] & each.family.ordered
         found.flat[each.items] = flat = _flat(each, found.trait, counts, point.grid.nodes, own)
         reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
         flats.append(flat)
@@ -152,10 +154,27 @@ def _mark_bounds(found: Review, solution: Solution) -> None:
                 at_bound[section.cells] @ (np.array(section.term.names) == name)
                 for section in parameters.sections[:-1]
             ],
-            f"{name} at its bound",
-            f"The estimate of {name} is on its bound for",
+            f"{name.removeprefix(LOGGED)} at its bound",
+            f"The estimate of {name.removeprefix(LOGGED)} is on its bound for",
             "It has no standard error there.",
         )
+
+
+def _mark_by_family(found: Review, parameters: Parameters, tally: Floats) -> None:
+    chosen: dict[tuple[str, str, str], list[Bools]] = defaultdict(
+        lambda: [np.zeros(len(each.items), dtype=bool) for each in found.sets]
+    )
+    for place, (each, section) in enumerate(zip(found.sets, parameters.sections, strict=False)):
+        answers = np.take_along_axis(tally[each.items], each.scores, axis=1)
+        if parameters.ties[section.cells[:, each.family.intercepts]].any():
+            answers[:] = answers.sum(axis=0)
+        for flag in each.family.flags(each.values, answers, None if each.keyed is None else 1.0 * each.keyed):
+            chosen[flag.status, flag.what, flag.advice][place] = flag.rows
+    for (status, what, advice), rows in chosen.items():
+        if what:
+            found.mark(rows, status, what, advice)
+        else:
+            found.give(rows, status)
 
 
 def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
@@ -171,7 +190,7 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
                 f"({listing(trait.groups[group] for group in np.flatnonzero(lost))}): the persons there are "
                 "too few or too alike, or gave only extreme answers. Merge such a group with another."
             )
-    elif _like_chance(solution, tally):
+    elif _like_chance(solution, found.sets, tally):
         found.notes.append(
             "The model fits little better than one in which the items are unrelated, so the slopes and any "
             "scores may reflect chance alone."
@@ -187,13 +206,15 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
             )
 
 
-def _like_chance(solution: Solution, tally: Floats) -> bool:
+def _like_chance(solution: Solution, sets: Sequence[ItemSet], tally: Floats) -> bool:
     """Whether the gain over unrelated items is what noise gives: about one unit for each free slope."""
     independent = np.vdot(tally, np.log(np.maximum(tally, 1e-300) / tally.sum(axis=1, keepdims=True)))
     gain, parameters = solution.point.loglik - independent, solution.parameters
-    if not -0.01 < gain < len(tally) + 2 * len(tally) ** 0.5:
+    most = sum(len(each.items) * each.family.n_slopes for each in sets)
+    if not -0.01 < gain < most + 2 * most**0.5:
         return False
-    slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+    pairs = zip(sets, parameters.sections, strict=False)
+    slopes = np.concatenate([section.cells[:, : each.family.n_slopes] for each, section in pairs], axis=None)
     n_slopes = len(set(parameters.leader[slopes].tolist()))
     return bool(gain < n_slopes + 2 * n_slopes**0.5)
 
@@ -205,8 +226,12 @@ def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope
     """
     family, (mean, sd) = items.family, trait.values[trait.reference, :2]
     slopes = np.abs(family.slopes(items.values))
-    logits = np.abs(items.values[:, family.intercepts] + items.values[:, :1] * mean).min(axis=1)
-    flat = (slopes * sd < 0.1) | ((logits > 8 * sd * slopes) & own_slope)
+    if not family.ordered:
+        return slopes * sd < 0.1
+    logits = slopes * np.abs(family.locations(items.values) - mean).min(axis=1)
+    # A slope for each of many steps adds up, so it is the whole item that must be flat.
+    sharpness = family.sharpness(items.values, family.information(items.values, np.array([mean])))
+    flat = (sharpness * sd < 0.1) | ((logits > 8 * sd * slopes) & own_slope)
     low = np.flatnonzero((slopes * sd < 0.65) & own_slope)
     if len(low):
         size = family.n_categories

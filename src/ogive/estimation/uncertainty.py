@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from ogive.estimation.covariance import Covariance, Sampling, covariance
 from ogive.estimation.em import Solution
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.locations import ByLocation
 from ogive.estimation.parameters import flattened
 from ogive.estimation.threads import own_threads
+from ogive.model.parts import ItemSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +66,23 @@ class Estimation:
         estimates = []
         for each, endless in zip(sets, parameters.split(self.unbounded * 1.0), strict=False):
             values = each.values if letter == "d" else each.family.to_reported(each.values)
-            endless[:, 1:] *= letter == "d"
+            endless[:, 1:] *= letter == "d" or not each.family.ordered
             estimates.append(np.where(endless, np.nan, values))
         endless = parameters.split(self.unbounded * 1.0)[-1]
         return [*estimates, np.where(endless, np.nan, trait.values)]
 
     def errors(self, letter: str) -> list[Floats]:
         """NaN for what is fixed, on a bound or undetermined."""
-        errors = []
-        for jacobian, block in zip(self._jacobians(letter), self.covariance.blocks, strict=True):
-            variances = np.einsum("jpr,jrs,jps->jp", jacobian, np.nan_to_num(block), jacobian)
-            unknown = ((jacobian != 0) & np.isnan(np.einsum("jpp->jp", block))[:, None]).any(axis=2)
-            errors.append(np.sqrt(np.where((variances > 0) & ~unknown, variances, np.nan)))
-        return errors
+        return list(map(_delta, self._jacobians(letter), self.covariance.blocks))
+
+    def derived(self, place: int, function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+        """(J, n) estimates and standard errors of a `function` of the values of the item set at `place`."""
+        parameters = self.solution.parameters
+        with np.errstate(all="ignore"):
+            values, jacobian = self._differentiated(place, function)
+            errors = _delta(jacobian, self.covariance.blocks[place])
+        endless = self.unbounded[parameters.sections[place].cells].any(axis=1, keepdims=True)
+        return np.where(endless, np.nan, values), np.where(endless, np.nan, errors)
 
     def matrix(self, letter: str) -> Floats:
         """(cells, cells), with NaN in the rows and columns that have no standard error."""
@@ -97,29 +102,48 @@ class Estimation:
     def standardised_slope_errors(self) -> list[Floats]:
         """For each item set, the (J,) standard errors of slope times SD. Either or both may be estimated."""
         parameters, values = self.solution.parameters, self.solution.point.values
-        errors, matrix = flattened(self.errors("d")), self.covariance.matrix
-        sd = parameters.sections[-1].cells[self.likelihood.trait.reference, 1]
+        blocks, matrix = self.covariance.blocks, self.covariance.matrix
+        reference = self.likelihood.trait.reference
+        sd = parameters.sections[-1].cells[reference, 1]
         found = []
-        for section in parameters.sections[:-1]:
-            slopes = section.cells[:, 0]
-            variances = np.where(parameters.free[slopes], errors[slopes] * values[sd], 0) ** 2
+        for place, each in enumerate(self.likelihood.indicators.sets):
+            cells = parameters.sections[place].cells
+            slopes, jacobian = self._differentiated(place, partial(_slopes, each))
+            variances = (_delta(jacobian, blocks[place])[:, 0] * values[sd]) ** 2
+            variances[~parameters.free[cells[:, 0]]] = 0
             if parameters.free[sd]:
-                variances += (values[slopes] * errors[sd]) ** 2
-                variances += 0 if matrix is None else 2 * values[slopes] * values[sd] * matrix[slopes, sd]
+                variances += slopes[:, 0] ** 2 * blocks[-1][reference, 1, 1]
+                shared = (
+                    0 if matrix is None else (jacobian[:, 0] * np.nan_to_num(matrix[cells, sd])).sum(axis=1)
+                )
+                variances += 2 * slopes[:, 0] * values[sd] * shared
             found.append(np.sqrt(np.where(variances > 0, variances, np.nan)))
         return found
 
+    def _differentiated(self, place: int, function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+        """(J, n) values of a function of one set's parameters, and its (J, n, P) derivatives in the cells."""
+        parameters, step = self.solution.parameters, 1e-6
+        term, own = parameters.sections[place].term, parameters.split(self.solution.point.values)[place]
+        plain = term.plain(own)
+        rises = [function(plain + nudge) - function(plain - nudge) for nudge in step * np.eye(own.shape[1])]
+        return function(plain), np.stack(rises, axis=2) / (2 * step) @ term.plain_jacobian(own)
+
     def _jacobians(self, letter: str) -> list[Floats]:
-        parameters, values = self.solution.parameters, self.solution.point.values
-        jacobians: list[Floats] = [
-            np.tile(np.eye(own.shape[1]), (len(own), 1, 1)) for own in parameters.split(values)
+        parameters = self.solution.parameters
+        return [
+            section.term.plain_jacobian(own) if letter == "d" else section.term.reported_jacobian(own)
+            for section, own in zip(
+                parameters.sections, parameters.split(self.solution.point.values), strict=True
+            )
         ]
-        parts = zip(
-            self.likelihood.indicators.sets, parameters.sections, parameters.split(values), strict=False
-        )
-        for place, (each, section, own) in enumerate(parts):
-            if isinstance(section.term, ByLocation):
-                jacobians[place] = section.term.jacobian(own) if letter == "d" else jacobians[place]
-            elif letter == "b":
-                jacobians[place] = each.family.reported_jacobian(own)
-        return jacobians
+
+
+def _slopes(each: ItemSet, values: Floats) -> Floats:
+    return each.family.slopes(values)[:, None]
+
+
+def _delta(jacobian: Floats, block: Floats) -> Floats:
+    """(J, n) standard errors from (J, n, P) derivatives and (J, P, P) covariances."""
+    variances = np.einsum("jpr,jrs,jps->jp", jacobian, np.nan_to_num(block), jacobian)
+    unknown = ((jacobian != 0) & np.isnan(np.einsum("jpp->jp", block))[:, None]).any(axis=2)
+    return np.sqrt(np.where((variances > 0) & ~unknown, variances, np.nan))

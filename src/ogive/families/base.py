@@ -5,18 +5,30 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Bools, Floats
 from ogive.families.priors import Prior
 from ogive.families.term import Term
+
+LOGGED = "log_"
+"""The prefix of a positive extra, which is estimated as its logarithm and reported as itself."""
+
+
+class Flag(NamedTuple):
+    """A status for some items, and the two halves of a note that names them."""
+
+    rows: Bools
+    status: str
+    what: str = ""
+    advice: str = ""
 
 
 @dataclass(frozen=True)
 class Family(Term):
-    """Items with a slope a, then K - 1 intercepts d, then any `extras`.
+    """Items with a slope a (or several), then K - 1 intercepts d, then any `extras`.
 
     Each intercept is estimated as it stands and reported as the location b = -d / a.
     """
@@ -29,6 +41,10 @@ class Family(Term):
     implied: ClassVar[dict[str, float]] = {}
     """Parameters of richer families that this one holds constant, which makes it nested in them."""
     binary: ClassVar[bool] = False
+    ordered: ClassVar[bool] = True
+    """Whether the categories have an order, and so the item a direction and locations b."""
+    logistic: ClassVar[bool] = True
+    """Whether, with two categories and any extras at their `implied` values, it is the 2PL."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -40,16 +56,28 @@ class Family(Term):
         A threshold is numbered by the score that it leads into, so a skipped category leaves a gap.
         """
         thresholds = [letter] if self.binary else [f"{letter}{score}" for score in scores[1:]]
-        return ("a", *thresholds, *self.extras)
+        extras = [name.removeprefix(LOGGED) for name in self.extras] if letter == "b" else self.extras
+        return ("a", *thresholds, *extras)
+
+    def cell_labels(self, scores: tuple[int, ...]) -> tuple[str, ...]:
+        return self.labels("d", scores)
 
     @property
+    def n_slopes(self) -> int:
+        return 1
+
+    @cached_property
     def intercepts(self) -> slice:
         """Where the intercepts, or the locations, stand among the P parameters."""
-        return slice(1, self.n_categories)
+        return slice(self.n_slopes, self.n_slopes + self.n_categories - 1)
 
     @abstractmethod
     def start(self, shares: Floats, loadings: Floats) -> Floats:
         """(J, P) starting values from (J, K) category shares and (J,) correlations with the trait."""
+
+    def start_from_means(self, shares: Floats, means: Floats) -> Floats:
+        """As `start`, from the (J, K) mean trait in each category."""
+        return self.start(shares, correlation_with_scores(shares, means))
 
     @abstractmethod
     def trait_derivatives(self, values: Floats, theta: Floats) -> tuple[Floats, Floats]:
@@ -63,6 +91,30 @@ class Family(Term):
         """The family that this one becomes when its last parameter takes that family's `implied` value."""
         return None
 
+    def within(self, other: Family) -> bool:
+        """Whether `other` has every curve of this family, extras aside."""
+        return type(self) is type(other) or (self.n_categories == 2 and self.logistic and other.logistic)
+
+    def flags(self, values: Floats, tally: Floats, points: Floats | None) -> list[Flag]:
+        """What users should know of the estimates, given (J, K) answers and, under a key, points."""
+        return []
+
+    def derived(self, values: Floats) -> dict[str, Floats]:
+        """(J,) functions of the parameters that are reported beside them."""
+        return {}
+
+    def locations(self, values: Floats) -> Floats:
+        """(J, K - 1) the places on the trait at which each item divides its categories."""
+        return self.to_reported(values)[:, self.intercepts]
+
+    def bends(self, values: Floats) -> tuple[Floats, Floats]:
+        """(J, n) slopes and intercepts of logistic curves that bend where and as sharply as the items."""
+        return np.repeat(values[:, :1], self.n_categories - 1, axis=1), values[:, self.intercepts]
+
+    def sharpness(self, values: Floats, information: Floats) -> Floats:
+        """(J,) the logistic slope that needs as fine a grid, given the items' (J, Q) information over it."""
+        return np.abs(self.slopes(values))
+
     def slopes(self, values: Floats) -> Floats:
         """(J,) how steeply, and in which direction, each item follows the trait."""
         return values[:, 0]
@@ -74,8 +126,8 @@ class Family(Term):
 
     def rescaled(self, values: Floats, mean: float, sd: float) -> Floats:
         moved = values.copy()
-        moved[:, self.intercepts] += values[:, :1] * mean
-        moved[:, 0] *= sd
+        moved[:, self.intercepts] += values[:, : self.n_slopes] * mean
+        moved[:, : self.n_slopes] *= sd
         return moved
 
     def to_reported(self, values: Floats) -> Floats:
@@ -83,17 +135,19 @@ class Family(Term):
         reported = values.copy()
         with np.errstate(divide="ignore", invalid="ignore"):
             reported[:, self.intercepts] /= -values[:, :1]
+        reported[:, self._logged] = np.exp(values[:, self._logged])
         return reported
 
     def from_reported(self, reported: Floats) -> Floats:
         """The inverse of `to_reported`."""
         values = reported.copy()
         values[:, self.intercepts] *= -reported[:, :1]
+        values[:, self._logged] = np.log(reported[:, self._logged])
         return values
 
     def reported_jacobian(self, values: Floats) -> Floats:
-        """(J, P, P) derivatives of `to_reported` (rows) in the values (columns), for the delta method."""
-        jacobian = np.tile(np.eye(values.shape[1]), (len(values), 1, 1))
+        jacobian = self.plain_jacobian(values)
+        jacobian[:, self._logged, self._logged] = np.exp(values[:, self._logged])
         with np.errstate(divide="ignore", invalid="ignore"):
             for place in range(1, self.n_categories):
                 jacobian[:, place, 0] = values[:, place] / values[:, 0] ** 2
@@ -103,6 +157,17 @@ class Family(Term):
     def logits(self, values: Floats, nodes: Floats) -> Floats:
         """(K - 1, J, Q) the lines a * theta + d."""
         return values[:, :1] * nodes[:, 0] + values[:, self.intercepts].T[:, :, None]
+
+    @cached_property
+    def _logged(self) -> list[int]:
+        return [place for place, name in enumerate(self.names) if name.startswith(LOGGED)]
+
+
+def correlation_with_scores(shares: Floats, means: Floats) -> Floats:
+    """(J,) each item's loading, from its categories' (J, K) shares and mean traits."""
+    scores = np.arange(shares.shape[1]) - shares @ np.arange(shares.shape[1])[:, None]
+    loadings = (shares * scores * means).sum(axis=1) / np.sqrt((shares * scores**2).sum(axis=1))
+    return np.clip(loadings, -0.95, 0.95)
 
 
 def logistic(logits: Floats) -> tuple[Floats, Floats]:

@@ -1,12 +1,16 @@
 """The models that users ask for by name: a family, and what is fixed or tied in it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ogive.errors import ModelError
 from ogive.families.base import Family
+from ogive.families.exponent import PositiveExponent
 from ogive.families.graded import Graded
 from ogive.families.logistic import FourParameter, ThreeParameter, TwoParameter
+from ogive.families.nominal import Nominal, option_contrasts
+from ogive.families.partial_credit import PartialCredit, rating_scale
+from ogive.families.term import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,10 @@ class Recipe:
     family: type[Family]
     fixed: Mapping[str, float] = field(default_factory=dict)
     tied: tuple[str, ...] = ()
+    coordinates: Callable[[Family], Term] | None = None
+    """What to estimate in place of the family's own parameters."""
+    by_scale: bool = False
+    """Whether ties join just the items of one rating scale, each of which then has all its categories."""
 
     @property
     def acronym(self) -> str:
@@ -36,14 +44,38 @@ RECIPES = {
         Recipe("2pl", "2PL", "two-parameter logistic", "Birnbaum, 1968", TwoParameter),
         Recipe("3pl", "3PL", "three-parameter logistic", "Birnbaum, 1968", ThreeParameter),
         Recipe("4pl", "4PL", "four-parameter logistic", "Barton & Lord, 1981", FourParameter),
+        Recipe("lpe", "LPE", "logistic positive exponent", "Samejima, 2000", PositiveExponent),
         Recipe("graded", "graded response", "graded response", "Samejima, 1969", Graded),
+        Recipe("gpcm", "GPCM", "generalised partial credit", "Muraki, 1992", PartialCredit),
+        Recipe("pcm", "partial credit", "partial credit", "Masters, 1982", PartialCredit, fixed={"a": 1.0}),
+        Recipe(
+            "rsm",
+            "rating scale",
+            "rating scale",
+            "Andrich, 1978",
+            PartialCredit,
+            fixed={"a": 1.0},
+            tied=("t",),
+            coordinates=rating_scale,
+            by_scale=True,
+        ),
+        Recipe(
+            "nominal",
+            "nominal response",
+            "nominal response",
+            "Bock, 1972",
+            Nominal,
+            coordinates=option_contrasts,
+        ),
     )
 }
 FAMILIES = {recipe.family.key: recipe.family for recipe in RECIPES.values()}
 
 
-def recipe_for(name: str, *, binary: bool) -> Recipe:
+def recipe_for(name: str | Recipe, *, binary: bool) -> Recipe:
     """The model called `name`, in any letter case. For "auto" it depends on whether the item is `binary`."""
+    if isinstance(name, Recipe):
+        return name
     plain = str(name).strip().lower()
     if plain == "auto":
         plain = "2pl" if binary else "graded"

@@ -22,7 +22,7 @@ class TwoParameter(Graded):
 
     key = "2pl"
     binary = True
-    implied: ClassVar[dict[str, float]] = {"c": 0.0, "u": 1.0}
+    implied: ClassVar[dict[str, float]] = {"c": 0.0, "u": 1.0, "log_s": 0.0}
 
     def sufficient_slopes(self, values: Floats) -> Floats:
         return values[:, :1].T

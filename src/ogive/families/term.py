@@ -52,6 +52,26 @@ class Term(ABC):
         ]
         return np.stack(columns, axis=2) / (2 * step)
 
+    def cell_labels(self, scores: tuple[int, ...]) -> tuple[str, ...]:
+        """`names` for a row whose categories have these K `scores`."""
+        return self.names
+
+    def plain(self, values: Floats) -> Floats:
+        """The values as a model holds them. Only `Coordinates` change them."""
+        return values
+
+    def from_plain(self, plain: Floats) -> Floats:
+        """The inverse of `plain`."""
+        return plain
+
+    def plain_jacobian(self, values: Floats) -> Floats:
+        """(J, P, P) derivatives of `plain` (rows) in the values (columns)."""
+        return np.tile(np.eye(values.shape[1]), (len(values), 1, 1))
+
+    def reported_jacobian(self, values: Floats) -> Floats:
+        """As `plain_jacobian`, for the parameters as they are reported."""
+        return self.plain_jacobian(values)
+
     def sufficient_slopes(self, values: Floats) -> Floats | None:
         """(K - 1, J) slopes of the log odds against category 0, if those are straight lines in the trait."""
         return None

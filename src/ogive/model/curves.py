@@ -77,8 +77,8 @@ def information(sets: Sequence[ItemSet], theta: Floats) -> Floats:
 
 
 def expected_score(sets: Sequence[ItemSet], theta: Floats) -> Floats:
-    """(Q,) the expected sum of scores."""
-    return np.sum([np.tensordot(each.scores.T, chances(each, theta)) for each in sets], axis=0)
+    """(Q,) the expected sum of points."""
+    return np.sum([np.tensordot(each.points.T, chances(each, theta)) for each in sets], axis=0)
 
 
 def peaks(curves: Callable[[Floats], Floats], sets: Sequence[ItemSet], trait: Trait) -> tuple[Floats, Floats]:
@@ -132,8 +132,8 @@ def crossings(pair: Sequence[ItemSet], names: Sequence[str], trait: Trait) -> pd
 
     def log_odds(each: ItemSet, theta: Floats) -> Floats:
         # Log odds tell curves apart far into the tails, where probabilities round to 0 or 1.
-        table, scores = each.family.log_table(each.values, theta[:, None])[:, 0], each.scores.T
-        return logsumexp(table, 0, scores - scores[0]) - logsumexp(table, 0, scores[-1] - scores)
+        table, scores = each.family.log_table(each.values, theta[:, None])[:, 0], each.points.T
+        return logsumexp(table, 0, scores - scores.min()) - logsumexp(table, 0, scores.max() - scores)
 
     def lead(theta: Floats) -> Floats:
         return log_odds(pair[0], theta) - log_odds(pair[1], theta)

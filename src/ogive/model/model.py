@@ -18,7 +18,15 @@ from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.model import curves
 from ogive.model.parts import ItemSet, Trait
-from ogive.model.tables import D, baker_label, by_item, item_index, loading, parameter_table
+from ogive.model.tables import (
+    baker_label,
+    by_item,
+    in_normal_metric,
+    item_index,
+    loading,
+    parameter_table,
+    reported_values,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,7 +114,7 @@ class Model(Displayable):
 
     def normal_ogive(self) -> pd.DataFrame:
         """The parameters in the normal-ogive metric, whose slopes are a / 1.702."""
-        return self._located().assign(a=self.slopes / D)
+        return in_normal_metric(self._located())
 
     def loadings(self) -> pd.DataFrame:
         """Each item's standardised factor loading, and its square, the communality."""
@@ -139,7 +147,7 @@ class Model(Displayable):
             return self.information(theta) ** -0.5
 
     def expected_score(self, theta: ArrayLike) -> Floats:
-        """The expected sum of the items' scores, which count from 0, in the shape of `theta`."""
+        """The expected total, counting scores from 0 or one point for a key, in the shape of `theta`."""
         return curves.along(partial(curves.expected_score, self.sets), theta, self.sets)
 
     def peak_information(self) -> tuple[float, float]:
@@ -197,8 +205,7 @@ class Model(Displayable):
         )
 
     def _located(self) -> pd.DataFrame:
-        reported = [each.family.to_reported(each.values) for each in self.sets]
-        return parameter_table(self.names, self.sets, "b", reported)
+        return parameter_table(self.names, self.sets, "b", list(map(reported_values, self.sets)))
 
     def _alone(self, name: str) -> ItemSet:
         if name not in self.names:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,9 +29,22 @@ class ItemSet:
     """(J, K) the score that each category stands for. A category that nobody chose is left out."""
     values: Floats
     """(J, P) in slope-intercept form."""
+    keyed: Ints | None = None
+    """(J, K) each category's points, where the categories are options under a key."""
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
+
+    @property
+    def points(self) -> Ints:
+        """(J, K) what each category adds to the total score."""
+        return self.scores if self.keyed is None else self.keyed
+
+    @property
+    def option_slopes(self) -> Floats:
+        """(J, K) how fast each category's log odds against the lowest rise with the trait, at 0."""
+        first = self.family.trait_derivatives(self.values, np.zeros(1))[0][:, :, 0]
+        return (first - first[0]).T
 
     def labels(self, letter: str) -> list[tuple[str, ...]]:
         """Each item's parameter names, with "d" for intercepts or "b" for locations."""
@@ -40,7 +53,8 @@ class ItemSet:
         return [named[scores] for scores in rows]
 
     def take(self, rows: Ints) -> ItemSet:
-        return replace(self, items=self.items[rows], scores=self.scores[rows], values=self.values[rows])
+        keyed = None if self.keyed is None else self.keyed[rows]
+        return ItemSet(self.family, self.items[rows], self.scores[rows], self.values[rows], keyed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +91,12 @@ def needed_spacing(
 
     `longest` is the most items that any one person answered.
     """
-    information = np.concatenate([each.family.information(each.values, theta) for each in sets])
+    by_set = [each.family.information(each.values, theta) for each in sets]
+    information = np.concatenate(by_set)
     if 0 < longest < len(information):
         information = np.partition(information, -longest, axis=0)[-longest:]
     precision = information.sum(axis=0).max() + trait.density.precision(trait.values)
-    steepest = max(np.abs(each.family.slopes(each.values)).max() for each in sets)
+    steepest = max(
+        each.family.sharpness(each.values, own).max() for each, own in zip(sets, by_set, strict=True)
+    )
     return spacing_for(float(precision), float(steepest), n_persons)

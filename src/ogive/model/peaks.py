@@ -30,8 +30,7 @@ def search_nodes(sets: Sequence[ItemSet], trait: Trait, fineness: float) -> Floa
     """
     lines = [np.column_stack([1 / trait.sds, -trait.means / trait.sds])]
     for each in sets:
-        slopes = np.repeat(each.family.slopes(each.values), each.family.n_categories - 1)
-        lines.append(np.column_stack([slopes, each.values[:, each.family.intercepts].ravel()]))
+        lines.append(np.column_stack([part.ravel() for part in each.family.bends(each.values)]))
     slopes, intercepts = np.concatenate(lines).T
     slopes = np.copysign(np.maximum(np.abs(slopes), _FLATTEST / trait.sds.max()), slopes)
     centres, widths = -intercepts / slopes, 1 / np.abs(slopes)

@@ -31,7 +31,8 @@ def parameter_table(
 ) -> pd.DataFrame:
     """One row per name, from a (J, P) array of `estimates`, and perhaps of `errors`, for each item set.
 
-    `letter` is "b" for locations or "d" for intercepts. A parameter that an item lacks is NaN.
+    `letter` is "b" for locations or "d" for intercepts. Columns beyond P are what the family derives from its
+    parameters. A parameter that an item lacks is NaN.
     """
     import pandas as pd
 
@@ -50,19 +51,32 @@ def parameter_columns(
     """The columns of `parameter_table`, in order."""
     given = {"": estimates} if errors is None else {"": estimates, "se_": errors}
     columns: dict[str, Floats] = defaultdict(lambda: np.full(n_items, np.nan))
-    ranks: dict[str, tuple[int, int]] = {}
+    ranks: dict[str, tuple[str, int]] = {}
     for which, each in enumerate(sets):
-        alike = defaultdict(list)
+        family, alike = each.family, defaultdict(list)
+        derived = (
+            tuple(family.derived(each.values[:0])) if estimates[which].shape[1] > len(family.names) else ()
+        )
         for row, labels in enumerate(each.labels(letter)):
-            alike[labels].append(row)
+            alike[labels + derived].append(row)
         for labels, rows in alike.items():
             for place, label in enumerate(labels):
-                is_threshold = 0 < place < each.family.intercepts.stop
-                ranks[label] = (1, int(label[1:] or 0)) if is_threshold else (2 * bool(place), 0)
+                is_extra = family.intercepts.stop <= place and label != "a"
+                ranks[label] = ("z", 0) if is_extra else (label[0], int(label[1:] or 0))
                 for prefix, arrays in given.items():
                     columns[prefix + label][each.items[rows]] = arrays[which][rows, place]
     order = [prefix + label for label in sorted(ranks, key=ranks.__getitem__) for prefix in given]
     return {label: columns[label] for label in order}
+
+
+def reported_values(each: ItemSet) -> Floats:
+    """(J, P + derived) the parameters with locations, then what the family derives from them."""
+    return np.column_stack([each.family.to_reported(each.values), *each.family.derived(each.values).values()])
+
+
+def in_normal_metric(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of reported parameters with its slopes, any intercepts and their standard errors over D."""
+    return table.assign(**{str(name): table[name] / D for name in table.filter(regex=r"^(se_)?[ad]\d*$")})
 
 
 def item_index(names: Sequence[str]) -> pd.Index[str]:

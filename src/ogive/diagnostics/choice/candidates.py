@@ -12,14 +12,13 @@ from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.fitting import fit
 from ogive.estimation.specification import recipes_for
-from ogive.families.catalogue import FAMILIES
 
 ModelName: TypeAlias = str | Mapping[str, str]
 Models: TypeAlias = ModelName | Iterable[ModelName]
 Request: TypeAlias = Mapping[str, Any]
 """The arguments of `ogive.fit`, apart from the data."""
 
-ASYMPTOTES = frozenset(name for family in FAMILIES.values() for name in family.implied)
+ASYMPTOTES = frozenset("cu")
 
 
 def listed(models: Models) -> list[ModelName]:
