@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ogive import plot as plot
     from ogive.data.examples import example as example
     from ogive.data.reading import read as read
+    from ogive.data.reading import testlets as testlets
     from ogive.data.responses import Responses as Responses
     from ogive.diagnostics.answers.item_fit import item_fit as item_fit
     from ogive.diagnostics.answers.item_fit import observed_expected as observed_expected
@@ -51,6 +52,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "example": "data.examples",
     "read": "data.reading",
+    "testlets": "data.reading",
     "Responses": "data.responses",
     "asymptote_evidence": "diagnostics.choice.asymptotes",
     "choose_model": "diagnostics.choice.choosing",

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 import ogive
 from ogive.cli.invocation import Invocation
+from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     EXAMPLE,
     NO_ESTIMATION_OPTIONS,
@@ -61,7 +62,7 @@ def analyze(
     folder, names = out or results_folder(file), _report_names(reports)
     check_writable(folder, [*names, *_NUMBERS], inputs=reading.files(file))
     source = open_source(file)
-    fitted = ogive.fit(ogive.read(source, **reading.arguments()), model, **estimation.arguments())
+    fitted = ogive.fit(*read_with_model(source, model, reading), **estimation.arguments())
     summary = Summary(fitted)
     contents = csv_text(fitted.items).encode(), csv_text(summary.scores).encode(), fitted.model.to_json()
     files = dict(zip(_NUMBERS, contents, strict=True))

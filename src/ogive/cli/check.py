@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 import ogive
 from ogive.cli.invocation import Invocation
+from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
@@ -55,12 +56,12 @@ def check(
 
     if table and without:
         raise ModelError("--table and --without do not combine. For a table of fewer items, use --items.")
-    data = ogive.read(open_source(file), **reading.arguments())
+    data, models = read_with_model(open_source(file), model, reading)
     if table == "correlations":
         correlations = ogive.tetrachoric(data)
         _print_table(table, correlations, (*data.notes, *correlations.attrs["notes"]), json)
         return
-    fitted = ogive.fit(data, model, **estimation.arguments())
+    fitted = ogive.fit(data, models, **estimation.arguments())
     if table:
         frame, notes = _table(table, fitted)
         _print_table(table, frame, (*fitted.notes, *notes), json)

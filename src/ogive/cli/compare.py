@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.models import read_for
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
@@ -44,7 +45,7 @@ def compare(
     seed
         The same seed gives the same folds.
     """
-    data = ogive.read(open_source(file), **reading.arguments())
+    data = read_for(open_source(file), split(models or []), reading)
     choice = ogive.choose_model(
         data, split(models or []) or None, folds != 0, folds=folds, seed=seed, **estimation.arguments()
     )

@@ -22,7 +22,9 @@ ModelFile = Annotated[str, Parameter(help="A model.json that `ogive analyze` or 
 ModelName = Annotated[
     str,
     Parameter(
-        help="rasch, 1pl, 2pl, 3pl, 4pl or graded. auto is 2pl for binary items and graded for others."
+        help="For binary items rasch, 1pl, 2pl, 3pl, 4pl or lpe; for ordered ones graded, gpcm, pcm or rsm; "
+        "for options nominal. auto is 2pl for binary items and graded for others. Give some items their own "
+        "model as in 3pl,q9:q12=gpcm."
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
@@ -54,6 +56,21 @@ def results_folder(file: str) -> Path:
 def split(values: list[str]) -> list[str]:
     """A list option may be repeated, or hold several values with commas between."""
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def by_items(parts: list[str], option: str, example: str) -> dict[str, str]:
+    """From the parts of 'q1,q2=a,r*=b', the value for each name, glob or range."""
+    values: dict[str, str] = {}
+    waiting: list[str] = []
+    for part in parts:
+        items, equals, value = (text.strip() for text in part.rpartition("="))
+        waiting.append(items if equals else part)
+        while equals and waiting:
+            if values.setdefault(wanted := waiting.pop(0), value) != value:
+                raise DataError(f"{option} gives {wanted} both {values[wanted]} and {value}. Give it one.")
+    if waiting:
+        raise DataError(f"{option} has {waiting[-1]} with no value. Write items first, as in {example}.")
+    return values
 
 
 @Parameter(name="*", group=Group.create_ordered("Reading (separate several values with commas)"))
@@ -113,6 +130,10 @@ class Reading:
         A workbook's sheet, by name or by number from 1.
     header
         The row of column names, from 1, or 0 for none. By default it is recognised.
+    n_options
+        How many options the multiple-choice items had, if they are scored already: 4, or q1:q9=4,q10=5.
+    testlet
+        Items to sum into one ordered item, such as passage=q1,q2,q3 or passage=q1:q3. May be repeated.
     """
 
     id: str | None = None
@@ -140,12 +161,18 @@ class Reading:
     transpose: Annotated[bool, Parameter(show_default=False)] = False
     sheet: str | None = None
     header: int | None = None
+    n_options: _Texts = None
+    testlet: _Texts = None
 
     def arguments(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
         given |= {name: split(value) for name, value in given.items() if isinstance(value, list)}
         if "where" in given:
             given["where"] = _where(given["where"])
+        if "n_options" in given:
+            given["n_options"] = _n_options(given["n_options"])
+        if given.pop("testlet", None) is not None:
+            given["testlets"] = testlet_sets(self.testlet or [])
         if self.header == 0:
             given["header"] = False
         return given
@@ -153,6 +180,27 @@ class Reading:
     def files(self, file: str) -> list[Path]:
         """Everything that reading `file` may open, which results must never replace."""
         return [Path(name).expanduser() for name in (file, self.key, self.wording) if name is not None]
+
+
+def _n_options(parts: list[str]) -> object:
+    from ogive.data.labels import parse
+
+    if len(parts) == 1 and "=" not in parts[0]:
+        return parse(parts[0]) or parts[0]
+    return {items: parse(number) for items, number in by_items(parts, "--n-options", "q1:q9=4").items()}
+
+
+def testlet_sets(texts: list[str]) -> dict[str, list[str]]:
+    """Each testlet's items, from texts such as 'passage=q1,q2'."""
+    sets: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, items = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise DataError(f"--testlet {text} has no name. Write the name first, as in passage=q1,q2,q3.")
+        if name in sets:
+            raise DataError(f"--testlet gives {name} twice. List all its items once, with commas between.")
+        sets[name] = split([items])
+    return sets
 
 
 def _where(texts: list[str]) -> dict[str, str]:
@@ -173,7 +221,10 @@ class Estimation:
     priors
         auto (the default), none, weak, or a parameter's prior such as 'c=beta(5,17)'. May be repeated.
     fixed
-        A parameter to hold: c=0.25 for every item, or c:q1=0.25 for item q1. May be repeated.
+        A parameter to hold: c=0.25 for every item, c:q1=0.25 for item q1, or c=chance for one over each
+        item's number of options. May be repeated.
+    tied
+        A parameter that has one value in all items, such as c.
     density
         The trait's shape: normal (the default), ramsay, davidian-4 (any degree) or histogram.
     reference
@@ -184,6 +235,7 @@ class Estimation:
 
     priors: _Texts = None
     fixed: _Texts = None
+    tied: _Texts = None
     density: str | None = None
     reference: str | None = None
     max_passes: int | None = None
@@ -192,6 +244,7 @@ class Estimation:
         given = {
             "priors": self.priors and _priors(self.priors),
             "fixed": self.fixed and _fixed(self.fixed),
+            "tied": self.tied and split(self.tied),
             "density": self.density,
             "reference": self.reference,
             "max_passes": self.max_passes,
@@ -218,9 +271,11 @@ def _fixed(texts: list[str]) -> dict[str, Any]:
         target, _, number = text.rpartition("=")
         parameter, _, item = (part.strip() for part in target.partition(":"))
         try:
-            value = float(number if parameter else "")
+            value = (
+                "chance" if parameter and number.strip().lower() == "chance" else float(parameter and number)
+            )
         except ValueError:
-            raise ModelError(f"--fixed {text} is not of the form c=0.25 or c:ITEM=0.25.") from None
+            raise ModelError(f"--fixed {text} is not of the form c=0.25, c=chance or c:ITEM=0.25.") from None
         if parameter in fixed and not (item and isinstance(fixed[parameter], dict)):
             raise ModelError(f"--fixed gives {parameter} twice. Give it for every item, or item by item.")
         fixed[parameter] = {**fixed.get(parameter, {}), item: value} if item else value

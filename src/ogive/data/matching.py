@@ -1,6 +1,6 @@
 """New data in a model's terms: its items by name, its codings, and nothing inferred from the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -18,6 +18,7 @@ from ogive.data.numeric import small_codes
 from ogive.data.options import Codes, Options, folded
 from ogive.data.reading import ALREADY_READ
 from ogive.data.responses import SKIP, Coding, Label, Responses
+from ogive.data.testlets import members_of, summed_into, unfolded
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
@@ -38,30 +39,54 @@ def match(
     """
     items, codings, options = tuple(items), tuple(codings), Options.checked(arguments)
     options = replace(options, missing=Codes(dict.fromkeys((*parse_all(missing), *options.missing))))
-    missing = tuple(options.missing)
+    _require_own_testlets(options, items, codings)
     if isinstance(source, Responses):
         if options.given - {"missing"} or not set(parse_all(arguments.get("missing", ()))) <= {
             *source.missing
         }:
             raise DataError(ALREADY_READ)
-        return _recoded(source, items, codings)
-    source = sources.one_person(source)
-    if (array := sources.as_array(source)) is None:
-        sheet = sources.load(source, sheet=options.sheet, header=options.header)
-        if hasattr(source, "tocoo"):
-            sheet = _with_item_names(sheet, items)
+        test = unfolded(items, codings, source.items)
+        single = _recoded(source, tuple(test), tuple(test.values()))
     else:
-        array, options = array.T if options.transpose else array, options.without("transpose")
-        _require_every_item(array.shape[1], items)
-        quick = small_codes(array, missing) if options.given <= {"missing"} else None
-        if quick and _are_scores(quick[1], codings):
-            return Responses(from_array(quick[0]), items, codings, missing=missing)
-        sheet = sources.from_array(array, items)
+        single = _from_source(sources.one_person(source), items, codings, options)
+    if single.items == items:
+        return single
+    owner = {part.name: item for item, coding in zip(items, codings, strict=True) for part in coding.parts}
+    return summed_into(single, owner, items, codings)
 
-    key = Key.of(options.key)
+
+def _from_source(
+    source: Any, items: tuple[str, ...], codings: tuple[Coding, ...], options: Options
+) -> Responses:
+    """The answers to `items`, with a testlet's own items in its place unless the source has only its sum."""
+
+    def by_position(n_columns: int) -> dict[str, Coding]:
+        test = unfolded(items, codings, items if n_columns == len(items) else ())
+        _require_every_item(n_columns, test)
+        return test
+
+    key, missing = Key.of(options.key), tuple(options.missing)
+    if (array := sources.as_array(source)) is not None:
+        array, options = array.T if options.transpose else array, options.without("transpose")
+        test = by_position(array.shape[1])
+        quick = small_codes(array, missing) if options.given <= {"missing"} else None
+        if quick and _are_scores(quick[1], test.values()):
+            return Responses(from_array(quick[0]), tuple(test), tuple(test.values()), missing=missing)
+        return _from_sheet(sources.from_array(array, tuple(test)), test, options, key)
+    sheet = sources.load(source, sheet=options.sheet, header=options.header)
+    if hasattr(source, "tocoo"):
+        test = by_position(len(sheet.by_name["item"].values))
+        return _from_sheet(_with_item_names(sheet, tuple(test)), test, options, key)
+    if tuple(test := unfolded(items, codings)) != items:
+        test = unfolded(items, codings, lay_out(sheet, options, key, (*test, *items)).answers.names)
+    return _from_sheet(sheet, test, options, key)
+
+
+def _from_sheet(sheet: Sheet, test: Mapping[str, Coding], options: Options, key: Key | None) -> Responses:
+    items, codings, missing = tuple(test), tuple(test.values()), tuple(options.missing)
     layout = lay_out(sheet, options, key, items)
-    answers, by_name = layout.answers, dict(zip(items, codings, strict=True))
-    tallies, used = answers.tallies(options.missing), [by_name[name] for name in answers.names]
+    answers = layout.answers
+    tallies, used = answers.tallies(options.missing), [test[name] for name in answers.names]
     skips = options.skips(used[0].skips)
     if skips.wrong and not used[0].skips.wrong:
         for name, coding in zip(answers.names, used, strict=True):
@@ -106,6 +131,22 @@ def _relabelled(coding: Coding, labels: tuple[Label, ...]) -> Coding:
     )
 
 
+def _require_own_testlets(options: Options, items: Sequence[str], codings: Sequence[Coding]) -> None:
+    """Repeating the model's testlets is harmless."""
+    if options.testlets is not None:
+        own = dict(zip(items, codings, strict=True))
+        for name, members in members_of(options.testlets, list(unfolded(items, codings))).items():
+            if name not in own or {part.name for part in own[name].parts} != set(members):
+                raise _other_testlet(name, members)
+
+
+def _other_testlet(name: str, members: Iterable[str]) -> DataError:
+    return DataError(
+        f"The model has no testlet {name} of {listing(members)}. Give the answers to the single items, "
+        "without testlets: the model sums its own."
+    )
+
+
 def _require_same_key(item: str, given: Coding, known: Coding) -> None:
     """Another key means another form, whose options are not those that the model describes."""
     new, old = (list(compress(coding.labels, coding.points or ())) for coding in (given, known))
@@ -123,7 +164,7 @@ def _no_skip_option(item: str) -> DataError:
     )
 
 
-def _require_every_item(n_columns: int, items: Sequence[str]) -> None:
+def _require_every_item(n_columns: int, items: Collection[str]) -> None:
     if n_columns != len(items):
         raise DataError(
             f"The array has {counted(n_columns, 'column')}, but the model has {counted(len(items), 'item')}. "
@@ -134,12 +175,11 @@ def _require_every_item(n_columns: int, items: Sequence[str]) -> None:
 def _with_item_names(sheet: Sheet, items: Sequence[str]) -> Sheet:
     """A sparse array's sheet, with its columns taken as the model's items."""
     old = sheet.by_name["item"]
-    _require_every_item(len(old.values), items)
     new = Column(old.name, np.array(items, dtype=object), old.codes)
     return replace(sheet, columns=tuple(new if column is old else column for column in sheet.columns))
 
 
-def _are_scores(highest: int, codings: Sequence[Coding]) -> bool:
+def _are_scores(highest: int, codings: Iterable[Coding]) -> bool:
     """Whether the codes 0 to `highest` score as themselves on every item, and no gap scores at all."""
     return all(
         not coding.skips.wrong and score_map(coding).get(code) == code
@@ -158,6 +198,14 @@ def _overlap_notes(absent: Sequence[str], extra: Sequence[str]) -> tuple[str, ..
     return (*notes, f"Not in the model, so ignored: {listing(extra)}.") if extra else notes
 
 
+def _scoring(testlet: Coding) -> dict[str, set[Label]]:
+    """The labels that score 1 on each of a testlet's items, which tell its key, direction and origin."""
+    return {
+        part.name: {label for label, score in score_map(part.coding).items() if score == 1}
+        for part in testlet.parts
+    }
+
+
 def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, ...]) -> Responses:
     """Each score goes back to its label, and from there to the model's score."""
     if source.items == items and source.codings == codings:
@@ -173,6 +221,8 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
     for own, j in zip(source.codings, target.tolist(), strict=True):
         if j >= 0 and own.points and codings[j].points:
             _require_same_key(items[j], own, codings[j])
+        if j >= 0 and own.parts and codings[j].parts and _scoring(own) != _scoring(codings[j]):
+            raise _other_testlet(items[j], (f"{part.name} ({part.coding})" for part in own.parts))
     seen = source.cells.tally() > 0
     lookup = np.zeros(seen.shape, dtype=np.int8)
     persons, old, scores = source.cells.entries()

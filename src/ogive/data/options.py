@@ -62,8 +62,9 @@ class Options:
     header: int | bool | None = None
     unordered: bool = False
     n_options: int | Mapping[str, int] | None = None
+    testlets: Mapping[str, str | Iterable[str]] | None = None
     given: frozenset[str] = frozenset()
-    """Which of the others the user gave, but for those that leave numeric cells as they are."""
+    """Which of the others the user gave, but for those that also suit responses read already."""
 
     @classmethod
     def checked(cls, arguments: Mapping[str, Any]) -> Options:
@@ -86,7 +87,7 @@ class Options:
                 raise DataError("`where` maps a column to the value to keep, such as {'time': 1}.")
         if "skipped" in given:
             given["missing"] = Codes(dict.fromkeys((*given.get("missing", ()), *given["skipped"])))
-        return cls(**given, given=frozenset(given) - {"unordered", "n_options"})
+        return cls(**given, given=frozenset(given) - {"unordered", "n_options", "testlets"})
 
     @property
     def roles(self) -> dict[str, str]:

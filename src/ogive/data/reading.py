@@ -17,6 +17,7 @@ from ogive.data.layout import Layout, lay_out
 from ogive.data.numeric import read_plain
 from ogive.data.options import Options
 from ogive.data.responses import Coding, Label, Responses, Skips
+from ogive.data.testlets import Sets, with_testlets
 from ogive.data.unordered import unordered_codings
 from ogive.display.text import listing
 from ogive.errors import DataError
@@ -54,6 +55,7 @@ def read(
     header: int | bool | None = None,
     unordered: bool = False,
     n_options: int | Mapping[str, int] | None = None,
+    testlets: Sets | None = None,
 ) -> Responses:
     """Read a table of responses: wide (a column for each item), long (id, item, resp) or of patterns.
 
@@ -91,9 +93,24 @@ def read(
         unordered: Whether text options with no key, such as A to E, are accepted, for the nominal model.
         n_options: For multiple-choice items that are scored already, how many options they had: one number,
             or a number for each name, glob or range.
+        testlets: Sets of items to sum, as in `ogive.testlets`.
     """
     options = Options.checked({name: value for name, value in locals().items() if name != "source"})
-    return with_n_options(_read(source, options), n_options)
+    responses = with_n_options(_read(source, options), n_options)
+    return responses if testlets is None else with_testlets(responses, testlets)
+
+
+def testlets(data: object, sets: Sets) -> Responses:
+    """Sum each set of items into one ordered item, which takes the place of the set's first.
+
+    A person who answered only some of a set has no sum for it. A model fitted to the result remembers the
+    sets, so it scores new answers to the single items.
+
+    Args:
+        data: `Responses`, or anything that `ogive.read` takes.
+        sets: Each testlet's name, and its items as names, globs or ranges: `{"passage": ["q1", "q2"]}`.
+    """
+    return with_testlets(read(data), sets)
 
 
 def _read(source: object, options: Options) -> Responses:

@@ -51,6 +51,8 @@ class Coding:
     """The same on all of a test's items."""
     points: tuple[int, ...] | None = None
     """Where `scores` only number a keyed item's options, what each label adds to the total score."""
+    parts: tuple[Part, ...] = ()
+    """For a testlet, the items whose scores it sums."""
 
     @property
     def skip_score(self) -> int:
@@ -67,6 +69,16 @@ class Coding:
     def __str__(self) -> str:
         pairs = [f"{label} = {score}" for label, score in zip(self.labels, self.scores, strict=True)]
         return ", ".join(pairs if len(pairs) <= 7 else [*pairs[:2], "...", pairs[-1]])
+
+
+@dataclass(frozen=True)
+class Part:
+    """An item within a testlet."""
+
+    name: str
+    coding: Coding
+    place: int
+    """Its position in the test before summing, which says whether a person reached it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,6 +96,18 @@ def rare_categories(data: Responses, items: Ints) -> list[str]:
     return notes
 
 
+def rare_options(data: Responses, items: Ints) -> list[str]:
+    """A note on the options that few chose, for `items` whose options are modelled without an order."""
+    thin = (data.tally > 0) & (data.tally < THIN)
+    named = [
+        f"{data.items[item]} ({listing(labels_scored(data.codings[item], np.flatnonzero(thin[item])), 4)})"
+        for item in items.tolist()
+        if thin[item].any()
+    ]
+    note = f"Fewer than {THIN} persons chose some options of {listing(named)}. Their curves are rough."
+    return [note] if named else []
+
+
 def miskeyed(data: Responses) -> tuple[dict[int, str], list[str]]:
     """The status of each item in which a wrong option behaves like the key, and a note on them.
 
