@@ -31,11 +31,12 @@ from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
 from ogive.estimation.shapes import reshaped, too_thin, widened
 from ogive.estimation.shortcuts import distinct_patterns
-from ogive.estimation.specification import Fixed, Models, Priors, Specification, recipes_for, specify
+from ogive.estimation.specification import Models, Specification, recipes_for, specify
 from ogive.estimation.starts import Sketch, best_solution
 from ogive.estimation.status import Review, priors_in_use, review
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.wishes import Fixed, Priors
 from ogive.families.catalogue import Recipe, recipe_for
 from ogive.model.model import OK, Model
 

@@ -10,6 +10,7 @@ from ogive.arrays import Bools, Floats, Ints
 from ogive.estimation.likelihood import Likelihood, Point
 from ogive.estimation.parameters import Parameters, Section
 from ogive.estimation.quadrature import first_grid
+from ogive.estimation.wishes import kind_of
 from ogive.families.priors import Normal
 from ogive.model.parts import ItemSet
 
@@ -107,7 +108,7 @@ def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
 
 def _in_logit(section: Section) -> Bools:
     """Which of an item's parameters grow together as it gets steeper in one place."""
-    return np.array([name.rstrip("0123456789") in ("a", "d", "t") for name in section.term.names])
+    return np.array([kind_of(name) in ("a", "d", "t") for name in section.term.names])
 
 
 def steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:

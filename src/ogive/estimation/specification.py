@@ -6,7 +6,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,17 +20,14 @@ from ogive.errors import ModelError
 from ogive.estimation.parameters import FIXED, Parameters, all_free
 from ogive.estimation.runaway import SLOPE_LIMIT, with_weak_priors
 from ogive.estimation.selection import Selection
-from ogive.families.base import LOGGED
+from ogive.estimation.wishes import Fixed, Priors, Wishes, chosen_priors, kind_of, kinds_named, require_items
 from ogive.families.catalogue import Recipe, recipe_for
 from ogive.families.coordinates import ByLocation
-from ogive.families.priors import LogNormal, Normal, Prior, PriorLike, as_prior
+from ogive.families.priors import Prior
 from ogive.families.term import Term
 from ogive.model.parts import EVERYONE, ItemSet, Trait
 
-Priors: TypeAlias = str | Mapping[str, PriorLike | Mapping[str, PriorLike | None] | None]
-Fixed: TypeAlias = Mapping[str, float | str | Mapping[str, float | str]]
 Models: TypeAlias = str | Recipe | Mapping[str, str | Recipe]
-_DIGITS = "0123456789"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +41,10 @@ class Specification:
     """For each cell, the value that it is fixed at, or NaN."""
 
 
-class _Label(NamedTuple):
-    """A parameter as the user named it, and whether its cell holds its logarithm."""
-
-    name: str
-    logged: bool
-
-
 def recipes_for(data: Responses, model: Models) -> list[Recipe]:
     """The model asked for each item."""
     if isinstance(model, Mapping):
-        _require_items(model, data.items, "model")
+        require_items(model, data.items, "model")
         asked = [model.get(name, "auto") for name in data.items]
     else:
         asked = [model] * len(data.items)
@@ -78,13 +69,10 @@ def specify(
     if not isinstance(priors, Mapping) and priors not in ("auto", "none", "weak"):
         raise ModelError(f'priors={priors!r} is not known. Use "auto", "none", "weak" or a dict of priors.')
     names = [data.items[item] for item in selection.items]
-    asked_priors = _by_item(priors if isinstance(priors, Mapping) else {}, data.items, "priors")
-    asked_fixed = _by_item({} if fixed is None else fixed, data.items, "fixed")
-    asked_ties = _by_item(dict.fromkeys(tied), data.items, "tied")
-    named = defaultdict(set)
-    for parameter, by_item in [*asked_priors.items(), *asked_fixed.items(), *asked_ties.items()]:
-        for name in by_item:
-            named[name].add(parameter.rstrip(_DIGITS))
+    asked_priors = Wishes.of("priors", priors if isinstance(priors, Mapping) else {}, data.items)
+    asked_fixed = Wishes.of("fixed", {} if fixed is None else fixed, data.items)
+    asked_ties = Wishes.of("tied", dict.fromkeys(tied), data.items)
+    named = kinds_named(asked_priors, asked_fixed, asked_ties)
 
     sets, terms, set_recipes = _item_sets(data, selection, recipes, named)
     trait = _trait(data, reference)
@@ -101,14 +89,13 @@ def specify(
         parameters.lower[slopes], parameters.upper[slopes] = -SLOPE_LIMIT, SLOPE_LIMIT
         for name, cells in zip(section.term.names, section.cells.T, strict=True):
             fixed_values[cells] = recipe.fixed.get(name, np.nan)
-            if name.rstrip(_DIGITS) in recipe.tied:
+            if kind_of(name) in recipe.tied:
                 ties[recipe, name, recipe.by_scale and section].extend(cells.tolist())
     parameters.upper[parameters.sections[-1].cells[:, 1]] = SLOPE_LIMIT
-    for cell, label, item, wish in _cells(asked_fixed, "fixed", names, sets, parameters):
-        limits = parameters.lower[cell], parameters.upper[cell]
-        fixed_values[cell] = _fixed_number(wish, label, item, data.n_options.get(item), *limits)
-    for cell, label, _, _ in _cells(asked_ties, "tied", names, sets, parameters):
-        ties[label.name].append(cell)
+    for wish in chain(*asked_fixed.placed(names, sets, parameters)):
+        fixed_values[wish.cell] = wish.number(parameters, data.n_options)
+    for wish in chain(*asked_ties.placed(names, sets, parameters)):
+        ties[wish.label].append(wish.cell)
     for joined in ties.values():
         cells = np.array(sorted(joined))
         cells = cells[np.isnan(fixed_values[cells])]
@@ -116,7 +103,7 @@ def specify(
     leader[~np.isnan(fixed_values)] = FIXED
     parameters = replace(parameters, leader=leader)
 
-    chosen = _chosen_priors(asked_priors, names, sets, parameters)
+    chosen = chosen_priors(asked_priors.placed(names, sets, parameters), parameters)
     if priors != "none":
         given = {cell for cells in chosen.values() for cell in cells}
         for cell, default in _family_priors(names, data.n_options, sets, parameters):
@@ -191,119 +178,6 @@ def _trait(data: Responses, reference: Label | None) -> Trait:
     return Trait(
         NormalDensity(), np.tile([0.0, 1.0], (len(groups), 1)), groups, 0 if reference is None else matches[0]
     )
-
-
-def _by_item(asked: Mapping[str, Any], items: Sequence[str], argument: str) -> dict[str, Mapping[str, Any]]:
-    """For each parameter, what was asked for each item."""
-    if not isinstance(asked, Mapping):
-        raise ModelError(
-            f'`{argument}` is {asked!r}, but must be a dict by parameter, such as {{"c": 0.25}}.'
-        )
-    spread: dict[str, Mapping[str, Any]] = {}
-    for parameter, wish in asked.items():
-        by_item = dict(wish.items()) if hasattr(wish, "items") else dict.fromkeys(items, wish)
-        _require_items(by_item, items, argument)
-        spread[str(parameter).lower()] = by_item
-    return spread
-
-
-def _require_items(named: Mapping[str, Any], items: Sequence[str], argument: str) -> None:
-    if unknown := sorted(map(repr, named.keys() - set(items))):
-        raise ModelError(f"`{argument}` names {listing(unknown)}, but the items are {listing(items)}.")
-
-
-def _cells(
-    asked: Mapping[str, Mapping[str, Any]],
-    argument: str,
-    names: Sequence[str],
-    sets: Sequence[ItemSet],
-    parameters: Parameters,
-) -> Iterator[tuple[int, _Label, str, Any]]:
-    """Each cell that is asked for, its label, its item and the wish. "b" stands for all of b1, b2, ..."""
-    for parameter, by_item in asked.items():
-        found, known = False, dict[str, None]()
-        for each, section in zip(sets, parameters.sections, strict=False):
-            for item, scores, cells in zip(
-                each.items.tolist(), each.scores.tolist(), section.cells.tolist(), strict=True
-            ):
-                for label, cell in zip(section.term.cell_labels(tuple(scores)), cells, strict=True):
-                    known[label.removeprefix(LOGGED)] = None
-                    logged = label == LOGGED + parameter
-                    if names[item] in by_item and (logged or parameter in (label, label.rstrip(_DIGITS))):
-                        found = True
-                        yield (
-                            cell,
-                            _Label(parameter if logged else label, logged),
-                            names[item],
-                            by_item[names[item]],
-                        )
-        if not found and not by_item.keys().isdisjoint(names):
-            raise ModelError(
-                f"`{argument}` names the parameter {parameter!r}, which the items named do not have here. "
-                f"This model has {listing(known)}. An item takes b or d, not both, and the rating scale and "
-                "nominal models only d. For c use the 3PL, for u the 4PL, and for s the LPE."
-            )
-
-
-def _fixed_number(
-    wish: Any, label: _Label, item: str, n_options: int | None, lower: float, upper: float
-) -> float:
-    where = f"{label.name} of {item}"
-    if isinstance(wish, str) and wish.strip().lower() == "chance":
-        if not n_options:
-            raise ModelError(
-                f"Cannot fix {where} at chance, as its number of options is not known. Read the data with "
-                "key=... or n_options=... (--key, --n-options), or give a number."
-            )
-        wish = 1 / n_options
-    if label.logged:
-        lower, upper = np.exp([max(lower, -700), upper])
-    try:
-        number = float(wish)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not (math.isfinite(number) and lower <= number <= upper):
-        span = f" from {lower:g} to {upper:g}" if math.isfinite(lower) else ""
-        raise ModelError(f"Cannot fix {where} at {wish!r}: give a finite number{span}.")
-    return math.log(number) if label.logged else number
-
-
-def _prior_for(wish: PriorLike | None, label: _Label) -> Prior | None:
-    prior = None if wish is None else as_prior(wish)
-    if prior is None or not label.logged:
-        return prior
-    if not isinstance(prior, LogNormal):
-        raise ModelError(f"{label.name} is positive, so its prior must be lognormal(mean, sd), not {prior}.")
-    return Normal(prior.mean, prior.sd)
-
-
-def _chosen_priors(
-    asked: Mapping[str, Mapping[str, Any]],
-    names: Sequence[str],
-    sets: Sequence[ItemSet],
-    parameters: Parameters,
-) -> dict[Prior | None, list[int]]:
-    """The cells under each prior that the user gave. One that could have no effect is an error."""
-    chosen: dict[Prior | None, list[int]] = defaultdict(list)
-    by_leader: dict[int, Prior | None] = {}
-    for parameter, by_item in asked.items():
-        given = [
-            (cell, f"{label.name} of {item}", _prior_for(wish, label))
-            for cell, label, item, wish in _cells({parameter: by_item}, "priors", names, sets, parameters)
-        ]
-        if any(prior for *_, prior in given) and not any(parameters.free[cell] for cell, *_ in given):
-            raise ModelError(
-                f"`priors` names {parameter!r}, which is fixed in this model, so the prior would do nothing. "
-                "Leave it out, or choose a model that estimates the parameter."
-            )
-        for cell, where, prior in given:
-            if parameters.free[cell] and by_leader.setdefault(int(parameters.leader[cell]), prior) != prior:
-                raise ModelError(
-                    f"`priors` gives two different priors to {where}, or to the value that it shares with "
-                    "other items. Give one."
-                )
-            chosen[prior].append(cell)
-    return chosen
 
 
 def _family_priors(

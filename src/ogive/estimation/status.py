@@ -16,6 +16,7 @@ from ogive.estimation.em import Solution
 from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
+from ogive.estimation.wishes import kind_of
 from ogive.families.base import LOGGED
 from ogive.model.parts import ItemSet, Trait
 
@@ -244,10 +245,7 @@ def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope
 def priors_in_use(parameters: Parameters) -> tuple[str, ...]:
     """A phrase for each kind of parameter and prior, such as "c ~ Beta(3, 9)"."""
     kinds = np.concatenate(
-        [
-            np.tile([name.rstrip("0123456789") for name in each.term.names], each.n_rows)
-            for each in parameters.sections
-        ]
+        [np.tile([kind_of(name) for name in each.term.names], each.n_rows) for each in parameters.sections]
     )
     rows = np.concatenate([np.repeat(each.cells[:, 0], len(each.term.names)) for each in parameters.sections])
     phrases = []
