@@ -46,7 +46,7 @@ def log_total_shares(sets: Sequence[ItemSet], theta: Floats, log_shares: Floats)
     common, and is exactly undone afterward.
     """
     tables = [each.family.log_table(each.values, theta[:, None]) for each in sets]
-    points = [getattr(each, "points", each.scores) for each in sets]
+    points = [each.points for each in sets]
     totals = _possible(points)
     joint, doubt = np.full((2, len(totals), len(theta)), np.inf)
     tilt, wanting = np.zeros(len(theta)), np.ones(len(totals), dtype=bool)

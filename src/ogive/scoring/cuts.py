@@ -67,9 +67,7 @@ def classification(
     levels = np.searchsorted(bounds, eap, side="right")
     if on == "total":
         complete = answered == sum(len(each.items) for each in model.sets)
-        points = indicators.fold(
-            [getattr(each, "points", each.scores).T[:, :, None] * 1.0 for each in model.sets]
-        )
+        points = indicators.fold([each.points.T[:, :, None] * 1.0 for each in model.sets])
         levels[complete] = np.searchsorted(marks, person_sums(indicators, points)[complete, 0], side="right")
         if partial := np.count_nonzero(~complete & (answered > 0)):
             notes.append(f"Placed by the EAP score, for want of a full total: {counted(partial, 'row')}.")

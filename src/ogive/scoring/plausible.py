@@ -52,7 +52,7 @@ def plausible_values(
     spacing = grid.spacing / _FINER
     if own := trait.density.own_grid:
         # Such a density has corners at its own nodes, which must therefore be among these.
-        grid, spacing = own, own.spacing / max(np.ceil(own.spacing / spacing), 8)
+        grid, spacing = own, own.spacing / max(np.ceil(own.spacing / spacing), 16)
     theta = replace(grid, spacing=spacing).theta
 
     draws = np.random.default_rng([_STREAM, seed]).random((len(answered), n))
@@ -74,18 +74,19 @@ def plausible_values(
 def _quantiles(heights: Floats, levels: Floats) -> Floats:
     """(persons, n) quantiles, counted in cells, of densities with these (persons, Q) heights at the nodes.
 
-    The log density is taken as straight across a cell. That shaves the same share off every cell of a normal
-    curve, and so keeps its variance, which straight lines in the density itself would inflate.
+    The log density is taken as straight across a cell, and each cell's mass is corrected for the bend.
+    Straight lines in the density itself would inflate the variance.
     """
     heights = np.ascontiguousarray(heights)
     growth = heights[:, 1:] / heights[:, :-1]
     growth[growth == 1] += 1e-12
-    masses = heights[:, :-1] * (growth - 1) / np.log(growth)
+    rates = np.log(growth)
+    masses = heights[:, :-1] * (growth - 1) / rates
+    masses[:, 1:-1] *= 1 - ((rates[:, 2:] - rates[:, :-2]) / 24).clip(-0.1, 0.1)
     rows = np.arange(len(heights))[:, None]
     # One running sum over all the persons lets one search serve them all.
     ends = masses.cumsum().reshape(masses.shape)
     targets = ends[:, -1:] - (1 - levels) * masses.sum(axis=1, keepdims=True)
     cells = (np.searchsorted(ends.ravel(), targets) - rows * masses.shape[1]).clip(0, masses.shape[1] - 1)
     part = (1 - (ends[rows, cells] - targets) / masses[rows, cells]).clip(0, 1 - 1e-12)
-    rate = growth[rows, cells]
-    return cells + np.log1p(part * (rate - 1)) / np.log(rate)
+    return cells + np.log1p(part * (growth[rows, cells] - 1)) / rates[rows, cells]

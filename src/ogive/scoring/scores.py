@@ -82,26 +82,22 @@ def _method(name: str) -> str:
 
 
 def estimates(model: Model, cells: Cells, groups: Ints, method: str) -> dict[str, Floats]:
-    calibrated = np.sort(np.concatenate([each.items for each in model.sets]))
+    n_items = sum(len(each.items) for each in model.sets)
     answered = n_answered(model, cells)
     everyone = Indicators(cells, model.sets, None, groups, len(model.trait.groups))
     weighted = _weighted_scores(everyone)
 
     # Where the sum score is sufficient, each one is scored once. That is quick, and ties stay exact.
     twins = np.arange(len(answered))
-    if (
-        weighted is not None
-        and len(np.unique(model.slopes[calibrated])) == 1
-        and (slope := model.slopes[calibrated[0]])
-    ):
-        full, sums = answered == len(calibrated), np.rint(weighted / slope)
+    if weighted is not None and (slope := _common_slope(model)):
+        full, sums = answered == n_items, np.rint(weighted / slope)
         keys = sums[full] * everyone.n_groups + groups[full]
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         twins[full], weighted = twins[full][first][inverse], sums * slope
 
     found = np.full((2, len(answered)), np.nan)
     needed = np.flatnonzero((answered > 0) & (twins == np.arange(len(twins))))
-    for longest, rows in _by_length(needed, answered, len(calibrated), split=method == "eap"):
+    for longest, rows in _by_length(needed, answered, n_items, split=method == "eap"):
         some = everyone
         if len(rows) < len(answered):
             some = Indicators(cells.take_persons(rows), model.sets, None, groups[rows], everyone.n_groups)
@@ -114,6 +110,13 @@ def estimates(model: Model, cells: Cells, groups: Ints, method: str) -> dict[str
     if weighted is not None:
         columns["weighted_score"] = np.where(answered > 0, weighted, np.nan)
     return columns
+
+
+def _common_slope(model: Model) -> float:
+    """The slope of every step from one category to the next, if all have the same, and else 0."""
+    by_set = [each.family.sufficient_slopes(each.values) for each in model.sets]
+    steps = np.concatenate([np.diff(np.asarray(own), axis=0, prepend=0).ravel() for own in by_set])
+    return float(steps[0]) if np.allclose(steps, steps[0], rtol=1e-12, atol=0) else 0.0
 
 
 def _by_length(rows: Ints, answered: Ints, n_items: int, *, split: bool) -> Iterator[tuple[int, Ints]]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.arrays import Floats
 from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
 from ogive.model.curves import chances
@@ -16,7 +15,7 @@ from ogive.model.model import Model
 
 def total_range(model: Model) -> tuple[int, int]:
     """The lowest and the highest sum of points on the calibrated items."""
-    points = [getattr(each, "points", each.scores) for each in model.sets]
+    points = [each.points for each in model.sets]
     return sum(int(own.min(axis=1).sum()) for own in points), sum(
         int(own.max(axis=1).sum()) for own in points
     )
@@ -67,12 +66,9 @@ def _doubts(model: Model) -> Iterator[str]:
     falling, shuffled = [], []
     for each in model.sets:
         table = chances(each, mean + sd * np.array([-2.0, 2.0]))
-        gains: Floats = np.einsum(
-            "jk,kj->j", getattr(each, "points", each.scores), table[:, :, 1] - table[:, :, 0]
-        )
-        slopes = each.family.trait_derivatives(each.values, np.array([mean]))[0][:, :, 0]
-        for item, gain, steps in zip(each.items, gains, np.diff(slopes, axis=0).T, strict=True):
-            numbered = not getattr(each.family, "ordered", True) and model.codings[item].points is None
+        gains = (each.points.T * (table[:, :, 1] - table[:, :, 0])).sum(axis=0)
+        for item, gain, steps in zip(each.items, gains, np.diff(each.option_slopes), strict=True):
+            numbered = not each.family.ordered and model.codings[item].points is None
             if numbered and len(steps) > 1 and steps.min() < 0:
                 shuffled.append(item)
             elif gain < 0:
