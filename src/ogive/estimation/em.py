@@ -29,6 +29,8 @@ _PATIENCE = 30
 
 The more parameters, the more a Newton step costs, and the longer the loop waits beyond this.
 """
+_ON_A_RIDGE = 5e-5
+"""The tolerance once Newton steps too have crawled for long. It leaves 1% of a standard error."""
 
 Revise = Callable[[Parameters, Floats, Point], tuple[Parameters, Floats] | None]
 
@@ -96,6 +98,8 @@ def maximise(
             rough = False
             if len(parameters.leaders) <= DENSE_LIMIT:
                 accelerator = Newton(likelihood, parameters)
+        if passes - settled_at > 3 * _PATIENCE + len(parameters.leaders) / 5:
+            tolerance = max(tolerance, _ON_A_RIDGE)
         values = accelerator.propose(point, step)
         gain = max(step.gain, abs(float(step.gradient @ (values - point.values))) / 2)
         if gain < tolerance and grid is point.grid and not point.rough:
