@@ -72,7 +72,7 @@ def analyze(
             key=reading.key and _public(reading.key),
             wording=reading.wording and _public(reading.wording),
         )
-        run = Invocation(_public(file), model, shared, estimation)
+        run = Invocation(_public(file), model, shared, estimation, fitted.data)
         title = "" if file == "-" else Path(run.file.removeprefix(EXAMPLE)).name
         credit = getattr(source, "attrs", {}).get("source", "")
         files |= report_files(Analysis(summary, title, run.command("analyze"), run.step, credit), names)

@@ -79,7 +79,7 @@ def check(
         extra = {} if change is None else {"sensitivity": sensitivity_record(change)}
         print_json(record | checks_record(checks) | extra)
         return
-    document = checks.document(Invocation(file, model, reading, estimation).step)
+    document = checks.document(Invocation(file, model, reading, estimation, data).step)
     print(Document([*document.parts, *(change.document().parts if change else ())]))
 
 

@@ -3,13 +3,15 @@
 import glob
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from ogive.cli.models import each_item, model_parts
 from ogive.cli.options import Estimation, Reading
 
 if TYPE_CHECKING:
+    from ogive.data.responses import Responses
     from ogive.diagnostics.checks.finding import Step
 
 
@@ -21,6 +23,7 @@ class Invocation:
     model: str
     reading: Reading
     estimation: Estimation
+    data: "Responses"
 
     def command(self, name: str, changes: Mapping[str, Any] | None = None) -> str:
         """`ogive name` with these options, but for `changes`."""
@@ -30,8 +33,7 @@ class Invocation:
         for key, value in options.items():
             option = f"--{key.replace('_', '-')}"
             if isinstance(value, tuple):
-                # Commas separate names, so a name that holds one goes as a glob.
-                value = ",".join(glob.escape(x).replace(",", "?") if "," in x else x for x in value)
+                value = _joined(value)
             if isinstance(value, bool):
                 words += [option] * value
             elif value is not None:
@@ -46,7 +48,24 @@ class Invocation:
 
     def _narrowed(self, step: "Step") -> dict[str, Any]:
         """The options that speak of single items, for only the items that the step keeps."""
-        kept, key = {"", *step.options["items"]}, self.reading.key
+        from ogive.data.testlets import unfolded
+
+        part, key = self.data.only(step.options["items"]), self.reading.key
+        kept, single = {"", *part.items}, set(unfolded(part.items, part.codings))
+        test = list(unfolded(self.data.items, self.data.codings))
+        changes: dict[str, Any] = {"items": tuple(name for name in test if name in single)}
+        changes["testlet"] = [
+            f"{name}={_joined(each.name for each in coding.parts)}"
+            for name, coding in zip(part.items, part.codings, strict=True)
+            if coding.parts
+        ]
+        if "=" in "".join(self.reading.n_options or ()):
+            changes["n_options"] = [f"{_joined([name])}={n}" for name, n in part.n_options.items()]
+        usual, special = model_parts(self.model)
+        if special:
+            models = each_item(self.data.items, usual, special)
+            own = [f"{_joined([name])}={models[name]}" for name in part.items if models[name] != usual]
+            changes["model"] = ",".join([usual, *own])
         fixed = [
             text
             for text in self.estimation.fixed or ()
@@ -55,5 +74,10 @@ class Invocation:
         if key is not None and not os.path.exists(os.path.expanduser(key)):  # noqa: PTH110, PTH111
             # Unlike `Path.exists`, this takes a typed key that is too long for a file name.
             typed = key.split(",") if "," in key else key
-            key = ",".join(option for place, option in enumerate(typed) if place in step.places)
-        return {"fixed": fixed, "key": key}
+            key = ",".join(option for name, option in zip(test, typed, strict=False) if name in single)
+        return changes | {"fixed": fixed, "key": key}
+
+
+def _joined(names: Iterable[str]) -> str:
+    """Commas separate names, so a name that holds one goes as a glob."""
+    return ",".join(glob.escape(name).replace(",", "?") if "," in name else name for name in names)

@@ -25,7 +25,7 @@ def read_with_model(source: object, text: str, reading: Reading) -> tuple[Respon
     """The responses, and the model that `text` asks for them, as `ogive.fit` takes it."""
     usual, special = model_parts(text)
     data = read_for(source, [usual, *special.values()], reading)
-    return data, _each_item(data.items, usual, special) if special else usual
+    return data, each_item(data.items, usual, special) if special else usual
 
 
 def model_parts(text: str) -> tuple[str, dict[str, str]]:
@@ -43,7 +43,7 @@ def model_parts(text: str) -> tuple[str, dict[str, str]]:
     return (usual or ["auto"])[0], special
 
 
-def _each_item(items: Sequence[str], usual: str, special: Mapping[str, str]) -> dict[str, str]:
+def each_item(items: Sequence[str], usual: str, special: Mapping[str, str]) -> dict[str, str]:
     from ogive.data.selection import select
 
     models: dict[str, str] = {}

@@ -96,18 +96,6 @@ def rare_categories(data: Responses, items: Ints) -> list[str]:
     return notes
 
 
-def rare_options(data: Responses, items: Ints) -> list[str]:
-    """A note on the options that few chose, for `items` whose options are modelled without an order."""
-    thin = (data.tally > 0) & (data.tally < THIN)
-    named = [
-        f"{data.items[item]} ({listing(labels_scored(data.codings[item], np.flatnonzero(thin[item])), 4)})"
-        for item in items.tolist()
-        if thin[item].any()
-    ]
-    note = f"Fewer than {THIN} persons chose some options of {listing(named)}. Their curves are rough."
-    return [note] if named else []
-
-
 def miskeyed(data: Responses) -> tuple[dict[int, str], list[str]]:
     """The status of each item in which a wrong option behaves like the key, and a note on them.
 
@@ -193,7 +181,7 @@ def reversal(data: Responses, items: Sequence[int]) -> list[str]:
         return []
     names = [data.items[item] for item in items]
     turned = [data.items[j] for j in items if data.codings[j].scores[0] > data.codings[j].scores[-1]]
-    turned = [name for name in turned if name not in data.n_options]
+    turned = [name for name in turned if name not in data.keyed]
     plain = [name for name in names if name not in data.n_options and name not in turned]
     note = f"Higher scores go with a lower trait for {counted(len(names), 'item')} ({listing(names)})."
     if len(plain) >= _SEVERAL and structure.several_factors(data.cells, data.tally):

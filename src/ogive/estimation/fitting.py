@@ -131,9 +131,14 @@ def responses_for(data: Any, model: Models) -> tuple[Responses, list[Recipe]]:
     responses = read(data, unordered=True) if unordered else read(data)
     responses = responses.scored or responses
     recipes = recipes_for(responses, model)
+    by_name = dict(zip(responses.items, recipes, strict=True))
+    if misread := [name for name in responses.unordered if by_name[name].family.ordered]:
+        raise ModelError(
+            f"The options of {listing(misread)} have no order, which the {by_name[misread[0]].title} model "
+            "needs. Use the nominal model for them, list their labels in order in `codes`, or give a `key`."
+        )
     if unordered:
-        pairs = zip(responses.items, recipes, strict=True)
-        responses = responses.by_option([name for name, recipe in pairs if not recipe.family.ordered])
+        responses = responses.by_option([name for name in by_name if not by_name[name].family.ordered])
     return responses, recipes
 
 

@@ -36,12 +36,12 @@ def _data(analysis: Analysis) -> Iterator[Text]:
         f"The data were the answers of {some(data.n_persons, 'respondent')} to "
         f"{some(len(data.items), 'item')}{_formats(analysis)}."
     )
-    if data.n_options:
+    if data.keyed:
         yield "Multiple-choice answers were scored 1 if they matched the key and 0 if not."
     if reverse := [
         name
         for name, coding in zip(data.items, data.codings, strict=True)
-        if name not in data.n_options and _reversed(coding)
+        if name not in data.keyed and _reversed(coding)
     ]:
         yield say("We reversed the scoring of {}.", analysis.listed(reverse, 12))
     rules = data.codings[0].skips
