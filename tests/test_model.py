@@ -145,7 +145,7 @@ def test_an_item_table_comes_back_from_csv():
     model = model_from(table)
     again = model_from(pd.read_csv(io.StringIO(model.items.to_csv())))
     pd.testing.assert_frame_equal(again.items, model.items)
-    assert list(model.items) == ["a", "b", "b1", "b2", "b3", "c", "u", "discrimination", "status"]
+    assert list(model.items) == ["a", "b", "b1", "b2", "b3", "c", "u", "family", "discrimination", "status"]
     assert_allclose(model.items[list(model.items)[:7]], table[list(model.items)[:7]].astype(float))
     assert_allclose(model.information(THETA), model_from(table.drop("constant")).information(THETA))
     assert np.isnan(model.probabilities(0)[-1]).all()

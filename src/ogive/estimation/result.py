@@ -23,7 +23,15 @@ from ogive.estimation.shapes import too_thin
 from ogive.estimation.uncertainty import Estimation
 from ogive.families.base import LOGGED, Family
 from ogive.model.model import Model
-from ogive.model.tables import baker_label, by_item, in_normal_metric, item_index, loading, parameter_columns
+from ogive.model.tables import (
+    baker_label,
+    by_item,
+    family_column,
+    in_normal_metric,
+    item_index,
+    loading,
+    parameter_columns,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,6 +129,7 @@ class Fit(Displayable):
         model, columns = self.model, self._columns("b")
         answers = self.data.tally.sum(axis=1).round().astype(int)
         words = {
+            **family_column(len(model.names), model.sets),
             "discrimination": baker_label(columns["a"] * model.reference_sd),
             "status": list(model.status),
         }

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats
 from ogive.errors import DataError
-from ogive.families.base import Family
+from ogive.families.base import LOGGED, Family
 from ogive.families.term import Term
 from ogive.model.parts import ItemSet
 
@@ -24,6 +24,8 @@ class Curve(NamedTuple):
     family: Family
     scores: Sequence[int]
     parameters: Sequence[float]
+    points: Sequence[int] | None = None
+    """What each category adds to the total, where the categories are options under a key."""
 
 
 def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bool) -> tuple[ItemSet, ...]:
@@ -33,9 +35,9 @@ def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bo
         raise DataError("No item has parameters.")
     positions = defaultdict(list)
     for position, curve in curves.items():
-        positions[curve.family].append(position)
+        positions[curve.family, curve.points is not None].append(position)
     sets = []
-    for family, items in positions.items():
+    for (family, keyed), items in positions.items():
         given = np.array([curves[item].parameters for item in items], dtype=float)
         with np.errstate(all="ignore"):
             values = family.from_reported(given) if reported else given
@@ -43,12 +45,12 @@ def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bo
         valid &= within_bounds(family, values)
         if not valid.all():
             row = int(valid.argmin())
-            in_reach = bool((np.abs(values[row]) <= LARGEST).all())
+            in_reach = bool((np.abs(values[row, : family.intercepts.stop]) <= LARGEST).all())
             fault = _fault(curves[items[row]], "b" if reported else "d", in_reach=in_reach)
             raise DataError(f"Item {names[items[row]]!r} has {fault}.")
-        sets.append(
-            ItemSet(family, np.array(items), np.array([curves[item].scores for item in items]), values)
-        )
+        scores = np.array([curves[item].scores for item in items])
+        points = np.array([curves[item].points for item in items]) if keyed else None
+        sets.append(ItemSet(family, np.array(items), scores, values, points))
     return tuple(sets)
 
 
@@ -73,8 +75,18 @@ def _fault(curve: Curve, letter: str, *, in_reach: bool) -> str:
     shown = ", ".join(f"{label} = {value:g}" for label, value in zip(labels, curve.parameters, strict=True))
     if not in_reach:
         rule = f"Slopes and intercepts cannot be missing or too large to compute with (over {LARGEST:,.0f})"
-    elif family.extras:
+    elif family.extras and family.logistic and not any(name.startswith(LOGGED) for name in family.extras):
         rule = "Asymptotes are probabilities, with 0 <= c < u <= 1"
+    elif family.extras or not family.logistic:
+        ends = np.zeros((2, len(family.names)))
+        ends[:, family.intercepts.stop :].T[:] = np.reshape(
+            [family.bounds.get(name, (-LARGEST, LARGEST)) for name in family.extras], (-1, 2)
+        )
+        shown_ends = (family.to_reported(ends) if letter == "b" else ends).T
+        ranges = list(zip(labels, shown_ends, strict=True))[family.intercepts.stop :]
+        rule = "These must give probabilities" + "".join(
+            f", with {label} from {low:.3g} to {high:.6g}" for label, (low, high) in ranges
+        )
     elif letter == "b":
         rule = "The slope cannot be 0, and the thresholds must rise (or fall, if the slope is negative)"
     else:

@@ -16,11 +16,13 @@ from ogive.data.responses import Coding, Label
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
+from ogive.families.catalogue import Recipe
 from ogive.model import curves
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import (
     baker_label,
     by_item,
+    family_column,
     in_normal_metric,
     item_index,
     loading,
@@ -61,13 +63,14 @@ class Model(Displayable):
         table: Any,
         metric: str = "logistic",
         *,
-        family: str | None = None,
+        family: str | Recipe | Mapping[str, str | Recipe] | None = None,
         mean: float = 0.0,
         sd: float = 1.0,
         lowest: int = 0,
     ) -> Model:
-        """A model from a table indexed by item: a, b and perhaps c and u; or a, b1, b2, ... and a `family`.
+        """A model from a table indexed by item: a, b and perhaps c, u or s; or a, b1, b2, ... and a `family`.
 
+        Nominal items have a1, a2, ... and d1, d2, ... A mixed test's `family` is a dict by item, or a column.
         With `metric="normal"` the slopes are multiplied by D = 1.702. The trait is normal with this `mean`
         and `sd`, and answers are whole numbers from `lowest` up.
         """
@@ -79,7 +82,8 @@ class Model(Displayable):
     def items(self) -> pd.DataFrame:
         """Each item's parameters, Baker's label for its slope on a unit-SD trait, and its status."""
         labels = baker_label(self.slopes * self.reference_sd)
-        return self._located().assign(discrimination=labels, status=self.status)
+        families = family_column(len(self.names), self.sets)
+        return self._located().assign(**families, discrimination=labels, status=self.status)
 
     @property
     def latent(self) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,27 +14,42 @@ from ogive.arrays import Floats
 from ogive.data.labels import unguard_formula
 from ogive.data.responses import Coding
 from ogive.densities.base import SMALLEST_SD
+from ogive.display.text import listing
 from ogive.errors import DataError, ModelError
-from ogive.families.base import Family
+from ogive.families.base import LOGGED, Family
 from ogive.families.catalogue import FAMILIES, RECIPES, Recipe, recipe_for
 from ogive.model.assembly import LARGEST, Curve, item_sets
 from ogive.model.model import OK, Model
 from ogive.model.parts import Trait
-from ogive.model.tables import D
+from ogive.model.tables import D, by_item
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _METRICS = {"logistic": 1.0, "normal": D}
+_USUAL = {recipe.family: recipe for recipe in RECIPES.values() if not (recipe.fixed or recipe.tied)}
 _BINARY = sorted((kind for kind in FAMILIES.values() if kind.binary), key=lambda kind: len(kind.extras))
-_EXTRAS = tuple(dict.fromkeys(extra for kind in _BINARY for extra in kind.extras))
-_IMPLIED = _BINARY[0].implied
-_THRESHOLD = re.compile(r"b([1-9]\d?)")
-_LOOK_ALIKE = re.compile(r"[gs]|d\d*|a\d+|b[\W_]*\d+|guess.*|slip.*|gamma|lower|upper|.*asymptote.*")
+_UNORDERED = next(kind for kind in FAMILIES.values() if not kind.ordered)
+_IMPLIED = {
+    name.removeprefix(LOGGED): math.exp(value) if name.startswith(LOGGED) else value
+    for name, value in _BINARY[0].implied.items()
+}
+"""What each reported extra amounts to in a family that lacks it."""
+_DERIVED = {name for kind in _BINARY for name in kind().derived(np.empty((0, len(kind().names))))}
+_THRESHOLD = re.compile(r"b([1-9]\d?|100)")
+_OPTION = re.compile(r"[ad]([1-9]?\d|100)")
+_LOOK_ALIKE = re.compile(
+    r"g|d|(a|ak|b|c|d|t|tau|step|delta|threshold)[\W_]*\d+|guess.*|slip.*|gamma|lower|upper|.*asymptote.*"
+    r"|log_s|xi|exponent"
+)
 """Other programs' names for parameters. To pass over one would give the wrong curves."""
+_WANTED = (
+    "a, b, c (lower asymptote), u (upper asymptote) and s (exponent); a, b1, b2, ... for ordered items; or "
+    "a1, a2, ... and d1, d2, ... for nominal ones"
+)
 
 
-def from_items(table: Any, metric: str, family: str | None, mean: float, sd: float, lowest: int) -> Model:
+def from_items(table: Any, metric: str, family: Any, mean: float, sd: float, lowest: int) -> Model:
     """See `Model.from_items`."""
     scale = _METRICS.get(str(metric).strip().lower())
     if scale is None:
@@ -46,27 +61,33 @@ def from_items(table: Any, metric: str, family: str | None, mean: float, sd: flo
         )
     frame = _tidied(table)
     names = tuple(frame.index)
-    columns = _parameter_columns(frame)
-    undecided = family is None or str(family).strip().lower() == "auto"
-    recipe = None if undecided else recipe_for(str(family), binary=False)
+    recipes = _recipes(frame, family)
+    own_extras = [extra for recipe in dict.fromkeys(recipes) if recipe for extra in _extras(recipe.family)]
+    extras = list(dict.fromkeys([*_IMPLIED, *own_extras]))
+    columns = _parameter_columns(frame, extras, all(recipe and "a" in recipe.fixed for recipe in recipes))
     numbers = np.column_stack([_numbers(frame[column], column) for column in columns])
     from_fit = "status" in frame
     status = tuple(map(str, frame["status"].fillna(OK))) if from_fit else (OK,) * len(names)
 
-    curves = {}
-    for position, row in enumerate(numbers.tolist()):
+    # A fit leaves blank the extras that an item's family lacks. Elsewhere a blank may be a slip.
+    expected = [] if from_fit else [extra for extra in _IMPLIED if extra in columns]
+    curves, titles = {}, {}
+    for position, (name, row, recipe) in enumerate(zip(names, numbers.tolist(), recipes, strict=True)):
         given = {column: value for column, value in zip(columns, row, strict=True) if not math.isnan(value)}
-        if given or status[position] == OK:
-            # A fit leaves blank the asymptotes that an item's family lacks. Elsewhere a blank may be a slip.
-            expected = [] if from_fit else [extra for extra in _EXTRAS if extra in columns]
-            curve = _curve(names[position], given, expected, recipe)
-            curves[position] = curve._replace(parameters=[curve.parameters[0] * scale, *curve.parameters[1:]])
+        if not given and status[position] != OK:
+            continue
+        if any(map(_OPTION.fullmatch, given)) or (recipe and not recipe.family.ordered and "b" not in given):
+            curves[position] = _option_curve(name, given, recipe, scale, from_fit=from_fit)
+        else:
+            curves[position] = _curve(name, given, extras, expected, recipe, scale)
+        kind = type(curves[position].family)
+        titles[(recipe if recipe and recipe.family is kind else _USUAL[kind]).title] = None
     sets = item_sets(names, curves, reported=True)
 
-    titles = {recipe.family: recipe.title for recipe in RECIPES.values() if not (recipe.fixed or recipe.tied)}
+    slopes = [each.family.slopes(each.values) for each in sets]
     widest = max(curve.scores[-1] for curve in curves.values())
     return Model(
-        title=" and ".join(dict.fromkeys(titles[type(each.family)] for each in sets)),
+        title=listing(titles),
         names=names,
         codings=tuple(
             _coding(lowest, curves[item].scores[-1] if item in curves else widest)
@@ -75,7 +96,7 @@ def from_items(table: Any, metric: str, family: str | None, mean: float, sd: flo
         sets=sets,
         trait=Trait.normal(mean, sd),
         status=status,
-        locations_meaningful=np.abs(numbers[:, 0]) > 0,
+        locations_meaningful=np.abs(by_item(len(names), sets, slopes)) > 0,
         method="a table of item parameters" + ("" if scale == 1 else f", with its slopes multiplied by {D}"),
     )
 
@@ -102,20 +123,46 @@ def _tidied(table: Any) -> pd.DataFrame:
     return frame.set_axis([unguard_formula(str(name).strip()) for name in names])
 
 
-def _parameter_columns(frame: pd.DataFrame) -> list[str]:
-    """a, then the locations in order, then the extra parameters."""
-    thresholds = sorted(filter(_THRESHOLD.fullmatch, frame.columns), key=lambda column: int(column[1:]))
-    columns = [column for column in ("a", "b", *thresholds, *_EXTRAS) if column in frame]
-    wanted = "a, b, c (lower asymptote) and u (upper asymptote), or a, b1, b2, ... for ordered items"
+def _recipes(frame: pd.DataFrame, family: Any) -> list[Recipe | None]:
+    """Each item's model, if one is named: by a dict, else by the `family` column, else for all items."""
+    by_name = {str(item): wish for item, wish in family.items()} if hasattr(family, "items") else {}
+    general = None if hasattr(family, "items") else family
+    if unknown := sorted(map(repr, by_name.keys() - set(frame.index))):
+        raise ModelError(f"`family` names {listing(unknown)}, but the items are {listing(frame.index)}.")
+    own = {wish.name.lower(): wish for wish in (general, *by_name.values()) if isinstance(wish, Recipe)}
+    cells = frame["family"].astype(object).where(frame["family"].notna(), "") if "family" in frame else None
+    recipes = []
+    for row, name in enumerate(frame.index):
+        cell = "" if cells is None else cells.iloc[row]
+        wish = by_name.get(name) or (cell if str(cell).strip() else general) or "auto"
+        plain = wish if isinstance(wish, Recipe) else str(wish).strip().lower()
+        try:
+            recipes.append(None if plain == "auto" else own.get(str(plain)) or recipe_for(wish, binary=False))
+        except ModelError as error:
+            raise ModelError(f"Item {name!r}: {error} Pass a family of your own as family=.") from None
+    return recipes
+
+
+def _parameter_columns(frame: pd.DataFrame, extras: Sequence[str], slopes_known: bool) -> list[str]:
+    """a, then the locations and the options' lines in order, then the `extras`."""
+    thresholds, options = (
+        sorted(filter(pattern.fullmatch, frame.columns), key=lambda column: (column[0], int(column[1:])))
+        for pattern in (_THRESHOLD, _OPTION)
+    )
+    columns = [column for column in ("a", "b", *thresholds, *options, *extras) if column in frame]
     for column in frame.columns:
         if column not in columns and _LOOK_ALIKE.fullmatch(column):
             raise DataError(
-                f"Column {column!r} looks like a parameter, but the parameters are {wanted}. Rename it, or "
+                f"Column {column!r} looks like a parameter, but the parameters are {_WANTED}. Rename it, or "
                 "drop it. An intercept d gives b = -d / a."
             )
-    if "a" not in frame or not (thresholds or "b" in frame):
-        lacking = "b" if "a" in frame else "a (a Rasch table has a = 1)"
-        raise DataError(f"The table has no column {lacking}. The parameters are {wanted}.")
+    if not options and not ("a" in frame or slopes_known):
+        raise DataError(
+            f'The table has no column a. If every slope is 1, give family="rasch", "pcm" or "rsm". The '
+            f"parameters are {_WANTED}."
+        )
+    if not (options or thresholds or "b" in frame):
+        raise DataError(f"The table has no column b. The parameters are {_WANTED}.")
     return columns
 
 
@@ -129,40 +176,88 @@ def _numbers(cells: pd.Series[Any], column: str) -> Floats:
     return numbers
 
 
-def _curve(name: str, given: Mapping[str, float], expected: list[str], recipe: Recipe | None) -> Curve:
-    """The curve of an item with these parameters. If it is binary, it must have the `expected` extras."""
+def _curve(
+    name: str,
+    given: Mapping[str, float],
+    extras: Sequence[str],
+    expected: Sequence[str],
+    recipe: Recipe | None,
+    scale: float,
+) -> Curve:
+    """The curve of an item with locations. If its columns decide its family, it needs those `expected`."""
+    given = {**(recipe.fixed if recipe else {}), **given}
+    if "b" in given:
+        given = {column: value for column, value in given.items() if column not in _DERIVED}
     thresholds = [column for column in given if _THRESHOLD.fullmatch(column)]
-    for column in ["a"] if thresholds else ["a", "b", *expected]:
+    # With two categories, most models for more are the 2PL.
+    decided = (
+        recipe if recipe and (thresholds or recipe.family.binary or not recipe.family.logistic) else None
+    )
+    for column in ["a"] if thresholds else ["a", "b", *([] if decided else expected)]:
         if column not in given:
             remedy = f"Write {_IMPLIED[column]:g} if it has none" if column in _IMPLIED else "Fill it in"
             raise DataError(f"Item {name!r} has no value for {column}. {remedy}, or drop the row.")
-    extras = {column for column in _EXTRAS if given.get(column, _IMPLIED[column]) != _IMPLIED[column]}
-    if not thresholds:
-        if recipe is None or not recipe.family.binary:
-            kind = next(kind for kind in _BINARY if set(given) & set(_EXTRAS) <= set(kind.extras))
-        elif extras <= set(recipe.family.extras) <= set(given):
-            kind = recipe.family
-        else:
-            raise ModelError(
-                f"Item {name!r} has {', '.join(given)}, which are not the parameters of the {recipe.title} "
-                "model. Leave out family=."
-            )
-        values = {**_IMPLIED, **given}
-        return Curve(_family(kind, 2), (0, 1), [values[column] for column in ("a", "b", *kind.extras)])
+    present = {column for column in extras if column in given}
+    active = {column for column in present if given[column] != _IMPLIED.get(column)}
 
-    if "b" in given or extras:
-        other = "b" if "b" in given else min(extras)
-        raise DataError(f"Item {name!r} has both {thresholds[0]} and {other}. Leave one of them blank.")
-    if recipe is None or recipe.family.binary:
-        ordered = " or ".join(f'family="{key}"' for key, kind in FAMILIES.items() if not kind.binary)
-        raise ModelError(
-            f"Item {name!r} has the threshold {thresholds[0]}, and the tables of graded and partial credit "
-            f"models look alike. Say which this is: {ordered}."
+    if thresholds:
+        if others := ({"b"} & set(given)) | (active - set(_extras(decided.family) if decided else ())):
+            raise DataError(f"Item {name!r} has both {thresholds[0]} and {min(others)}. Leave one blank.")
+        if decided is None or decided.family.binary or not decided.family.ordered:
+            ordered = [key for key, each in RECIPES.items() if each.family.ordered and not each.family.binary]
+            raise ModelError(
+                f"Item {name!r} has the threshold {thresholds[0]}, and the tables of graded and partial "
+                f"""credit models look alike. Say which this is: family="{'", "'.join(ordered)}"."""
+            )
+    if decided:
+        kind = decided.family
+        if not active <= set(_extras(kind)) <= present:
+            raise ModelError(
+                f"Item {name!r} has {', '.join(given)}, which are not the parameters of the {decided.title} "
+                f"model ({listing(['a', *(thresholds or ['b']), *_extras(kind)])}). Mend the row or family=."
+            )
+    else:
+        suited = [kind for needed in (present, active) for kind in _BINARY if needed <= set(_extras(kind))]
+        if not suited:
+            raise DataError(
+                f"Item {name!r} has {listing(sorted(active))}, which no model combines. Drop one."
+            )
+        kind = suited[0]
+    scores = (0, *(int(column[1:]) for column in thresholds)) if thresholds else (0, 1)
+    values = {**_IMPLIED, **given, "a": given["a"] * scale}
+    labels = ("a", *(thresholds or ["b"]), *_extras(kind))
+    return Curve(_family(kind, len(scores)), scores, [values[column] for column in labels])
+
+
+def _option_curve(
+    name: str, given: Mapping[str, float], recipe: Recipe | None, scale: float, *, from_fit: bool
+) -> Curve:
+    """The curve of an item with a line for each option. Option 0's is level at 0, unless it is given."""
+    lines = {column: value for column, value in given.items() if column != "a"}
+    scores = sorted({int(column[1:]) for column in lines if _OPTION.fullmatch(column)})
+    paired = set(lines) == {f"{letter}{score}" for letter in "ad" for score in scores}
+    if not paired or not any(scores) or (recipe and recipe.family.ordered):
+        raise DataError(
+            f"Item {name!r} has {', '.join(given) or 'no values'}. Only nominal items have numbered slopes "
+            f"and intercepts, a pair for each option. The parameters are {_WANTED}. An intercept d of any "
+            "other model gives b = -d / a."
         )
-    scores = (0, *(int(column[1:]) for column in thresholds))
-    return Curve(
-        _family(recipe.family, len(scores)), scores, [given[column] for column in ("a", *thresholds)]
-    )
+    table = np.array([[lines[f"{letter}{score}"] for score in scores] for letter in "ad"]) * scale
+    if scores[0] == 0:
+        scores, table = scores[1:], table[:, 1:] - table[:, :1]
+    elif not from_fit and len(scores) > 1:
+        centred = (np.abs(table.mean(axis=1)) < 0.005 * scale).all()
+        if centred or not table.any(axis=0).all():
+            raise DataError(
+                f"Item {name!r} seems to list all its options, as their values sum to 0 or one pair is 0. "
+                "But a1 and d1 belong to the second option. Number the options from a0 and d0; if one more "
+                "option does come first, add a0 = 0 and d0 = 0."
+            )
+    return Curve(_family(_UNORDERED, len(scores) + 1), (0, *scores), table.ravel().tolist())
+
+
+def _extras(kind: type[Family]) -> list[str]:
+    return [extra.removeprefix(LOGGED) for extra in kind.extras]
 
 
 @cache

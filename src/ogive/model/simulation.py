@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import MISSING
-from ogive.data.responses import Coding
+from ogive.data.responses import SKIP, Coding
 from ogive.errors import ModelError
 from ogive.model import curves
 from ogive.model.model import HasModel, Model, model_of
@@ -69,7 +69,12 @@ def draw_scores(model: Model, theta: Floats, random: np.random.Generator) -> Int
 
 
 def _labels(coding: Coding) -> Ints:
-    """The label for each score. Where several share one, as wrong options do, it is the first."""
+    """The label for each score. Where several share one, as wrong options do, it is the first.
+
+    Where skipping is an option of its own, it is written as the data wrote it.
+    """
     first = dict(zip(reversed(coding.scores), reversed(coding.labels), strict=True))
     labels = [first.get(score, coding.labels[0]) for score in range(max(first) + 1)]
+    skip = coding.skips.codes[0] if coding.skips.codes else np.nan
+    labels = [skip if label == SKIP else label for label in labels]
     return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)

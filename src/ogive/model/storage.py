@@ -6,7 +6,7 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TypeAlias
@@ -14,17 +14,20 @@ from typing import Annotated, Literal, TypeAlias
 import msgspec
 import numpy as np
 
-from ogive.data.responses import Coding, Label, Skips
+from ogive.arrays import Floats
+from ogive.data.responses import Coding, Label, Part, Skips
 from ogive.densities.catalogue import density_for
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError, OgiveError
-from ogive.families.catalogue import FAMILIES
+from ogive.families.base import Family
+from ogive.families.catalogue import FAMILIES, Recipe
 from ogive.model.assembly import Curve, item_sets, within_bounds
 from ogive.model.model import Model
 from ogive.model.parts import Trait
 
 FORMAT = "ogive-model"
 VERSION = 1
+_CHECK_THETA = np.array([[-1.0], [0.0], [1.0]])
 
 Score: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=127)]
 
@@ -43,6 +46,15 @@ class _CurveRecord(_Record):
     scores: Annotated[list[Score], msgspec.Meta(min_length=2)]
     parameters: dict[str, float]
     location_meaningful: bool = True
+    check: tuple[float, float, float] | None = None
+
+
+class _PartRecord(_Record):
+    name: str
+    labels: tuple[Label, ...]
+    scores: tuple[Score, ...]
+    place: Annotated[int, msgspec.Meta(ge=0)]
+    parts: tuple[_PartRecord, ...] = ()
 
 
 class _ItemRecord(_Record):
@@ -52,6 +64,8 @@ class _ItemRecord(_Record):
     scores: tuple[Score, ...]
     curve: _CurveRecord | None
     wording: str | None = None
+    points: tuple[Score, ...] | None = None
+    parts: tuple[_PartRecord, ...] = ()
 
 
 class _GroupRecord(_Record):
@@ -84,14 +98,22 @@ def to_json(model: Model) -> bytes:
         rows = zip(
             each.items.tolist(), each.scores.tolist(), each.labels("d"), each.values.tolist(), strict=True
         )
-        for item, scores, labels, values in rows:
+        own = FAMILIES.get(each.family.key) is not type(each.family)
+        checks = _check_values(each.family, each.values).tolist() if own else None
+        for row, (item, scores, labels, values) in enumerate(rows):
             parameters = dict(zip(labels, values, strict=True))
-            curves[item] = _CurveRecord(
-                each.family.key, scores, parameters, bool(model.locations_meaningful[item])
-            )
+            meaningful, check = bool(model.locations_meaningful[item]), checks[row] if checks else None
+            curves[item] = _CurveRecord(each.family.key, scores, parameters, meaningful, check)
     items = [
         _ItemRecord(
-            name, status, _spelled(coding.labels), coding.scores, curves.get(item), model.wording.get(name)
+            name,
+            status,
+            _spelled(coding.labels),
+            coding.scores,
+            curves.get(item),
+            model.wording.get(name),
+            coding.points,
+            _part_records(coding),
         )
         for item, (name, status, coding) in enumerate(
             zip(model.names, model.status, model.codings, strict=True)
@@ -132,8 +154,14 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         raise OgiveError(f"Cannot save the model as {path}: {error.strerror}. Check its folder.") from error
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `ogive analyze` wrote."""
+def load(path: str | os.PathLike[str], families: Recipe | Iterable[Recipe] = ()) -> Model:
+    """Read a model that `Model.save` or `ogive analyze` wrote.
+
+    A file holds no code, so any `families` from `ogive.custom_family` that it uses must be given again.
+    """
+    given = list(families) if isinstance(families, Iterable) else [families]
+    if not all(isinstance(each, Recipe) for each in given):
+        raise ModelError(f"`families` is {families!r}, but must list what ogive.custom_family returned.")
     remedy = "Give the model.json of ogive analyze, or a file from Model.save"
     try:
         # The standard library tells UTF-8 from UTF-16, and skips the mark that some editors put first.
@@ -151,7 +179,7 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{path} has format version {header.version}, but this ogive reads up to {VERSION}. Upgrade it."
         )
     try:
-        return _model(msgspec.convert(plain, _ModelRecord))
+        return _model(msgspec.convert(plain, _ModelRecord), {each.name: each.family for each in given})
     except (DataError, msgspec.ValidationError) as error:
         raise DataError(
             f"{path} is not a valid model file. {str(error).rstrip('.')}. Restore it, or save it again."
@@ -163,17 +191,43 @@ def _spelled(labels: Sequence[Label]) -> tuple[Label, ...]:
     return tuple(str(each) if isinstance(each, float) and math.isinf(each) else each for each in labels)
 
 
-def _model(record: _ModelRecord) -> Model:
+def _part_records(coding: Coding) -> tuple[_PartRecord, ...]:
+    return tuple(
+        _PartRecord(
+            part.name,
+            _spelled(part.coding.labels),
+            part.coding.scores,
+            part.place,
+            _part_records(part.coding),
+        )
+        for part in coding.parts
+    )
+
+
+def _check_values(family: Family, values: Floats) -> Floats:
+    """(J, 3) chances of the highest category, by which a user's function is recognised again."""
+    return np.exp(family.log_table(values, _CHECK_THETA)[-1])
+
+
+def _coding(item: _ItemRecord | _PartRecord, skips: Skips) -> Coding:
+    if not len(item.labels) == len(set(item.labels)) == len(item.scores):
+        raise DataError(f"Item {item.name!r} needs distinct labels, and one score for each")
+    points = item.points if isinstance(item, _ItemRecord) else None
+    if points is not None and not len(points) == len(item.scores) == len(set(item.scores)):
+        raise DataError(f"Item {item.name!r} has points, so each label needs its own score and its points")
+    parts = tuple(Part(part.name, _coding(part, skips), part.place) for part in item.parts)
+    return Coding(item.labels, item.scores, skips, points, parts)
+
+
+def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     items = record.items
-    for item in items:
-        if not len(item.labels) == len(set(item.labels)) == len(item.scores):
-            raise DataError(f"Item {item.name!r} needs distinct labels, and one score for each")
+    codings = tuple(_coding(item, record.skips or Skips()) for item in items)
     names = tuple(item.name for item in items)
-    curves = {position: _curve(item, item.curve) for position, item in enumerate(items) if item.curve}
+    curves = {position: _curve(item, item.curve, own) for position, item in enumerate(items) if item.curve}
     return Model(
         title=record.title,
         names=names,
-        codings=tuple(Coding(item.labels, item.scores, record.skips or Skips()) for item in items),
+        codings=codings,
         sets=item_sets(names, curves, reported=False),
         trait=_trait(record.trait),
         status=tuple(item.status for item in items),
@@ -186,19 +240,30 @@ def _model(record: _ModelRecord) -> Model:
     )
 
 
-def _curve(item: _ItemRecord, curve: _CurveRecord) -> Curve:
+def _curve(item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family]]) -> Curve:
     owner = f"Item {item.name!r}"
-    _require_known(owner, "family", curve.family, FAMILIES)
-    family = FAMILIES[curve.family](len(curve.scores))
+    if curve.check is None:
+        _require_known(owner, "family", curve.family, FAMILIES)
+    elif curve.family not in own:
+        raise ModelError(
+            f"{owner} has the custom family {curve.family!r}, and a file holds no code. In Python, make "
+            "it again with ogive.custom_family under that name, and call ogive.load(path, families=[it])."
+        )
+    family = (FAMILIES if curve.check is None else own)[curve.family](len(curve.scores))
     if curve.scores != sorted(set(curve.scores) & set(item.scores)) or (
         family.binary and len(curve.scores) > 2
     ):
         raise DataError(
             f"{owner} has a curve for the scores {curve.scores}, which do not suit its labels or family"
         )
-    return Curve(
-        family, curve.scores, _ordered(owner, curve.parameters, family.labels("d", tuple(curve.scores)))
-    )
+    values = _ordered(owner, curve.parameters, family.labels("d", tuple(curve.scores)))
+    if curve.check and not np.allclose(_check_values(family, np.array([values])), curve.check, atol=1e-8):
+        raise ModelError(
+            f"The family {curve.family!r} gives item {item.name!r} other probabilities than it did when the "
+            "model was saved. Give the function that the model was fitted with, or fit it again."
+        )
+    points = None if item.points is None else [item.points[item.scores.index(each)] for each in curve.scores]
+    return Curve(family, curve.scores, values, points)
 
 
 def _trait(record: _TraitRecord) -> Trait:

@@ -74,6 +74,12 @@ def reported_values(each: ItemSet) -> Floats:
     return np.column_stack([each.family.to_reported(each.values), *each.family.derived(each.values).values()])
 
 
+def family_column(n_items: int, sets: Sequence[ItemSet]) -> dict[str, Any]:
+    """The `family` column, which an item table has only where the items' families differ."""
+    keys = {item: each.family.key for each in sets for item in each.items.tolist()}
+    return {"family": list(map(keys.get, range(n_items)))} if len(set(keys.values())) > 1 else {}
+
+
 def in_normal_metric(table: pd.DataFrame) -> pd.DataFrame:
     """A table of reported parameters with its slopes, any intercepts and their standard errors over D."""
     return table.assign(**{str(name): table[name] / D for name in table.filter(regex=r"^(se_)?[ad]\d*$")})
