@@ -114,8 +114,8 @@ def brute_force(curves, answers, method):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["gpcm", "pcm", "nominal", "lpe", "mixed"])
-def test_scores_match_brute_force(kind, method, seed=0):
-    model, curves = made_up(kind, seed)
+def test_scores_match_brute_force(kind, method):
+    model, curves = made_up(kind)
     ends = model.category_probabilities([-1e4, 1e4]).argmax(axis=2)
     answers = np.vstack([ogive.simulate(model, 10), ends]).astype(float)
     answers[:4, 1::2] = np.nan

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive import DataError, DataWarning, Model, ModelError
+from ogive.data.cells import SparseCells
 from ogive.densities.normal import NormalDensity
 from ogive.estimation import passes
 from ogive.model.parts import Trait
@@ -191,6 +192,20 @@ def test_counted_rows_are_as_many_persons():
     answers = ogive.simulate(PLAIN, 400)
     counted = ogive.classification(PLAIN, 0.2, answers.value_counts().reset_index(), counts="count")
     assert_allclose(counted.cuts, ogive.classification(PLAIN, 0.2, answers).cuts)
+
+
+def test_weights_and_sparse_storage():
+    answers = ogive.simulate(PLAIN, 400)
+    answers = answers.mask(np.random.default_rng(0).random(answers.shape) < 0.3).assign(w=[1, 3] * 200)
+    dense = ogive.read(answers, weights="w")
+    _, items, scores = dense.cells.entries()
+    sparse = replace(dense, cells=SparseCells(np.r_[0, dense.cells.answered.cumsum()], items, scores, 8))
+    result = ogive.classification(PLAIN, 0.2, sparse)
+    above = result.persons["above_0.2"]
+    right = above.where(result.levels == 1, 1 - above)
+    assert result.accuracy == pytest.approx(np.average(right, weights=answers["w"]))
+    assert_allclose(result.cuts, ogive.classification(PLAIN, 0.2, dense).cuts)
+    assert_allclose(*(ogive.plausible_values(PLAIN, 2, each) for each in (dense, sparse)), atol=1e-7)
 
 
 def test_groups_empty_rows_and_few_persons():

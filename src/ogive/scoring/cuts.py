@@ -69,7 +69,7 @@ def classification(
         complete = answered == sum(len(each.items) for each in model.sets)
         points = indicators.fold([each.points.T[:, :, None] * 1.0 for each in model.sets])
         levels[complete] = np.searchsorted(marks, person_sums(indicators, points)[complete, 0], side="right")
-        if partial := np.count_nonzero(~complete & (answered > 0)):
+        if partial := int(np.count_nonzero(~complete & (answered > 0))):
             notes.append(f"Placed by the EAP score, for want of a full total: {counted(partial, 'row')}.")
     elif outside := [f"{mark:g}" for mark in marks if not np.nanmin(eap) < mark <= np.nanmax(eap)]:
         notes.append(f"Everyone is on one side of theta = {', '.join(outside)}.")
