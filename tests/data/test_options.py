@@ -123,6 +123,8 @@ def test_unordered_options_refuse_strays_wrong_skips_and_ordered_models():
         ogive.read(frame, unordered=True, omitted="wrong")
     with pytest.raises(ModelError, match=r"q2.*no order"):
         ogive.fit(frame, {"q1": "nominal"})
+    with pytest.raises(ModelError, match="would count as choosing"):
+        ogive.fit(ogive.read(numbered(letters(gaps=0.1), np.nan) + 1, omitted="wrong"), "nominal")
     frame.loc[4, "q3"] = "X"
     with pytest.raises(DataError, match="'X' in row 5 of item q3"):
         ogive.read(frame, unordered=True)

@@ -50,7 +50,7 @@ class Invocation:
         """The options that speak of single items, for only the items that the step keeps."""
         from ogive.data.testlets import unfolded
 
-        part, key = self.data.only(step.options["items"]), self.reading.key
+        part, key = self.data.only(step.options["items"] or ()), self.reading.key
         kept, single = {"", *part.items}, set(unfolded(part.items, part.codings))
         test = list(unfolded(self.data.items, self.data.codings))
         changes: dict[str, Any] = {"items": tuple(name for name in test if name in single)}

@@ -32,7 +32,7 @@ def model_parts(text: str) -> tuple[str, dict[str, str]]:
     """'3pl,q9,essay*=gpcm' is the model for most items, and the model for each name, glob or range."""
     from ogive.families.catalogue import RECIPES
 
-    parts = split([text])
+    parts = split([text]) or [text]
     usual = [part for part in parts if part.lower() in ("auto", *RECIPES) or "=" not in text]
     if len(usual) > 1:
         raise ModelError(

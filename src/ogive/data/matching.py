@@ -45,6 +45,7 @@ def match(
             *source.missing
         }:
             raise DataError(ALREADY_READ)
+        _require_same_sums(source, items, codings)
         test = unfolded(items, codings, source.items)
         single = _recoded(source, tuple(test), tuple(test.values()))
     else:
@@ -140,6 +141,16 @@ def _require_own_testlets(options: Options, items: Sequence[str], codings: Seque
                 raise _other_testlet(name, members)
 
 
+def _require_same_sums(source: Responses, items: Sequence[str], codings: Sequence[Coding]) -> None:
+    """A sum cannot be taken apart again, so it must be the model's own, or else of no use to the model."""
+    sums = {item: _scoring(coding) for item, coding in zip(items, codings, strict=True) if coding.parts}
+    single = unfolded(items, codings).keys()
+    for name, own in zip(source.items, source.codings, strict=True):
+        scoring = _scoring(own)
+        if scoring and (scoring != sums[name] if name in sums else not single.isdisjoint(scoring)):
+            raise _other_testlet(name, (f"{part.name} ({part.coding})" for part in own.parts))
+
+
 def _other_testlet(name: str, members: Iterable[str]) -> DataError:
     return DataError(
         f"The model has no testlet {name} of {listing(members)}. Give the answers to the single items, "
@@ -221,8 +232,6 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
     for own, j in zip(source.codings, target.tolist(), strict=True):
         if j >= 0 and own.points and codings[j].points:
             _require_same_key(items[j], own, codings[j])
-        if j >= 0 and own.parts and codings[j].parts and _scoring(own) != _scoring(codings[j]):
-            raise _other_testlet(items[j], (f"{part.name} ({part.coding})" for part in own.parts))
     seen = source.cells.tally() > 0
     lookup = np.zeros(seen.shape, dtype=np.int8)
     persons, old, scores = source.cells.entries()

@@ -139,6 +139,14 @@ def responses_for(data: Any, model: Models) -> tuple[Responses, list[Recipe]]:
         )
     if unordered:
         responses = responses.by_option([name for name in by_name if not by_name[name].family.ordered])
+    for name, coding in zip(responses.items, responses.codings, strict=True):
+        # Codes from 0 are scores, of which a skip may well earn the lowest.
+        numbered = len(coding.labels) > 2 and not coding.points and coding.labels != coding.scores
+        if coding.skips.wrong and numbered and not by_name[name].family.ordered:
+            raise ModelError(
+                f"A skipped answer to {name} would count as choosing its lowest option, "
+                "as no option is right or wrong. Give a `key`, or leave skipped answers missing."
+            )
     return responses, recipes
 
 
