@@ -1,16 +1,17 @@
-"""The recovery simulation behind the default priors: `python -m benchmarks.priors`.
+"""The recovery simulation behind the default priors: `python -m benchmarks.priors [MODEL ...]`.
 
 Each cell is the root mean squared error of the fitted item curves, in probability over a normal population.
 The truths differ on purpose from the priors' centres.
 """
 
+import sys
 import warnings
 
 import numpy as np
 import pandas as pd
 
 import ogive
-from ogive import Beta, Normal
+from ogive import Beta, LogNormal, Normal
 
 REPLICATIONS = 30
 ITEMS = 20
@@ -32,6 +33,12 @@ STUDIES = [
         [{"u": Beta(1 + 0.95 * size, 1 + 0.05 * size)} for size in (2, 5, 10, 20, 50)],
     ),
     (
+        "lpe",
+        "s",
+        [(n, span) for span in ((0.8, 1.25), (0.3, 1.0), (1.0, 6.0)) for n in (500, 3000)],
+        [{"s": LogNormal(0, sd)} for sd in (0.3, 0.5, 0.75, 1)],
+    ),
+    (
         "2pl",
         "a",
         [(n, span) for span in ((0.5, 2.5), (3.0, 7.0)) for n in (30, 200)],
@@ -45,9 +52,11 @@ def error(model, parameter, persons, span, priors):
     for seed in range(REPLICATIONS):
         rng = np.random.default_rng(seed)
         table = pd.DataFrame({"a": rng.lognormal(0.3, 0.3, ITEMS), "b": rng.normal(0, 0.9, ITEMS)})
-        if model != "2pl":
+        if model in ("3pl", "4pl"):
             table["c"] = rng.uniform(0.1, 0.3, ITEMS)
         table[parameter] = rng.uniform(*span, ITEMS)
+        if model == "lpe":  # Keep the point where P = 0.5 in place.
+            table["b"] += np.log(2 ** (1 / table["s"]) - 1) / table["a"]
         truth = ogive.Model.from_items(table.rename(index="item{}".format))
         fitted = ogive.fit(ogive.simulate(truth, persons, seed=seed), model, priors=priors).model
         curves = DENSITY @ (fitted.probabilities(THETA) - truth.probabilities(THETA)) ** 2
@@ -58,6 +67,8 @@ def error(model, parameter, persons, span, priors):
 def main():
     warnings.simplefilter("ignore", ogive.OgiveWarning)
     for model, parameter, truths, candidates in STUDIES:
+        if sys.argv[1:] and model not in sys.argv[1:]:
+            continue
         heads = [f"N = {n:,}, {parameter} {low} to {high}" for n, (low, high) in truths]
         print(f"\n| {model.upper()}: prior on {parameter} | {' | '.join(heads)} |")
         print(f"| --- |{' --: |' * len(heads)}")

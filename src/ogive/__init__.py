@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
+    from ogive.families.custom import custom_family as custom_family
     from ogive.families.priors import Beta as Beta
     from ogive.families.priors import LogNormal as LogNormal
     from ogive.families.priors import Normal as Normal
@@ -73,6 +74,7 @@ _HOMES = {
     "compare": "estimation.comparison",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",
+    "custom_family": "families.custom",
     "Beta": "families.priors",
     "LogNormal": "families.priors",
     "Normal": "families.priors",

@@ -71,7 +71,7 @@ def from_items(table: Any, metric: str, family: Any, mean: float, sd: float, low
 
     # A fit leaves blank the extras that an item's family lacks. Elsewhere a blank may be a slip.
     expected = [] if from_fit else [extra for extra in _IMPLIED if extra in columns]
-    curves, titles = {}, {}
+    curves, titles = {}, dict[str, None]()
     for position, (name, row, recipe) in enumerate(zip(names, numbers.tolist(), recipes, strict=True)):
         given = {column: value for column, value in zip(columns, row, strict=True) if not math.isnan(value)}
         if not given and status[position] != OK:
