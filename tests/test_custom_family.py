@@ -136,6 +136,7 @@ def test_a_mixed_table_names_it_in_the_family_column():
         ("own", lambda theta, a, b: two(theta, 1, b), {}, "only as a"),
         ("own", lambda theta, a, b: two(theta, -a, b), {}, "higher scores"),
         ("own", lambda theta, a, b: np.exp(-((a * (theta - b)) ** 2)), {}, "unfolding"),
+        ("own", lambda theta, a, b: np.clip(a * (theta - b), 0, 1), {}, "a corner"),
         ("own", three, {}, "a `start`"),
         ("own", three, {"bounds": {"c": (0, 1)}}, "start of c is None"),
         ("own", three, {"start": {"c": 0.2}, "bounds": {"c": (1, 0)}}, "bounds of c"),

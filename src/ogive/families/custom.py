@@ -181,6 +181,13 @@ class Custom(Family):
                 f"{owner} must use theta, a and b only as a * (theta - b), so that the trait's origin and "
                 "unit are free to choose. Write it in z = a * (theta - b), and any other shape as an extra."
             )
+        fine = np.arange(-10, 10, _STEP)
+        roughness = np.abs(np.diff(self._chances(values[:1], fine[:, None]), 4)).max(axis=(0, 1))
+        if not roughness.max() < 1e-6:
+            raise ModelError(
+                f"{owner} has a jump or a corner near theta = {fine[roughness.argmax() + 2]:.2f} (a = 1). "
+                "Standard errors and scores need a smooth curve, so write it without clipping or steps."
+            )
         steps = np.diff(np.arange(size) @ chances[:, 0])
         if not steps.sum() > max(-steps[steps < 0].sum(), 1e-6):
             raise ModelError(
