@@ -1,12 +1,15 @@
 """The contract of every item family, density and prior. A family joins by being in the catalogue."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import least_squares
 
 import ogive
 from ogive.densities.normal import NormalDensity
-from ogive.families.catalogue import FAMILIES
+from ogive.families.catalogue import FAMILIES, RECIPES
+from ogive.families.logistic import TwoParameter
 from ogive.families.priors import Beta, LogNormal, Normal, as_prior
 
 THETA = np.linspace(-4, 4, 21)
@@ -23,13 +26,19 @@ terms = pytest.mark.parametrize("term", [*EVERY_FAMILY, NormalDensity()], ids=la
 
 
 def plausible(term, n_rows=6, backward=True):
-    """Values that the term itself offers as a start, so that they are valid in any family."""
+    """Values near those that the term itself offers as a start, so that they are valid in any family."""
     random = np.random.default_rng(0)
     if isinstance(term, NormalDensity):
         return np.array([0, 1]) + random.uniform(-0.5, 0.5, (n_rows, 2))
     loadings = random.uniform(0.45, 0.6, n_rows)
     loadings[0] *= -1 if backward else 1
-    return term.start(random.dirichlet(np.full(term.n_categories, 6.0), n_rows), loadings)
+    values = term.start(random.dirichlet(np.full(term.n_categories, 6.0), n_rows), loadings)
+    # A start may be a special case, with evenly spaced slopes or an exponent of 1.
+    values[:, 1 : term.n_slopes] *= random.uniform(0.4, 1.3, (n_rows, term.n_slopes - 1))
+    for place, name in enumerate(term.names):
+        if name.startswith("log_"):
+            values[:, place] += random.uniform(-0.7, 0.7, n_rows)
+    return values
 
 
 def derivatives(function, values, step=1e-6):
@@ -144,18 +153,144 @@ def test_a_family_contains_its_simpler_one(term):
 
 
 @families
-def test_parameters_are_recovered(term):
-    values, random = plausible(term, 15, backward=False), np.random.default_rng(2)
-    values[:, 0] = random.uniform(1.5, 2.5, len(values))
-    below = np.exp(term.log_table(values, random.normal(size=(20_000, 1)))).cumsum(axis=0)[:-1]
-    answers = (below < random.random(below.shape[1:])).sum(axis=0).T
-    fit = ogive.fit(answers, term.key, priors="none")
-    assert fit.converged
-    names = list(fit.model.items)[: values.shape[1]]
-    errors = fit.items[[f"se_{name}" for name in names]].to_numpy()
-    z = (fit.items[names].to_numpy() - term.to_reported(values)) / errors
+def test_labels_and_slices(term):
+    scores = (0, *range(2, term.n_categories + 1))
+    assert len(set(term.labels("b", scores))) == len(term.names) == plausible(term).shape[1]
+    assert [name[0] for name in term.names[: term.intercepts.stop]] == (
+        ["a"] * term.n_slopes + ["d"] * (term.n_categories - 1)
+    )
+    if not term.binary:
+        assert [int(label[1:]) for label in term.labels("b", scores)[term.intercepts]] == list(scores[1:])
+
+
+@families
+def test_slopes_give_the_direction_and_move_with_the_scale(term):
+    values = plausible(term)
+    expected = np.tensordot(np.arange(term.n_categories), np.exp(term.log_table(values, NODES)), 1)
+    slopes = term.slopes(values)
+    assert (np.sign(slopes) == (np.sign(expected[:, -1] - expected[:, 0]) if term.ordered else 1)).all()
+    moved = term.rescaled(values, 0.4, 1.7)
+    close(term.slopes(moved), 1.7 * slopes)
+    close(term.locations(moved), (term.locations(values) - 0.4) / 1.7)
+
+
+@families
+def test_locations_are_where_the_item_divides_its_categories(term):
+    values = plausible(term)
+    locations = term.locations(values)
+    assert locations.shape == (len(values), term.n_categories - 1)
+    for row, places in zip(values[:, None], locations, strict=True):
+        chances = np.exp(term.log_table(row, places[:, None]))[:, 0]
+        if term.sufficient_slopes(row) is None:
+            # Half way between the asymptotes of each cumulative curve.
+            ends = np.exp(term.log_table(row, np.array([[-1e3], [1e3]])))[:, 0]
+            close(np.diag(chances.cumsum(axis=0)), ends.cumsum(axis=0)[:-1].mean(axis=1))
+        else:
+            order = np.argsort(np.r_[0, term.sufficient_slopes(row)[:, 0]])
+            neighbours = chances if term.ordered else chances[order]
+            close(np.diag(neighbours), np.diag(neighbours[1:]))
+
+
+@families
+def test_derived_columns(term):
+    values = plausible(term)
+    known = {"a": term.slopes(values)} | dict.fromkeys(
+        ["location", "b50"], term.locations(values).mean(axis=1)
+    )
+    for name, column in term.derived(values).items():
+        close(column, known[name])
+
+
+@families
+def test_starting_values_point_the_way_of_the_category_means(term):
+    shares = np.full((2, term.n_categories), 1 / term.n_categories)
+    values = term.start_from_means(shares, np.outer([1, -1], np.linspace(-0.5, 0.5, term.n_categories)))
+    first, _ = term.trait_derivatives(values, np.zeros(1))
+    assert list(np.sign(first[-1, :, 0])) == [1, -1]
+
+
+@pytest.mark.parametrize("term", [each for each in EVERY_FAMILY if not each.extras], ids=label)
+def test_within_says_whether_another_family_can_draw_the_same_curves(term):
+    values = plausible(term, 1, backward=False)
+    table = term.log_table(values, NODES)
+    for other in (each for each in EVERY_FAMILY if each.n_categories == term.n_categories):
+        size = other.intercepts.stop
+        held = [TwoParameter.implied[name] for name in other.extras]
+
+        def gaps(free, other=other, held=held):
+            return (other.log_table(np.r_[free, held][None], NODES) - table).ravel()
+
+        closest = least_squares(gaps, plausible(other, 1, backward=False)[0, :size])
+        assert term.within(other) == (closest.cost < 1e-8), label(other)
+
+
+@pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if recipe.coordinates])
+@pytest.mark.parametrize("size", [2, 3, 5])
+def test_other_coordinates_have_the_right_derivatives(name, size):
+    term = RECIPES[name].coordinates(RECIPES[name].family(size))
+    values = np.random.default_rng(0).uniform(-1, 1, (6, len(term.names)))
+    counts = counts_for(term, values)
+    gradients = derivatives(lambda at: term.log_table(at, NODES), values)
+    close(term.gradients(values, NODES), gradients)
+    close(term.scoring(values, NODES, counts)[0].T, (counts * gradients).sum(axis=(1, 3)))
+    bends = -derivatives(lambda at: term.scoring(at, NODES, counts)[0], values)
+    close(term.curvature(values, NODES, counts), bends.transpose(1, 0, 2))
+
+
+def test_known_values_of_the_lpe():
+    model = ogive.Model.from_items(pd.DataFrame({"a": [1.0], "b": 0.0, "s": 2.0}, index=["q1"]))
+    close(model.expected_score([0.0]), 0.25, 1e-12)
+    close(model.information([0.0]), 1 / 3, 1e-12)
+    close(model.expected_score(model.items["b50"].to_numpy()), 0.5, 1e-12)
+
+
+def drawn(term, values, theta, random):
+    below = np.exp(term.log_table(values, theta)).cumsum(axis=0)[:-1]
+    return (below < random.random(below.shape[1:])).sum(axis=0).T
+
+
+def steep(term, n_rows, random):
+    values = plausible(term, n_rows, backward=False)
+    values[:, : term.n_slopes] *= (random.uniform(1.5, 2.5, n_rows) / term.slopes(values))[:, None]
+    return values
+
+
+def errors_in_standard_errors(fit, items, term, values, scores):
+    names = list(term.labels("b", scores))
+    errors = fit.items.loc[items, [f"se_{name}" for name in names]].to_numpy()
+    return ((fit.items.loc[items, names].to_numpy() - term.to_reported(values)) / errors).ravel()
+
+
+def assert_standard_normal(z):
     assert np.abs(z).max() < 4
     assert 0.5 < np.sqrt(np.mean(z**2)) < 1.5
+
+
+@families
+def test_parameters_are_recovered(term):
+    random = np.random.default_rng(2)
+    values = steep(term, 15, random)
+    fit = ogive.fit(drawn(term, values, random.normal(size=(20_000, 1)), random), term.key, priors="none")
+    assert fit.converged
+    scores = tuple(range(term.n_categories))
+    assert_standard_normal(errors_in_standard_errors(fit, fit.items.index, term, values, scores))
+
+
+@pytest.mark.parametrize("key", [key for key, kind in FAMILIES.items() if not kind.binary])
+def test_unequal_and_skipped_categories_are_recovered_under_their_own_labels(key):
+    random = np.random.default_rng(3)
+    theta, table, sets = random.normal(size=(5000, 1)), pd.DataFrame(), []
+    for scores in (0, 1), (0, 1, 2), (0, 1, 3, 4), (0, 1, 2, 3, 4), (0, 2, 4):
+        term, items = FAMILIES[key](len(scores)), [f"q{len(table.columns) + row}" for row in range(3)]
+        values = steep(term, 3, random)
+        table[items] = np.array(scores)[drawn(term, values, theta, random)]
+        sets.append((items, term, values, scores))
+    fit = ogive.fit(table, key)
+    assert fit.converged
+    assert fit.n_params == sum(values.size for _, _, values, _ in sets)
+    assert_standard_normal(np.concatenate([errors_in_standard_errors(fit, *each) for each in sets]))
+    again = ogive.simulate(fit.model, 5000)
+    assert [set(again[item]) for item in table] == [set(table[item]) for item in table]
 
 
 @pytest.mark.parametrize("prior", [Normal(0.3, 2), LogNormal(-0.5, 0.6), Beta(3, 9), Beta(1, 4)], ids=str)

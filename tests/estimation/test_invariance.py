@@ -7,19 +7,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference.marginal import base, person_logliks, ratings, values_of
+from reference.marginal import MIXED, base, person_logliks, ratings, uneven, values_of
 from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive.data import cells
 from ogive.estimation import fitting, likelihood, passes, shortcuts
 
-each_model = pytest.mark.parametrize("model", ["rasch", "1pl", "2pl", "3pl", "4pl", "graded"])
+BINARY = ["rasch", "1pl", "2pl", "3pl", "4pl", "lpe"]
+ON_RATINGS = ["graded", "gpcm", "pcm", "rsm", "nominal"]
+each_model = pytest.mark.parametrize("model", [*BINARY, *ON_RATINGS, pytest.param(MIXED, id="mixed")])
 
 
 def answers(model, n=1000, missing=0.15):
-    if model == "graded":
-        return ratings(n, missing=missing)
+    if model not in BINARY:
+        return (ratings if model in ("graded", "rsm") else uneven)(n, missing=missing)
     return base(n, 8, c=0.15 * (model in ("3pl", "4pl")), missing=missing, seed=4)
 
 
@@ -38,6 +40,41 @@ def test_order_of_rows_and_columns(model):
     table = answers(model)
     shuffled = table.sample(frac=1, random_state=0).sample(frac=1, axis=1, random_state=0)
     assert_same(ogive.fit(table, model), ogive.fit(shuffled, model))
+
+
+@each_model
+def test_coding_and_long_form(model):
+    table = answers(model)
+    long = (table + 1).rename_axis(index="id", columns="item").stack().dropna().rename("resp").reset_index()
+    assert_same(ogive.fit(table, model), ogive.fit(long, model))
+
+
+@each_model
+def test_equal_weights_and_clusters_keep_the_estimates(model):
+    table = answers(model)
+    data = ogive.read(table.assign(w=7.0, school=np.arange(len(table)) % 50), weights="w", cluster="school")
+    plain, designed = (ogive.fit(each, model).intervals() for each in (table, data))
+    assert_allclose((designed["estimate"] - plain["estimate"]) / plain["se"], 0, atol=0.01)
+
+
+def test_nominal_model_ignores_the_order_of_options():
+    table = ratings(1000, missing=0.15)
+    relabel = {0: 2, 1: 0, 2: 3, 3: 1}
+    plain, moved = (ogive.fit(each, "nominal") for each in (table, table.assign(q2=table["q2"].map(relabel))))
+    assert moved.loglik == pytest.approx(plain.loglik, abs=0.005)
+    first, second = plain.options.loc["q2"], moved.options.loc["q2"].iloc[list(relabel.values())]
+    for name in "slope", "intercept":
+        assert_allclose((first[name] - second[name].to_numpy()) / first[f"se_{name}"], 0, atol=0.01)
+        assert_allclose(first[f"se_{name}"], second[f"se_{name}"], rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "same"), [("gpcm", "2pl"), ("nominal", "2pl"), ("pcm", "rasch"), ("rsm", "rasch")]
+)
+def test_on_binary_items_each_family_is_its_binary_model(model, same):
+    fit, plain = (ogive.fit(answers("2pl"), each) for each in (model, same))
+    assert (fit.n_params, fit.loglik) == (plain.n_params, pytest.approx(plain.loglik, abs=0.005))
+    assert_allclose(ogive.score(fit), ogive.score(plain), atol=0.002)
 
 
 def test_direction_of_a_half_reversed_scale_ignores_column_order():
@@ -88,7 +125,7 @@ def test_weighted_scores_equal_the_general_pass(monkeypatch, model, design):
     assert_same(quick, ogive.fit(data, model))
 
 
-@pytest.mark.parametrize("model", ["2pl", "3pl", "graded"])
+@pytest.mark.parametrize("model", ["2pl", "3pl", "lpe", *ON_RATINGS])
 @pytest.mark.parametrize("missing", [0, 0.15])
 def test_distinct_patterns_equal_the_general_pass(monkeypatch, model, missing):
     table = answers(model, 2000, missing)
@@ -98,7 +135,7 @@ def test_distinct_patterns_equal_the_general_pass(monkeypatch, model, missing):
     assert_same(quick, ogive.fit(table, model))
 
 
-@pytest.mark.parametrize("model", ["2pl", "3pl", "graded"])
+@each_model
 def test_single_precision_passes_leave_no_trace(monkeypatch, model):
     table = answers(model)
     exact = ogive.fit(table, model)
@@ -113,7 +150,7 @@ def test_fitting_an_array_imports_nothing_heavy():
 import sys, numpy as np, ogive
 rng = np.random.default_rng(0)
 answers = (rng.normal(size=(300, 1)) + rng.logistic(size=(300, 12)) > 0).astype(np.int8)
-for model in "rasch", "2pl", "3pl", "graded":
+for model in "rasch", "2pl", "3pl", "lpe", "graded", "gpcm", "pcm", "rsm", "nominal":
     ogive.fit(answers, model)
 print(*{"pandas", "scipy", "numpy.ma"} & set(sys.modules))
 """

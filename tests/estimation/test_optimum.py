@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from reference.marginal import (
+    MIXED,
     base,
     first_derivatives,
     person_logliks,
     ratings,
     second_derivatives,
     simulated,
+    uneven,
     values_of,
 )
 from scipy import stats
@@ -22,6 +24,8 @@ BINARY, RATINGS = base(400, 5, missing=0.1), ratings(300, 4, missing=0.1)
 GUESSED = simulated(400, np.full(5, 1.8), np.linspace(-1, 1, 5), c=0.2, u=0.95, seed=1)
 GROUPS = np.arange(400) % 2
 GROUPED = base(400, 5, theta=np.random.default_rng(5).normal(0.5 * GROUPS, 1 + 0.3 * GROUPS), missing=0.1)
+UNEVEN = uneven(400, 4, missing=0.1)
+GROUPED_RATINGS = ratings(400, 3, theta=np.random.default_rng(5).normal(0.5 * GROUPS, 1 + 0.3 * GROUPS))
 C, U, LOG_A = {"c": stats.beta(3, 9)}, {"u": stats.beta(10.5, 1.5)}, {"a": stats.lognorm(0.3)}
 
 # The data, the arguments of ogive.fit, and the prior that this puts on each parameter or (item, parameter).
@@ -57,35 +61,71 @@ CASES = {
     "groups": (GROUPED, {"reference": 1}, {}),
     "rasch groups": (GROUPED, {"model": "rasch"}, {}),
     "groups, prior": (GROUPED, {"priors": {"a": "lognormal(0, 0.3)"}}, LOG_A),
+    "gpcm": (UNEVEN, {"model": "gpcm"}, {}),
+    "pcm": (UNEVEN, {"model": "pcm"}, {}),
+    "rsm": (RATINGS, {"model": "rsm"}, {}),
+    "rsm, unused category": (RATINGS.assign(q2=RATINGS["q2"].replace(2, 1)), {"model": "rsm"}, {}),
+    "nominal": (UNEVEN, {"model": "nominal"}, {}),
+    "four families": (UNEVEN, {"model": MIXED}, {}),
+    "lpe": (BINARY, {"model": "lpe", "priors": {"log_s": "normal(0, 0.3)"}}, {"log_s": stats.norm(0, 0.3)}),
+    "fixed s": (BINARY, {"model": "lpe", "fixed": {"s": 2.0}}, {}),
+    "shared c": (GUESSED, {"model": "3pl", "tied": "c"}, C),
+    "gpcm, shared a": (UNEVEN, {"model": "gpcm", "tied": "a"}, {}),
+    "gpcm, priors": (
+        UNEVEN,
+        {"model": "gpcm", "priors": {"a": "lognormal(0, 0.3)", "b1": "normal(0, 0.5)"}},
+        LOG_A | {"b1": stats.norm(0, 0.5)},
+    ),
+    "fixed step": (RATINGS, {"model": "gpcm", "fixed": {"b2": {"q2": 0.0}}}, {}),
+    "pcm fixed step": (RATINGS, {"model": "pcm", "fixed": {"b3": {"q1": 0.5}}}, {}),
+    "nominal, prior and fixed": (
+        UNEVEN,
+        {"model": "nominal", "priors": {"a1": "normal(1, 0.3)"}, "fixed": {"d2": {"q4": 0.1}}},
+        {"a1": stats.norm(1, 0.3)},
+    ),
+    "gpcm groups": (GROUPED_RATINGS, {"model": "gpcm"}, {}),
+    "rsm groups": (GROUPED_RATINGS, {"model": "rsm"}, {}),
+    "nominal groups": (GROUPED_RATINGS, {"model": "nominal", "reference": 1}, {}),
+    "lpe groups": (GROUPED, {"model": "lpe", "fixed": {"s": 0.5}}, {}),
 }
 
 
 class Neighbourhood:
     """The independent objective as a function of a move away from a fit's free estimates."""
 
-    def __init__(self, fit, table, priors=(), groups=None, *, tied=False):
+    def __init__(self, fit, table, priors=(), groups=None, *, tied=None, rating_scale=False):
         self.table, self.priors, self.groups, self.values = table, dict(priors), groups, values_of(fit)
         self.nodes = np.linspace(-7, 7, 81) * fit.latent["sd"].max()
-        labels = list(fit.covariance().index)
-        shared = [label for label in labels if tied and label[1] == "a"]
-        self.free = [[label] for label in labels if label not in shared] + [shared] * tied
-        self.labels = [each[0] for each in self.free]
+        self.labels = labels = list(fit.covariance().index)
+        # Each free parameter, as the estimates that move with it.
+        steps = [label for label in labels if rating_scale and label[1].startswith("b")]
+        self.free = [[label] for label in labels if label not in steps and label[1] != tied]
+        self.free += [[label for label in steps if label[0] == item] for item in table if steps]
+        self.free += [
+            [label for label in labels if label[1] == name]
+            for name in (tied, "b2", "b3")
+            if name and (steps or name == tied)
+        ]
+        self.directions = np.array([[label in each for each in self.free] for label in labels], dtype=float)
 
     def moved(self, move):
-        pairs = zip(self.free, move, strict=True)
-        return self.values | {label: self.values[label] + step for labels, step in pairs for label in labels}
+        pairs = zip(self.labels, self.directions @ move, strict=True)
+        return self.values | {label: self.values[label] + step for label, step in pairs}
 
     def persons(self, move):
         return person_logliks(self.table, self.moved(move), self.groups, self.nodes)
 
     def objective(self, move):
         values, total = self.moved(move), self.persons(move).sum()
+        values |= {(item, "log_s"): np.log(value) for (item, name), value in values.items() if name == "s"}
+        labels = [(item, "log_s" if name == "s" else name) for (item, name), *_ in self.free]
         for key, prior in self.priors.items():
-            total += prior.logpdf([values[label] for label in self.labels if key in (label, label[1])]).sum()
+            total += prior.logpdf([values[label] for label in labels if key in (label, label[1])]).sum()
         return total
 
 
-def assert_same_covariance(fit, labels, expected):
+def assert_same_covariance(fit, near, of_free):
+    labels, expected = near.labels, near.directions @ of_free @ near.directions.T
     se = np.sqrt(np.diag(expected))
     assert_allclose((fit.covariance().loc[labels, labels] - expected) / np.outer(se, se), 0, atol=0.005)
     assert_allclose(fit.intervals().loc[labels, "se"], se, rtol=0.003)
@@ -98,9 +138,11 @@ def assert_same_covariance(fit, labels, expected):
 @pytest.mark.parametrize("case", CASES)
 def test_gradient_is_zero_and_covariance_inverts_the_hessian(case):
     table, options, priors = CASES[case]
-    groups = GROUPS if table is GROUPED else None
+    groups = GROUPS if table is GROUPED or table is GROUPED_RATINGS else None
     fit = ogive.fit(table if groups is None else ogive.read(table.assign(g=groups), group="g"), **options)
-    near = Neighbourhood(fit, table, priors, groups, tied=options.get("model") == "1pl")
+    model = options.get("model")
+    tied = "a" if model == "1pl" else options.get("tied")
+    near = Neighbourhood(fit, table, priors, groups, tied=tied, rating_scale=model == "rsm")
     size = len(near.free)
     assert fit.converged
     assert fit.n_params == size
@@ -113,28 +155,38 @@ def test_gradient_is_zero_and_covariance_inverts_the_hessian(case):
     expected = np.linalg.inv(-second_derivatives(near.objective, size))
     still_to_go = expected @ first_derivatives(near.objective, size)
     assert_allclose(still_to_go / np.sqrt(np.diag(expected)), 0, atol=0.01)
-    assert_same_covariance(fit, near.labels, expected)
+    assert_same_covariance(fit, near, expected)
 
 
 @pytest.mark.parametrize(
-    "design", [("weights",), ("cluster",), ("weights", "cluster"), ("weights", "counts")]
+    ("answers", "model", "design"),
+    [
+        (BINARY, "2pl", ("weights",)),
+        (BINARY, "2pl", ("cluster",)),
+        (BINARY, "2pl", ("weights", "cluster")),
+        (BINARY, "2pl", ("weights", "counts")),
+        (GROUPED_RATINGS, "rsm", ("weights", "cluster")),
+        (UNEVEN, "pcm", ("weights",)),
+        (UNEVEN, MIXED, ("weights", "cluster")),
+    ],
 )
-def test_sandwich(design):
+def test_sandwich(answers, model, design):
     rng = np.random.default_rng(0)
     columns = {"weights": rng.uniform(1, 9, 400), "cluster": np.arange(400) % 40, "counts": 1 + GROUPS}
-    table = BINARY.assign(**{name: columns[name] for name in design})
-    fit = ogive.fit(ogive.read(table, **{name: name for name in design}))
+    table = answers.assign(**{name: columns[name] for name in design})
+    fit = ogive.fit(ogive.read(table, **{name: name for name in design}), model)
     counts, weights = (columns[name] if name in design else np.ones(400) for name in ("counts", "weights"))
     weights = weights / np.average(weights, weights=counts)
 
-    near = Neighbourhood(fit, BINARY)
-    bread = np.linalg.inv(-second_derivatives(lambda move: near.persons(move) @ (weights * counts), 10))
-    scores = first_derivatives(near.persons, 10) * weights[:, None]
+    near = Neighbourhood(fit, answers, rating_scale=model == "rsm")
+    size = len(near.free)
+    bread = np.linalg.inv(-second_derivatives(lambda move: near.persons(move) @ (weights * counts), size))
+    scores = first_derivatives(near.persons, size) * weights[:, None]
     assert_allclose(bread @ (counts @ scores) / np.sqrt(np.diag(bread)), 0, atol=0.01)
     meat = scores.T * counts @ scores
     if "cluster" in design:
-        meat = 40 * np.cov(scores.reshape(10, 40, 10).sum(axis=0).T)
-    assert_same_covariance(fit, near.labels, bread @ meat @ bread)
+        meat = 40 * np.cov(scores.reshape(10, 40, size).sum(axis=0).T)
+    assert_same_covariance(fit, near, bread @ meat @ bread)
     assert "sandwich" in fit.se_method
 
 
@@ -161,6 +213,28 @@ def test_errors_by_item_are_close_to_the_dense_ones(monkeypatch, model, design, 
     assert "by item" in fit.se_method
     with pytest.raises(ogive.ModelError, match="up to 10 free parameters"):
         fit.covariance()
+
+
+@pytest.mark.parametrize("model", ["gpcm", "pcm", "rsm", "nominal", "lpe"])
+def test_errors_by_item_in_the_other_families(monkeypatch, model):
+    table = (base if model == "lpe" else ratings)(600, 60, missing=0.1)
+    dense = ogive.fit(table, model).intervals()["se"]
+    for module in covariance, uncertainty:
+        monkeypatch.setattr(module, "DENSE_LIMIT", 10)
+    fit = ogive.fit(table, model)
+    assert_allclose(fit.intervals()["se"] / dense, 1, rtol=0.04)
+    assert "by item" in fit.se_method
+
+
+@pytest.mark.parametrize("model", ["gpcm", "pcm", "rsm", "nominal", "lpe"])
+def test_doubling_the_nodes_on_a_long_steep_test_changes_nothing(model):
+    b = np.linspace(-1.5, 1.5, 100)[:, None] + ([0] if model == "lpe" else [-1, 0, 1])
+    table = simulated(500, np.full(100, 2.5), b, missing=0.1)
+    fit = ogive.fit(table, model)
+    assert fit.converged
+    grid = fit.estimation.solution.point.grid
+    nodes = np.linspace(-9, 9, int(36 / grid.spacing) * 2) * fit.latent["sd"].item()
+    assert fit.loglik == pytest.approx(person_logliks(table, values_of(fit), nodes=nodes).sum(), abs=0.01)
 
 
 def standardised(theta):

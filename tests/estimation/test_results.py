@@ -109,6 +109,12 @@ ONE_B = {"fixed": {"b": {"q1": -1.0}}}
         ({"model": "rasch"}, {"model": "3pl"}, 19, "c on a boundary.*a prior"),
         ({"model": "graded"}, {"model": "3pl", "priors": "none"}, 10, "c on a boundary[^;]*$"),
         ({"model": "3pl", "fixed": {"c": 0.1}}, {"model": "3pl", "priors": "none"}, 10, "^$"),
+        ({}, {"model": "lpe"}, 10, "^[^;]*a prior[^;]*$"),
+        ({"model": "rasch"}, {"model": "gpcm"}, 9, "^$"),
+        ({"model": "rasch"}, {"model": "nominal"}, 9, "^$"),
+        ({}, {"model": "lpe", "fixed": {"s": 2}}, None, "not nested"),
+        ({"model": "3pl", "tied": "c"}, {"model": "lpe"}, None, "not nested"),
+        ({"model": "3pl", "tied": "c", "priors": "none"}, {"model": "3pl", "priors": "none"}, 9, ""),
         ({"model": "rasch"}, {"model": "1pl"}, None, "the same model"),
         ({}, {"priors": "weak"}, None, "other priors"),
         ({}, {"model": "3pl", "fixed": {"c": 0.2}}, None, "not nested"),
@@ -124,6 +130,35 @@ def test_nesting(first, second, df, note):
     assert table["note"].str.contains(note).iloc[1]
     assert table["p"].notna().iloc[1] == (df is not None)
     assert df is None or table["df"].iloc[1] == df
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "df"),
+    [
+        ("rsm", "pcm", 8),
+        ("rsm", "gpcm", 12),
+        ("rsm", "nominal", 22),
+        ("pcm", "gpcm", 4),
+        ("pcm", "nominal", 14),
+        ("gpcm", "nominal", 10),
+        ("gpcm", dict.fromkeys(["q2", "q3", "q4", "q5"], "gpcm") | {"q1": "nominal"}, 2),
+        ("pcm", "graded", None),
+        ("rsm", "graded", None),
+        ("graded", "gpcm", None),
+        ("graded", "nominal", None),
+    ],
+    ids=str,
+)
+def test_nesting_of_families_for_ratings(first, second, df):
+    fits = [ogive.fit(ratings(), model) for model in (first, second)]
+    for table in ogive.compare(*fits), ogive.compare(*fits[::-1]):
+        row = table.iloc[1]
+        if df is None:
+            assert np.isnan(row["p"])
+            assert "not nested" in row["note"]
+        else:
+            chi2 = 2 * (fits[1].loglik - fits[0].loglik)
+            assert list(row[["chi2", "df", "p"]]) == pytest.approx([chi2, df, stats.chi2.sf(chi2, df)])
 
 
 def test_comparison_with_groups_and_with_clusters():

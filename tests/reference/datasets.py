@@ -1,4 +1,6 @@
-"""The real data sets as tables of items alone. record.R prepares the same tables for R."""
+"""The data sets as tables of items alone. record.R prepares the same tables for R."""
+
+from pathlib import Path
 
 import pandas as pd
 
@@ -17,12 +19,14 @@ ORDERED = ["science", "verbal_aggression", "bfi_a", "bfi_n"]
 
 
 def load(real_data, name):
-    """A set in BINARY or ORDERED, or "chembench": persons x items, NaN where missing, indexed by id."""
+    """A set in BINARY or ORDERED, "chembench" or "simulated_<file>": persons x items, NaN where missing."""
 
     def read(file):
         return pd.read_csv(real_data / file, index_col=0)
 
     match name:
+        case _ if name.startswith("simulated_"):
+            return pd.read_csv(Path(__file__).parent / "simulated" / f"{name.removeprefix('simulated_')}.csv")
         case "sat12":
             options = read("sat12_raw.csv")
             return options.eq(read("sat12_key.csv")["key"]).astype(float).where(options.notna())

@@ -53,8 +53,8 @@ def category_means(indicators: Indicators, shares: Sequence[Floats], loadings: F
 def leanings(sets: Sequence[ItemSet], shares: Sequence[Floats]) -> Floats:
     """For each item that can tell, a number that is positive if it runs with the trait.
 
-    Ordered items and keys tell. Only without either do other options: as ratings if their slopes follow their
-    codes, and otherwise with each item's commonest option taken for its key.
+    Ordered items and keys tell. Only without either do other options: by their codes, if the slopes follow
+    those closely or the items agree better on them, and otherwise with the commonest option as the key.
     """
     known: list[Floats] = []
     trends: list[Floats] = []
@@ -71,4 +71,6 @@ def leanings(sets: Sequence[ItemSet], shares: Sequence[Floats]) -> Floats:
         commonest.append(slopes[np.arange(len(own)), own.argmax(axis=1)])
     if known:
         return np.concatenate(known)
-    return np.concatenate(trends if np.median(np.abs(np.concatenate(trends))) > _IN_ORDER else commonest)
+    by_code, by_share = np.concatenate(trends), np.concatenate(commonest)
+    ratings = (np.abs(by_code) > _IN_ORDER).mean() > 0.5
+    return by_code if ratings or abs(np.sign(by_code).sum()) > abs(np.sign(by_share).sum()) else by_share
