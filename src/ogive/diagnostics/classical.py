@@ -13,8 +13,8 @@ import pandas as pd
 from ogive.arrays import Floats, Ints
 from ogive.data import screening, structure
 from ogive.data.choices import choices, labels_scored, ratio
-from ogive.data.reading import read
 from ogive.data.responses import Responses
+from ogive.diagnostics.categories import read_scores
 from ogive.diagnostics.covariances import Covariances, covariances
 from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.screen import screen
@@ -125,7 +125,7 @@ def classical(data: Any) -> Classical:
     Args:
         data: `Responses`, or anything that `ogive.read` takes.
     """
-    data = read(data)
+    data = read_scores(data)
     tally, n = data.weighted_tally, data.tally.sum(axis=1)
     scores = np.arange(tally.shape[1])
     means = ratio(tally @ scores, tally.sum(axis=1))

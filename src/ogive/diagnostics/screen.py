@@ -42,6 +42,7 @@ def screen(data: Any) -> Screening:
         data: `Responses`, or anything that `ogive.read` takes.
     """
     data = read(data)
+    data = data.scored or data
     selection = select(data)
     status, signs = dict(selection.reasons), list(selection.signs)
     weights = None if data.row_weights is None else data.row_weights[selection.rows]

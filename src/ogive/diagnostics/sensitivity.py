@@ -137,6 +137,13 @@ def _estimates(fit: Fit, reduced: Fit, direction: float) -> pd.DataFrame:
     table = pd.DataFrame({"before": old["estimate"], "se": old["se"]}).join(
         direction * new["estimate"].rename("after"), how="inner"
     )
+    if options := [
+        fit.model.names[item] for each in fit.model.sets if not each.family.ordered for item in each.items
+    ]:
+        # Slopes against the first option depend on the labels, and their range does not.
+        ranges = fit.items.loc[options].assign(after=reduced.items["a"], parameter="a").dropna(subset="after")
+        ranges = ranges.rename(columns={"a": "before", "se_a": "se"}).set_index("parameter", append=True)
+        table = pd.concat([table.drop(options, level=0, errors="ignore"), ranges[table.columns]])
     items, kinds = table.index.get_level_values(0), table.index.get_level_values(1).str.rstrip("0123456789")
     flat = [
         name

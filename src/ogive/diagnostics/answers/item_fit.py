@@ -32,9 +32,9 @@ _LEAST_DF = 0.5
 def item_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
     """One row per item: a test of its curves, its mean squares, and the size of its misfit.
 
-    `s_x2`, `df` and `p` are S-X2, pooled over any booklets. With scattered missing cells they are the
-    rest-score X2, and `attrs["statistic"]` says which. `p_adjusted` is Holm's. `rmsd` is on the scale of a
-    probability, and `rmsd_corrected` leaves out sampling error.
+    `s_x2`, `df` and `p` are S-X2, pooled over any booklets. With scattered missing cells or keyed options
+    they are the rest-score X2, and `attrs["statistic"]` says which. `p_adjusted` is Holm's. `rmsd` is on the
+    scale of a probability, and `rmsd_corrected` leaves out sampling error.
 
     `infit` and `outfit` average over each person's posterior, which centres them on 1. With `theta`, a
     scoring method or a value for each input row, they are taken at those scores: "eap" gives R mirt's.
@@ -122,7 +122,9 @@ def _test(fitted: Fitted) -> tuple[str, str, Floats, Floats]:
     if found is None:
         for each in rest_score_tables(fitted):
             if len(each.n) > 1:
-                sums[:, [each.item]] = pearson(each.observed[None], each.expected[None])
+                sums[:, [each.item]] = pearson(
+                    each.observed[None, :, each.order], each.expected[None, :, each.order]
+                )
         return "rest-score X2", " in bins of the EAP score on the other items", sums[0], sums[1]
     for booklet in found:
         for items, observed, expected in sum_score_tables(fitted, booklet):
@@ -158,8 +160,8 @@ def _mean_squares(fitted: Fitted, theta: str | ArrayLike | None) -> tuple[Floats
         scores, phrase = chosen_scores(fitted, theta)
         return *mean_squares_at(fitted, scores, of_items=True), f"at {phrase}"
     sums = [
-        np.einsum("tkjq,kjq->jt", mean_square_terms(table), counts)
-        for table, counts in zip(fitted.chances, fitted.posterior_sums[0], strict=False)
+        np.einsum("tkjq,kjq->jt", mean_square_terms(each, table), counts)
+        for each, table, counts in zip(fitted.sets, fitted.chances, fitted.posterior_sums[0], strict=False)
     ]
     total = fitted.by_item(sums).T
     return total[0] / total[1], total[2] / total[3], "averaged over each person's posterior"

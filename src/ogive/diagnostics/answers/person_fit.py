@@ -74,7 +74,7 @@ def person_fit(fit: Fit, theta: str | ArrayLike | None = None) -> pd.DataFrame:
 
 def _over_posteriors(fitted: Fitted) -> tuple[Floats, ...]:
     """Each person's EAP score, and the posterior means of their infit and outfit."""
-    terms = zip(*map(mean_square_terms, fitted.chances), strict=True)
+    terms = zip(*map(mean_square_terms, fitted.sets, fitted.chances), strict=True)
     tables = [fitted.indicators.fold(each) for each in terms]
 
     def means(each: Posteriors) -> tuple[Floats, ...]:

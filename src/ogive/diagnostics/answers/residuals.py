@@ -17,8 +17,10 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import DenseCells, blocks_of
 from ogive.diagnostics.answers.fitted import Fitted
+from ogive.diagnostics.categories import by_score, moments, worth
 from ogive.errors import DataError
 from ogive.model.curves import chances
+from ogive.model.parts import ItemSet
 from ogive.scoring.scores import score
 
 _LEAST_VARIANCE = 10**-2.5
@@ -40,21 +42,15 @@ class Neighbours:
     """(Q, persons) the weights that interpolate from the nodes to each person's score."""
 
 
-def _moments(table: Floats) -> tuple[Floats, Floats]:
-    """(J, Q) means and variances from (K, J, Q) chances. Categories count 0, 1, 2, ... with no gaps."""
-    ranks = np.arange(len(table))[:, None, None]
-    means = (ranks * table).sum(axis=0)
-    return means, ((ranks - means) ** 2 * table).sum(axis=0)
-
-
-def mean_square_terms(table: Floats) -> Floats:
+def mean_square_terms(each: ItemSet, table: Floats) -> Floats:
     """(4, K, J, Q) from chances: what each answer adds to the top and bottom of infit, then of outfit.
 
     Each bottom is the expected value of its top, so that the floor on the variance leaves both centred on 1.
     """
-    means, variances = _moments(table)
+    values = worth(each)
+    means, variances = moments(table, values)
     terms = np.empty((4, *table.shape))
-    terms[0], terms[1] = (np.arange(len(table))[:, None, None] - means) ** 2, variances
+    terms[0], terms[1] = (values.T[:, :, None] - means) ** 2, variances
     terms[2:] = terms[:2] / np.maximum(variances, _LEAST_VARIANCE)
     return terms
 
@@ -63,13 +59,15 @@ def mean_squares_at(fitted: Fitted, theta: Floats, *, of_items: bool) -> tuple[F
     """Infit and outfit (Wright & Masters, 1982) at the persons' scores, of items or else of persons."""
     data = fitted.fit.data
     cells = data.cells if fitted.all_calibrated else data.cells.take_items(fitted.calibrated)
-    ranks = np.zeros(data.tally.shape)
-    for each in fitted.sets:
-        ranks[each.items, each.scores.T] = np.arange(each.scores.shape[1])[:, None]
-    width, by_place = data.tally.shape[1], ranks[fitted.calibrated].ravel()
+    worths = list(map(worth, fitted.sets))
+    width, by_place = (
+        data.tally.shape[1],
+        by_score(data.tally.shape, fitted.sets, worths)[fitted.calibrated].ravel(),
+    )
     sums = np.zeros((4, len(data.items) if of_items else len(theta)))
     for nodes, blocks in neighbourhoods(fitted, theta):
-        tables = fitted.by_item([np.stack(_moments(chances(each, nodes)), axis=1) for each in fitted.sets])
+        pairs = zip(fitted.sets, worths, strict=True)
+        tables = fitted.by_item([np.stack(moments(chances(each, nodes), own), axis=1) for each, own in pairs])
         tables = tables[fitted.calibrated].swapaxes(0, 1)
         for block in blocks:
             persons, items, scores = cells.take_persons(block.rows).entries()

@@ -14,6 +14,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
 from ogive.diagnostics.answers.fitted import Fitted
+from ogive.diagnostics.categories import by_score, ranks
 from ogive.estimation.threads import mapped
 from ogive.model.totals import score_and_total_chances
 
@@ -42,7 +43,8 @@ class RestTable:
 
     item: int
     scores: Ints
-    """(K,)."""
+    order: Ints
+    """(K,) the categories from lowest to highest, which says which are neighbours."""
     theta: Floats
     """(bins,) the mean of that score."""
     observed: Floats
@@ -54,8 +56,13 @@ class RestTable:
 
 
 def booklets(fitted: Fitted) -> list[Booklet] | None:
-    """The booklets, or None if some pattern of missing cells is too rare or the test too long for S-X2."""
+    """The booklets, or None if some pattern of missing cells is too rare or the test too long for S-X2.
+
+    None also for keyed options, whose sum score would hide what the distractors tell.
+    """
     data, calibrated = fitted.fit.data, fitted.calibrated
+    if any(each.keyed is not None for each in fitted.sets):
+        return None
     present = fitted.answered > 0
     rows = np.flatnonzero(present if data.row_weights is None else present & (data.row_weights > 0))
     found = [Booklet(rows, calibrated)]
@@ -86,29 +93,31 @@ def sum_score_tables(fitted: Fitted, booklet: Booklet) -> Iterator[tuple[Ints, F
     The K - 1 totals at either end, short of the extreme one, rule out some category and are pooled.
     """
     members = [np.flatnonzero(np.isin(each.items, booklet.items)) for each in fitted.sets]
-    curves = [chances[:, row] for chances, rows in zip(fitted.chances, members, strict=True) for row in rows]
+    places = list(map(ranks, fitted.sets))
+    curves = [
+        chances[own[row].argsort(), row]
+        for chances, own, rows in zip(fitted.chances, places, members, strict=True)
+        for row in rows
+    ]
     sets = [each.take(rows) for each, rows in zip(fitted.sets, members, strict=True) if len(rows)]
     items = np.concatenate([each.items for each in sets])
     n_totals, width = 1 + sum(len(curve) - 1 for curve in curves), max(map(len, curves))
 
     data = fitted.fit.data
-    skipping = [
-        (place, scores)
-        for place, scores in enumerate(scores for each in sets for scores in each.scores.tolist())
-        if scores[-1] >= len(scores)
-    ]
+    ranked = by_score(data.tally.shape, fitted.sets, places)[items]
+    moved = np.flatnonzero((ranked != np.arange(ranked.shape[1])).any(axis=1))
     observed = np.zeros(len(items) * n_totals * width)
     sizes = np.zeros((len(fitted.shares), n_totals))
     for block in blocks_of(len(booklet.rows), max(256, 2_000_000 // data.cells.shape[1])):
         rows = booklet.rows[block]
-        ranks = data.cells.dense(rows).T[items]
-        for place, scores in skipping:
-            ranks[place] = np.searchsorted(scores, ranks[place])
-        totals = ranks.sum(axis=0, dtype=np.int16).astype(np.intp)
+        answers = data.cells.dense(rows).T[items]
+        for place in moved:
+            answers[place] = ranked[place, answers[place]]
+        totals = answers.sum(axis=0, dtype=np.int16).astype(np.intp)
         weights = None if data.row_weights is None else data.row_weights[rows]
         np.add.at(sizes, (fitted.groups[rows], totals), 1.0 if weights is None else weights)
         cells = totals * width
-        for own, counts in zip(ranks, observed.reshape(len(items), -1), strict=True):
+        for own, counts in zip(answers, observed.reshape(len(items), -1), strict=True):
             counts += np.bincount(cells + own, weights, len(counts))
 
     expected = np.zeros((len(items), n_totals, width))
@@ -147,8 +156,8 @@ def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestT
     edges = np.r_[0, np.bincount(keys, minlength=data.tally.size).cumsum()]
     step = _LATTICE * fitted.fit.model.reference_sd
 
-    def table(job: tuple[int, Ints, Floats]) -> RestTable:
-        item, scores, chances = job
+    def table(job: tuple[int, Ints, Ints, Floats]) -> RestTable:
+        item, scores, order, chances = job
         takers = [persons[edges[key] : edges[key + 1]] for key in item * width + scores]
         wanted = np.vstack([chances, theta])
         sums = np.hstack(
@@ -172,16 +181,18 @@ def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestT
         )
         mass = observed.sum(axis=1)
         return RestTable(
-            item, scores, moment / mass, observed * 1.0, np.transpose(expected), n, mass**2 / squares
+            item, scores, order, moment / mass, observed * 1.0, np.transpose(expected), n, mass**2 / squares
         )
 
-    def tables(jobs: list[tuple[int, Ints, Floats]]) -> list[RestTable]:
+    def tables(jobs: list[tuple[int, Ints, Ints, Floats]]) -> list[RestTable]:
         return list(map(table, jobs))
 
     jobs = [
         job
         for each, chances in zip(fitted.sets, fitted.chances, strict=True)
-        for job in zip(each.items.tolist(), each.scores, chances.swapaxes(0, 1), strict=True)
+        for job in zip(
+            each.items.tolist(), each.scores, ranks(each).argsort(axis=1), chances.swapaxes(0, 1), strict=True
+        )
     ]
     batch = max(1, 50_000 * len(jobs) // len(persons))
     for found in mapped(tables, [jobs[block] for block in blocks_of(len(jobs), batch)]):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ogive.diagnostics.answers.item_fit import item_fit
+from ogive.diagnostics.categories import in_order
 from ogive.diagnostics.checks import (
     curve_shape,
     independent_observations,
@@ -36,6 +37,7 @@ _STATUS_FAULTS = {
     "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),
     "flat": ("barely related to the trait", "rewrite or drop", True),
     "runaway": ("slope too steep to estimate", "look for a repeated item, or add persons", False),
+    "a distractor rises": ("abler persons prefer a distractor", "check the key and the wording", False),
 }
 
 
@@ -53,7 +55,7 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
     obstacle = data_obstacle or "The fit did not converge. Raise max_passes." * (not fit.converged)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OgiveWarning)  # Refits would repeat the fit's own.
-        dimensions = _attempt(data_obstacle, parallel_analysis, fit.data, seed)
+        dimensions = _attempt(data_obstacle, parallel_analysis, in_order(fit), seed)
         overall = _attempt(obstacle, m2, fit)
         pairs = _attempt(obstacle, local_dependence, fit)
         items = _attempt(obstacle, item_fit, fit)

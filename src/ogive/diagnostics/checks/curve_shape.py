@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.diagnostics.checks.finding import Fault, Finding, Step, graded, leave_out, p_phrase, untested
+from ogive.diagnostics.checks.finding import (
+    Fault,
+    Finding,
+    Step,
+    graded,
+    leave_out,
+    literal,
+    p_phrase,
+    untested,
+)
 from ogive.display.text import counted, listing
 
 if TYPE_CHECKING:
@@ -24,6 +33,7 @@ _CAUTION, _VIOLATED = 0.02, 0.05
 """Low, because on a short test the RMSD shows only part of a bend: the trait is measured too roughly."""
 _MANY = 0.2
 """Where this share of the items misfit, the model is at fault more than they are."""
+_BINARY_MODELS = ("rasch", "2pl", "3pl", "lpe", "4pl")
 
 
 def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
@@ -54,8 +64,8 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     )
     numbers = {"n_tested": len(items), "n_misfitting": len(misfits), **worst[["rmsd", "rmsd_corrected", "p"]]}
     step = leave_out("Report these items, and see whether the conclusions change without them", misfits.index)
-    if len(misfits) > max(2, _MANY * len(items)) and fit.data.tally.shape[1] == 2:
-        step = Step("So many suggest another model", "ogive.choose_model(fit.data)", "compare")
+    if len(misfits) > max(2, _MANY * len(items)):
+        step = _other_models(fit) or step
     return Finding.of(
         TITLE,
         "violated" if "violated" in grades else "caution" if len(misfits) else "ok",
@@ -66,3 +76,15 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         numbers,
         (Fault(name, "off the model's curve", "try the analysis without") for name in misfits.index),
     )
+
+
+def _other_models(fit: Fit) -> Step | None:
+    """None for options without an order, whose curves are as free as any."""
+    families = [each.family for each in fit.model.sets]
+    if all(family.n_categories == 2 for family in families):
+        call = f"ogive.choose_model(fit.data, {literal(_BINARY_MODELS)})"
+        text = "So many suggest another model, perhaps one with asymptotes or asymmetric curves"
+        return Step(text, call, "compare", {"models": _BINARY_MODELS})
+    if all(family.ordered for family in families):
+        return Step("So many suggest another model", "ogive.choose_model(fit.data)", "compare")
+    return None

@@ -9,10 +9,15 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data import structure
 from ogive.data.choices import ratio
+from ogive.data.testlets import with_testlets
+from ogive.diagnostics.categories import by_score, directions, worth
 from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
+from ogive.diagnostics.checks.summing import as_testlets, successor, summing
 from ogive.diagnostics.checks.takeover import takeover
 from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.display.text import counted, listing
+from ogive.errors import OgiveError
+from ogive.estimation.fitting import fit as fit_to
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +34,7 @@ RULE = (
 _CAUTION, _VIOLATED = 0.2, 0.3
 _FEWEST_PERSONS = 50
 _FEWEST_ITEMS = 4
+_MOST_ROUNDS = 3
 
 
 def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
@@ -54,10 +60,10 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     if verdict == "ok" and pairs["q3_adjusted"].max() >= _CAUTION:
         brief += ", which may be chance"
     links = list(zip(dependent["item1"], dependent["item2"], strict=True))
-    names = fit.data.items
+    names, repeats = fit.data.items, []
     if copies := structure.copies(fit.data.cells, fit.data.tally):
         verdict = "caution" if verdict == "ok" else verdict
-        links += [(names[original], names[copy]) for copy, original in copies.items()]
+        repeats = [(names[original], names[copy]) for copy, original in copies.items()]
         evidence += f" The fit already leaves out copies: {listing(names[copy] for copy in copies)}."
     if taken is not None:
         verdict, (first, *others) = "violated", taken.items
@@ -68,6 +74,7 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
             f"{first} falls from {taken.slope:.2f} to {taken.slope_alone:.2f}. The rest is from that refit. "
             + evidence
         )
+    overlaps, links = links, links + repeats
     sets = numbers["sets"] = _joined(links)
     if sets:
         shown = [listing(each, 5) for each in sets[:6]] + [f"{len(sets) - 6:,} more"] * (len(sets) > 6)
@@ -81,7 +88,10 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
             spare.add(second)
     faults = [
         Fault(
-            name, "related beyond the trait", f"thin out set {number}, or sum it into one item", name in spare
+            name,
+            "related beyond the trait",
+            f"sum set {number} into a testlet, or thin it out",
+            name in spare,
         )
         for number, each in enumerate(sets, 1)
         for name in each
@@ -90,7 +100,34 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         "Read them for shared wording or a shared passage, and see what changes with one kept from each pair",
         (fault.item for fault in faults if fault.leave_out),
     )
+    if testlets := _completed(fit, overlaps, design_effect):
+        step, numbers["testlets"] = summing(fit, testlets), testlets
+        named = {name for each in sets for name in each}
+        if later := [name for each in testlets.values() for name in each if name not in named]:
+            evidence += f" Once the sets are summed, dependence also shows for {listing(later)}."
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
+
+
+def _completed(fit: Fit, links: list[tuple[str, str]], design_effect: float) -> dict[str, list[str]]:
+    """The testlets to form. A set pulls the trait its way, so its weaker members show only beside its sum."""
+    testlets = as_testlets(fit, _joined(links))
+    for _ in range(_MOST_ROUNDS if testlets else 0):
+        try:
+            summed = fit_to(with_testlets(fit.data, testlets), successor(fit))
+        except OgiveError:
+            return {}
+        if not summed.converged or sum(len(each.items) for each in summed.model.sets) < _FEWEST_ITEMS:
+            break
+        found = _dependent(_tested(summed, local_dependence(summed), design_effect))[1]
+        first = {name: members[0] for name, members in testlets.items()}
+        more = [
+            (first.get(a, a), first.get(b, b)) for a, b in zip(found["item1"], found["item2"], strict=True)
+        ]
+        links = links + more
+        if not (more and (larger := as_testlets(fit, _joined(links)))):
+            break
+        testlets = larger
+    return testlets
 
 
 def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame:
@@ -115,9 +152,11 @@ def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame
 def _skewness(fit: Fit) -> Floats:
     """(items,) of the answers, as if higher scores always went with a higher trait."""
     tally = fit.data.weighted_tally
-    shares, scores = ratio(tally, tally.sum(axis=1, keepdims=True)), np.arange(tally.shape[1])
-    second, third = ((shares * (scores - (shares @ scores)[:, None]) ** k).sum(axis=1) for k in (2, 3))
-    return ratio(third * np.sign(fit.model.slopes), second**1.5)
+    shares, sets = ratio(tally, tally.sum(axis=1, keepdims=True)), fit.model.sets
+    values = by_score(tally.shape, sets, list(map(worth, sets)))
+    centred = values - (shares * values).sum(axis=1, keepdims=True)
+    second, third = ((shares * centred**k).sum(axis=1) for k in (2, 3))
+    return ratio(third * directions(fit.model), second**1.5)
 
 
 def _dependent(pairs: pd.DataFrame) -> tuple[Verdict, pd.DataFrame]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ogive.errors import OgiveError
+from ogive.model.tables import by_item
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
@@ -36,17 +37,26 @@ class Takeover:
 
 def takeover(fit: Fit) -> Takeover | None:
     """The smallest set of the steepest items that holds up the steepest one's slope, if there is any."""
-    slopes = (fit.model.items["a"].abs() * fit.model.reference_sd).dropna().sort_values(ascending=False)
+    import pandas as pd
+
+    model, theta = fit.model, fit.estimation.solution.point.grid.theta
+    # Slopes of different families are not alike, but those of the logistic curves as sharp as theirs are.
+    sharp = [
+        each.family.sharpness(each.values, each.family.information(each.values, theta)) for each in model.sets
+    ]
+    sharpness = pd.Series(by_item(len(model.names), model.sets, sharp) * model.reference_sd, model.names)
+    sharpness = sharpness.dropna().sort_values(ascending=False)
+    slopes = model.items["a"].abs() * model.reference_sd
     # The lower median stays among the innocent items even when they are only half.
-    typical = slopes.quantile(0.5, interpolation="lower")
-    suspects = tuple(slopes.index[slopes >= _OVER_MEDIAN * typical][:_MOST_ITEMS])
-    if slopes.iloc[0] < _STEEP:
+    typical = sharpness.quantile(0.5, interpolation="lower")
+    suspects = tuple(sharpness.index[sharpness >= _OVER_MEDIAN * typical][:_MOST_ITEMS])
+    if sharpness.iloc[0] < _STEEP:
         return None
     found = None
     for size in range(2, len(suspects) + 1):
         first, *others = suspects[:size]
         try:
-            reduced = fit.refit(items=[name for name in slopes.index if name not in others])
+            reduced = fit.refit(items=[name for name in sharpness.index if name not in others])
         except OgiveError:
             break
         alone = abs(reduced.model.items["a"][first]) * reduced.model.reference_sd

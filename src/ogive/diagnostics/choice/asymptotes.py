@@ -12,6 +12,7 @@ from ogive.arrays import Floats
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
 from ogive.families.priors import Beta
+from ogive.model.parts import ItemSet
 from ogive.model.tables import by_item, item_index
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
     prior_shares = _prior_shares(fit) if present else []
     for name, (side, sign) in SIDES.items():
         near = [
-            _share_beyond(sign * each.family.logits(each.values, point.grid.nodes)[0], counts.sum(axis=0))
-            if each.family.n_categories == 2
+            _share_beyond(sign * _rise(each, point.grid.nodes), counts.sum(axis=0))
+            if each.family.n_categories == 2 and each.family.ordered
             else np.full(len(each.items), np.nan)
             for each, counts in zip(sets, point.counts, strict=False)
         ]
@@ -62,7 +63,7 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
             columns[f"prior_share_{name}"] = by_item(len(model.names), model.sets, own)
     table = pd.DataFrame(columns, item_index(model.names))
     if table["near_floor"].isna().any():
-        notes.append("Ordered items and items without estimates have no floor or ceiling.")
+        notes.append("Only binary items with estimates have a floor and a ceiling.")
     if table.filter(like="prior_share").isna().any(axis=None):
         notes.append("A parameter that is fixed, or that an item lacks, has no prior's share.")
     method = f"posterior shares of persons within {NEAR:.0%} of each asymptote of the {fit.title} curves"
@@ -70,9 +71,17 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
     return table
 
 
+def _rise(each: ItemSet, nodes: Floats) -> Floats:
+    """(J, Q) the logit of how far each curve has come from its floor to its ceiling."""
+    wrong, right = np.exp(each.family.log_table(each.values, nodes))
+    own = dict(zip(each.family.names, each.values.T[:, :, None], strict=True))
+    made, left = np.maximum([right - own.get("c", 0.0), wrong - (1 - own.get("u", 1.0))], 1e-12)
+    return np.asarray(np.log(made / left))
+
+
 def _share_beyond(logits: Floats, counts: Floats) -> Floats:
     """(J,) the share of (J, Q) `counts` whose `logits` are near the top. Each is spread over its cell."""
-    width = np.maximum(np.abs(logits[:, 1:2] - logits[:, :1]), 1e-12)
+    width = np.maximum(np.abs(np.gradient(logits, axis=1)), 1e-12)
     beyond = np.clip((logits - math.log((1 - NEAR) / NEAR)) / width + 0.5, 0, 1)
     return np.asarray((beyond * counts).sum(axis=1) / counts.sum(axis=1))
 

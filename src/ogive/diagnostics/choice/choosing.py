@@ -9,9 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.reading import read
 from ogive.data.responses import Responses
-from ogive.diagnostics.choice.candidates import ModelName, Models, listed, requests_for
+from ogive.diagnostics.choice.candidates import (
+    ModelName,
+    Models,
+    has_no_order,
+    listed,
+    read_for,
+    requests_for,
+)
 from ogive.diagnostics.choice.prediction import FoldError, held_out
 from ogive.diagnostics.choice.recommendation import recommend
 from ogive.diagnostics.choice.result import Choice
@@ -29,6 +35,11 @@ if TYPE_CHECKING:
 
 _PLAIN, _WITH_ASYMPTOTES = ("rasch", "2pl"), ("3pl", "4pl")
 _FEW_PERSONS = 100
+_APART = (
+    "The nominal model explains which option was chosen, and the other models only right or wrong, so their "
+    'likelihoods cannot be compared. ogive.cross_validate(data, ["2pl", "3pl", "nominal"]) compares them '
+    "by how well they predict right or wrong."
+)
 
 
 def choose_model(
@@ -45,17 +56,20 @@ def choose_model(
     Args:
         data: Responses, or a `Fit`. A fit takes its place among the models as it stands, and lends the
             others its arguments.
-        models: Simplest first. The default is Rasch, 2PL, 3PL and 4PL for binary items, with any ordered
-            items under the graded model.
+        models: Simplest first. The default is Rasch, 2PL, 3PL and 4PL for binary items, and the rating
+            scale, partial credit, generalised partial credit and graded models for ordered ones.
         cross_validate: Whether to add held-out log loss and the IMV, which takes `folds` more fits a model.
         options: Those of `ogive.fit`. A prior or fixed value goes to the models that have the parameter.
     """
     given = data if isinstance(data, Fit) else None
-    responses = read(data) if given is None else given.data
-    names, remarks = _usual_models(responses) if models is None else (listed(models), [])
+    asked = [] if models is None else listed(models)
+    responses = read_for(data if given is None else given.data, asked)
+    names, remarks = (asked, []) if asked else _usual_models(responses, given)
     if given is not None:
         options = {name: value for name, value in given.arguments.items() if name != "model"} | options
     found = _fits(responses, names, options, given, None if models is not None else remarks)
+    if len({each.data.codings for each in found}) > 1:
+        raise ModelError(_APART)
     table = compare(*found)
     fits = dict(zip(table.index, found, strict=True))
 
@@ -99,28 +113,36 @@ def _shared(note: str, fits: Sequence[Fit]) -> bool:
     return all(note in each.notes for each in fits)
 
 
-def _usual_models(data: Responses) -> tuple[list[ModelName], list[str]]:
+def _usual_models(data: Responses, given: Fit | None) -> tuple[list[ModelName], list[str]]:
     """The models to try by default, and remarks on those that are not."""
+    unordered = "The options are taken to have no order, so the nominal model has no rival here."
+    if given is not None and has_no_order(given.arguments["model"]):
+        return [given.arguments["model"]], [unordered if given.data.scored is None else _APART]
+    if data.unordered:
+        return [dict.fromkeys(data.unordered, "nominal")], [unordered]
     sizes = np.count_nonzero(data.weighted_tally, axis=1)
-    binary = [name for name, size in zip(data.items, sizes, strict=True) if size == 2]
+    tops = {
+        name: max(each.scores)
+        for name, each, size in zip(data.items, data.codings, sizes, strict=True)
+        if size > 1
+    }
+    # A rating of which only two categories were used is still a rating.
+    ordered = [name for name, top in tops.items() if top > 1 and sizes.max() > 2]
+    n_binary = len(tops) - len(ordered)
+    if ordered and not n_binary:
+        shared_scale = len(set(tops.values())) < len(tops)
+        return [*["rsm"] * shared_scale, "pcm", "gpcm", "graded"], []
     names, remarks = [*_PLAIN, *_WITH_ASYMPTOTES], []
-    if sizes.max() > 2:
-        # A rating of which only two categories were used is still a rating.
-        scales = dict(zip(data.items, recipes_for(data, "auto"), strict=True))
-        binary = [name for name in binary if scales[name].family.binary]
-        remarks.append(
-            "The graded model is the only one for ordered items, so "
-            + ("the models differ in the binary items alone." if binary else "it has no rival here.")
-        )
-        if not binary:
-            return ["auto"], remarks
-    if data.n_persons < min(_FEW_PERSONS, len(binary)):
+    if data.n_persons < min(_FEW_PERSONS, n_binary):
         names = list(_PLAIN)
         remarks.append(
             f"The 3PL and 4PL are left out: {counted(data.n_persons, 'person')} cannot show the asymptotes "
-            f"of {counted(len(binary), 'item')}. Name them in `models` to fit them anyway."
+            f"of {counted(n_binary, 'item')}. Name them in `models` to fit them anyway."
         )
-    return [dict.fromkeys(binary, name) if sizes.max() > 2 else name for name in names], remarks
+    if not ordered:
+        return [*names], remarks
+    pairs = [("rasch", "pcm"), ("2pl", "gpcm"), *((name, "graded") for name in names[1:])]
+    return [dict.fromkeys(tops, binary) | dict.fromkeys(ordered, other) for binary, other in pairs], remarks
 
 
 def _fits(
@@ -130,9 +152,10 @@ def _fits(
     given: Fit | None,
     remarks: list[str] | None,
 ) -> list[Fit]:
-    """A fit for each model. With `remarks` to say so in, the models end before the first that is refused."""
+    """A fit for each model. With `remarks` to say so in, one that is refused is left out."""
     own = [] if given is None else [given.arguments["model"]]
     fits: list[Fit] = []
+    refused: dict[str, ModelError] = {}
     for request in requests_for(data, [*names, *own], options)[: len(names)]:
         if given is not None and _same_model(given, request["model"]):
             fits.append(given)
@@ -140,12 +163,18 @@ def _fits(
         try:
             fits.append(fit(data, **request))
         except ModelError as error:
-            if remarks is None or not (fits or given):
+            if remarks is None:
                 raise
-            left_out = recipes_for(data, request["model"])
-            title = listing(dict.fromkeys(each.title for each in left_out))
-            remarks.append(f"The {title} model and richer ones are left out. {error}")
-            break
+            refused[listing(dict.fromkeys(each.title for each in recipes_for(data, request["model"])))] = (
+                error
+            )
+    if refused and remarks is not None:
+        first = next(iter(refused.values()))
+        if not (fits or given):
+            raise first
+        remarks.append(
+            f"The {listing(refused)} {'models are' if len(refused) > 1 else 'model is'} left out. {first}"
+        )
     if given is not None and given not in fits:
         fits.insert(sum(each.n_params <= given.n_params for each in fits), given)
     return fits

@@ -33,7 +33,7 @@ class Fold:
     weights: Floats
 
 
-def usable(data: Responses) -> Responses:
+def usable(data: Responses, *, with_options: bool = False) -> Responses:
     """`data` as a fit sees them, with counted patterns unfolded so that their persons can split apart.
 
     Items that a fit leaves out keep their place and lose their answers. A copy would give away its
@@ -47,7 +47,8 @@ def usable(data: Responses) -> Responses:
         unfolded = np.repeat(np.arange(len(rows)), repeats)
         rows, cells = rows[unfolded], cells.take_persons(unfolded)
         counts = None if np.array_equal(counts, repeats) else (counts / repeats)[unfolded]
-    return Responses(
+    options = data.options if with_options else None
+    whole = Responses(
         spread(cells, selection.items, len(data.items)),
         data.items,
         data.codings,
@@ -55,7 +56,26 @@ def usable(data: Responses) -> Responses:
         weights=None if data.weights is None else data.weights[rows],
         group=None if data.group is None else replace(data.group, codes=data.group.codes[rows]),
         n_options=data.n_options,
+        unordered=data.unordered,
     )
+    if options is None:
+        return whole
+    chosen = options.cells.take_persons(rows)
+    return replace(
+        whole, options=replace(whole, cells=chosen, codings=options.codings, n_options=options.n_options)
+    )
+
+
+def _keeping(data: Responses, persons: Ints, items: Ints, scores: Ints) -> Responses:
+    """`data` with just these answers, and with the options chosen in no other cells."""
+    shape, options = data.cells.shape, data.options
+    if options is not None:
+        rows, columns, chosen = options.cells.entries()
+        kept = np.isin(
+            np.ravel_multi_index((rows, columns), shape), np.ravel_multi_index((persons, items), shape)
+        )
+        options = replace(options, cells=from_entries(rows[kept], columns[kept], chosen[kept], shape))
+    return replace(data, cells=from_entries(persons, items, scores, shape), options=options)
 
 
 def split(data: Responses, n_folds: int, seed: int | None) -> Iterator[Fold]:
@@ -88,10 +108,8 @@ def split(data: Responses, n_folds: int, seed: int | None) -> Iterator[Fold]:
     weights = np.ones(len(answered)) if data.row_weights is None else data.row_weights
     for fold in np.flatnonzero(np.bincount(dealt)):
         kept, held = dealt != fold, np.flatnonzero(dealt == fold)
-        cells = from_entries(persons[kept], items[kept], scores[kept], data.cells.shape)
-        yield Fold(
-            replace(data, cells=cells), persons[held], items[held], scores[held], weights[persons[held]]
-        )
+        training = _keeping(data, persons[kept], items[kept], scores[kept])
+        yield Fold(training, persons[held], items[held], scores[held], weights[persons[held]])
 
 
 def _ranks(data: Responses, persons: Ints, items: Ints, scores: Ints) -> tuple[Keys, Keys]:

@@ -12,9 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats
-from ogive.data.reading import read
 from ogive.data.responses import Responses
-from ogive.diagnostics.choice.candidates import Models, Request, labelled, listed, requests_for
+from ogive.diagnostics.choice.candidates import (
+    Models,
+    Request,
+    has_no_order,
+    labelled,
+    listed,
+    read_for,
+    requests_for,
+)
 from ogive.diagnostics.choice.folds import Fold, split, usable
 from ogive.diagnostics.choice.vigorish import vigorish
 from ogive.display.progress import progress
@@ -76,15 +83,17 @@ def cross_validate(
 
     Single responses are held out, not persons. Each model is refitted to the rest, predicts at each person's
     EAP score from the rest, and is averaged over the folds (Domingue et al., 2024). `options` are those of
-    `ogive.fit`. The IMV covers binary items only.
+    `ogive.fit`. The IMV covers binary items only. Under a key every model predicts right or wrong, the nominal
+    model from the options chosen elsewhere.
     """
-    responses = read(data)
-    return held_out(responses, requests_for(responses, listed(models), options), folds, seed).table
+    names = listed(models)
+    responses = read_for(data, names)
+    return held_out(responses, requests_for(responses, names, options), folds, seed).table
 
 
 def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: int | None) -> HeldOut:
     """Every model's losses on the same folds."""
-    whole = usable(data)
+    whole = usable(data, with_options=any(has_no_order(request["model"]) for request in requests))
     possible = whole.tally > 0
     binary = possible.sum(axis=1) == 2
     losses, binary_losses = [], []
@@ -96,7 +105,7 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
             logs, titles = [np.log(shares[fold.items, fold.scores])], []
             for place, request in enumerate(requests):
                 trained = _trained(fold, request, f"fold {number + 1} of {n_folds}")
-                logs.append(_log_chances(trained, fold, logs[0], (shares * seen).sum(axis=1)))
+                logs.append(_log_chances(trained, fold, logs[0], shares))
                 titles.append(trained.title)
                 unconverged[place] += not trained.converged
                 advance((number + (place + 1) / len(requests)) / n_folds)
@@ -111,6 +120,8 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
         notes.append(
             f"Not predicted: {counted(len(left_out), 'item')} that no fit uses ({listing(left_out)})."
         )
+    if whole.options is not None:
+        notes.append("Every model predicts right or wrong, also one that is fitted to the options chosen.")
     if unseen:
         notes.append(
             f"For {counted(math.ceil(unseen), 'held-out response')}, training had none in that category. "
@@ -124,7 +135,9 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
     if not binary.any():
         notes.append("The IMV is defined for binary items only, so compare by log loss.")
     elif (ordered := int(np.count_nonzero(possible.sum(axis=1) > 2))) > 0:
-        notes.append(f"The IMV leaves out {counted(ordered, 'ordered item')}; the log loss covers all items.")
+        notes.append(
+            f"The IMV leaves out {counted(ordered, 'item')} with over two categories; the log loss covers all."
+        )
     for place, times in (+unconverged).items():
         notes.append(f"The {labels[place]} model did not converge in {counted(times, 'fold')}.")
         warnings.warn(notes[-1], ConvergenceWarning, stacklevel=3)
@@ -150,29 +163,26 @@ def _proportions(fold: Fold, possible: Bools) -> tuple[Floats, Bools]:
     return tally / np.where(possible.any(axis=1), tally.sum(axis=1), 1)[:, None], seen
 
 
-def _log_chances(trained: Fit, fold: Fold, by_proportions: Floats, seen_share: Floats) -> Floats:
+def _log_chances(trained: Fit, fold: Fold, by_proportions: Floats, shares: Floats) -> Floats:
     """The log chance of each held-out response. Where the fit has no curve for it, the proportions stand.
 
-    The categories that an item's curves do cover share `seen_share` of its probability.
+    The scores that an item's curves do cover keep their (items, scores) `shares` of its probability.
     """
     model, logs = trained.model, by_proportions.copy()
     theta = score(trained)["theta"].to_numpy()
     theta = np.where(np.isnan(theta), model.trait.means[group_codes(fold.training, model.trait)], theta)
     for each in model.sets:
-        rows, categories = (
-            np.full(len(model.names), -1),
-            np.full((len(model.names), fold.scores.max() + 1), -1),
-        )
+        rows = np.full(len(model.names), -1)
         rows[each.items] = np.arange(len(each.items))
-        row, category = np.nonzero(each.scores < categories.shape[1])
-        categories[each.items[row], each.scores[row, category]] = category
-        chosen = categories[fold.items, fold.scores]
-        covered = np.flatnonzero(chosen >= 0)
-        items = fold.items[covered]
+        has = (each.points[:, :, None] == np.arange(shares.shape[1])).any(axis=1)
+        own = np.flatnonzero(rows[fold.items] >= 0)
+        covered = own[has[rows[fold.items[own]], fold.scores[own]]]
+        row = rows[fold.items[covered]]
         # Moving the origin to each person's score makes one node serve every response.
         origins: Any = theta[fold.persons[covered], None]
-        table = each.family.log_table(
-            each.family.rescaled(each.values[rows[items]], origins, 1.0), np.zeros((1, 1))
-        )
-        logs[covered] = table[chosen[covered], np.arange(len(covered)), 0] + np.log(seen_share[items])
+        table = each.family.log_table(each.family.rescaled(each.values[row], origins, 1.0), np.zeros((1, 1)))
+        matching = np.where(fold.scores[covered] == each.points[row].T, table[:, :, 0], -np.inf)
+        peak = matching.max(axis=0)
+        kept = (shares[each.items] * has).sum(axis=1)[row]
+        logs[covered] = peak + np.log(np.exp(matching - peak).sum(axis=0) * kept)
     return logs

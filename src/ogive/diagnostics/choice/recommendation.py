@@ -58,6 +58,15 @@ def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -
         else:
             keenest = max(others, key=lambda place: gains[place].mean())
             reason += _beside_bic(names[keenest], float(gains[keenest].mean()))
+    elif held is not None:
+        losses = held.losses[1:].mean(axis=1)
+        keenest = min(others, key=losses.__getitem__)
+        gain = losses[best] - losses[keenest]
+        reason += (
+            f", although {names[keenest]}'s held-out log loss is {gain:.4f} lower"
+            if gain >= 0.00005
+            else _beside_bic(names[keenest], 0.0)
+        )
     return labels[best], f"Use {names[best]}: {reason}{_on_scores(agreement)}."
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.reading import read
 from ogive.data.responses import Responses
+from ogive.diagnostics.categories import read_scores
 from ogive.diagnostics.factors import factoring
 from ogive.diagnostics.factors.parallel import MOST_PERSONS, Parallel
 from ogive.diagnostics.keyed import Keyed
@@ -111,7 +111,7 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
         data: `Responses`, or anything that `ogive.read` takes.
         seed: For the simulated samples.
     """
-    data = read(data)
+    data = read_scores(data)
     try:
         random = np.random.default_rng(seed)
     except (TypeError, ValueError):

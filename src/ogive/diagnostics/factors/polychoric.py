@@ -10,8 +10,8 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import blocks_of
 from ogive.data.choices import row_blocks
-from ogive.data.reading import read
 from ogive.data.responses import Responses
+from ogive.diagnostics.categories import read_scores
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 
@@ -36,7 +36,7 @@ def tetrachoric(data: Any, *, smooth: bool = False) -> pd.DataFrame:
     """
     import pandas as pd
 
-    data = read(data)
+    data = read_scores(data)
     used = data.weighted_tally > 0
     used &= used.sum(axis=1, keepdims=True) > 1
     if used.sum() > MOST_CATEGORIES:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.diagnostics.categories import directions, moments
 from ogive.diagnostics.multiplicity import holm
 from ogive.diagnostics.pairwise.pairs import (
     STRIP,
@@ -19,7 +20,6 @@ from ogive.diagnostics.pairwise.pairs import (
     correlations,
     crossed,
     filled,
-    mean_rank,
     seen,
 )
 from ogive.display.text import counted, listing
@@ -75,12 +75,12 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
             n[at], q3[at] = counts[rows, columns], r[rows, columns]
         for one, other, observed, expected in _tables(sample):
             at = places(one, other)
-            x2[at], g2[at], df[at] = _chi_squares(observed, expected, n[at], sample)
+            x2[at], g2[at], df[at] = _chi_squares(observed, expected, n[at], sample, (one, other))
     # Any two points lie on a line.
     q3[n < 3] = np.nan
     known = np.isfinite(q3)
     # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
-    backward = (fit.model.slopes < 0) & fit.model.locations_meaningful
+    backward = (directions(fit.model) < 0) & fit.model.locations_meaningful
     aligned = np.where(backward[first] == backward[second], q3, -q3)
     mean = np.average(aligned[known], weights=n[known]) if known.any() else np.nan
     # One person in a cell that expects next to none gives a huge x2. So its far tail, which is all that a
@@ -120,16 +120,19 @@ def _residuals(sample: Sample) -> Values:
     spacing = max(float(np.ptp(theta)), 1e-6) / (_STEPS - 2)
     nodes = theta.min() + spacing * np.arange(_STEPS)[:, None]
     curves = sample.by_item(
-        [mean_rank(np.exp(each.family.log_table(each.values, nodes))) for each in sample.sets]
+        [
+            moments(np.exp(each.family.log_table(each.values, nodes)), own)[0]
+            for each, own in zip(sample.sets, sample.worths, strict=True)
+        ]
     )
     heights = np.ascontiguousarray(curves.T)
     rises = np.diff(heights, axis=0)
     beyond, whole = np.modf((theta - theta.min()) / spacing)
-    step = whole.astype(np.intp)
+    step, valued = whole.astype(np.intp), sample.valued()
 
     def residuals(rows: Any, items: Any, ranks: Ints) -> Floats:
         part = beyond[rows, None] if isinstance(items, slice) else beyond[rows]
-        return ranks - heights[step[rows], items] - part * rises[step[rows], items]
+        return valued(rows, items, ranks) - heights[step[rows], items] - part * rises[step[rows], items]
 
     return residuals
 
@@ -178,7 +181,9 @@ def _one_hot(cells: Cells, items: Ints, n_categories: int) -> Any:
     return hstack([codes == rank + 1 for rank in range(n_categories)], "csr", np.float32)
 
 
-def _chi_squares(observed: Floats, expected: Floats, n: Floats, sample: Sample) -> Floats:
+def _chi_squares(
+    observed: Floats, expected: Floats, n: Floats, sample: Sample, pairs: tuple[Ints, Ints]
+) -> Floats:
     """(3, pairs) Pearson's X2 with its sign, G2 and their df, NaN where a table has a single row or column.
 
     The model was fitted to each item's own persons. Those who answered both differ from them by chance, which
@@ -194,12 +199,23 @@ def _chi_squares(observed: Floats, expected: Floats, n: Floats, sample: Sample) 
                 raked *= total / (raked.sum(axis=axis, keepdims=True) + 1e-300)
         expected[..., partial] = raked
         df[partial] = np.prod([np.maximum((total > 0).sum(axis=(0, 1)) - 1, 0) for total in totals], axis=0)
-    sign = np.where(_gamma(observed) < _gamma(expected), -1, 1)
+    found, implied = (_gamma(_by_worth(each, sample, pairs)) for each in (observed, expected))
+    sign = np.where(found < implied, -1, 1)
     expected += 1e-300
     x2 = ((observed - expected) ** 2 / expected).sum(axis=(0, 1))
     g2 = 2 * (observed * np.log(observed / expected + 1e-300)).sum(axis=(0, 1)).clip(min=0)
     per_weight = n / observed.sum(axis=(0, 1))
     return np.where(df > 0, [sign * x2 * per_weight, g2 * per_weight, df], np.nan)
+
+
+def _by_worth(tables: Floats, sample: Sample, pairs: tuple[Ints, Ints]) -> Floats:
+    """(K1, K2, pairs) tables with rows and columns in order of worth, merged where that is equal."""
+    if sample.ordered:
+        return tables
+    for items in pairs:
+        moves = np.eye(len(tables))[sample.worth[items, : len(tables)].astype(np.intp)]
+        tables = np.einsum("pkw,klp->lwp", moves, tables)
+    return tables
 
 
 def _gamma(tables: Floats) -> Floats:

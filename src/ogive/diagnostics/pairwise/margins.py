@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
-from ogive.diagnostics.pairwise.pairs import Persons, Sample, crossed, filled, mean_rank
+from ogive.diagnostics.pairwise.pairs import Persons, Sample, crossed, filled
 
 _REDUNDANT = 1e-13
 """A direction of the parameters with less than this share of the greatest information moves no margin."""
@@ -155,9 +155,11 @@ class _Implied:
         margins = self.margins
         if len(margins.items) < persons.cells.shape[1]:
             persons = replace(persons, cells=persons.cells.take_items(margins.items))
-        products = np.zeros((len(margins.items),) * 2)
+        products, valued = np.zeros((len(margins.items),) * 2), self.sample.valued(margins.items)
         for rows, cells in persons.blocks():
-            deviations = filled(cells, lambda _, items, ranks: ranks - self.centres[items])
+            deviations = filled(
+                cells, lambda at, items, ranks: valued(at, items, ranks) - self.centres[items]
+            )
             products += crossed(deviations, deviations, persons.weights, rows)
         tally = np.zeros((len(margins.items), self.lengths.max() + 1))
         found = persons.cells.tally(persons.weights)
@@ -182,7 +184,8 @@ class _Implied:
         places, partners = np.r_[self.pairs, self.pairs][order], others[order]
         for item, table in enumerate(self.chances):
             own, ranks = slice(cuts[item], cuts[item + 1]), np.arange(len(table))
-            surprise = ranks[:, None] - ranks @ table
+            values = self.sample.worth[self.margins.items[item], ranks]
+            surprise = values[:, None] - values @ table
             of_shares = np.eye(len(table))[1:, :, None] - table[1:, None]
             scatter = np.concatenate([of_shares, self.deviations[partners[own], None] * surprise])
             scatter = (scatter * (np.sqrt(table) * roots)).reshape(len(scatter), -1)
@@ -203,12 +206,13 @@ class _Implied:
             items = np.searchsorted(margins.items, each.items[rows])
             row_of = np.full(len(margins.items), -1)
             row_of[items] = np.arange(len(rows))
+            worth = sample.worth[each.items[rows], : len(table)]
             slopes = section.term.gradients(own[rows], nodes) * (table[:, rows] * self.shares)
             for slope, column in zip(slopes, columns[section.cells[rows]].T, strict=True):
                 found[column, self.starts[items] + np.arange(len(table) - 1)[:, None]] += slope[1:].sum(
                     axis=2
                 )
-                with_others = mean_rank(slope) @ self.deviations.T
+                with_others = np.einsum("jk,kjq->jq", worth, slope) @ self.deviations.T
                 for end, other in (margins.first, margins.second), (margins.second, margins.first):
                     mine = row_of[end] >= 0
                     row = row_of[end[mine]]

@@ -11,7 +11,7 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.pairwise.margins import Designs, Margins, statistic
-from ogive.diagnostics.pairwise.pairs import Persons, Sample, as_given, correlations, mean_rank
+from ogive.diagnostics.pairwise.pairs import Persons, Sample, correlations
 from ogive.display.document import Document, Heading, Paragraph, Part
 from ogive.display.text import counted
 from ogive.estimation.result import Fit
@@ -33,7 +33,7 @@ class OverallFit(Keyed):
     """The result of `ogive.m2`. What could not be computed is NaN, and `note` says why."""
 
     kind: str
-    """One of "M2", "C2" (if any item is ordered), "M2 (reduced)", "C2 (reduced)" and "not testable"."""
+    """One of "M2", "C2" (past two categories), "M2 (reduced)", "C2 (reduced)" and "not testable"."""
     srmsr: float
     srmsr_chance: float
     """About the most that sampling error alone gives: one over the root of the pairs' mean n."""
@@ -81,7 +81,7 @@ class _Survey:
 def m2(fit: Fit) -> OverallFit:
     """Test the model against the items' shares and the pairs' mean products, and size its misfit.
 
-    The statistic is M2 (Maydeu-Olivares & Joe, 2005), or C2 (Cai & Monroe, 2014) if any item is ordered. It
+    The statistic is M2 (Maydeu-Olivares & Joe, 2005), or C2 (Cai & Monroe, 2014) past two categories. It
     allows for answers that are missing completely at random or by design. On a long test it takes a reduced
     form, from an even spread of the pairs, while SRMSR still covers them all. CFI and TLI compare the model
     with independent items. Under sampling weights or clusters there is no p and no interval.
@@ -180,7 +180,7 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     ranks, candidates = _candidates(sample, budget)
     everything = np.arange(len(ranks))
     misfit, n_scarce, found = np.zeros(3), 0, []
-    for strip, n, r, _ in correlations(persons, as_given):
+    for strip, n, r, _ in correlations(persons, sample.valued()):
         later = everything[strip, None] < everything
         known = later & np.isfinite(r)
         residuals = (r - loadings[strip] @ loadings.T)[known]
@@ -213,7 +213,10 @@ def _candidates(sample: Sample, budget: int) -> tuple[Ints, Bools]:
         return np.arange(len(lengths)), np.ones(len(lengths), bool)
     # Counting able persons for a little more breaks the ties between items with equal totals.
     tilt = 2 + np.tanh(sample.point.grid.nodes.sum(axis=1))
-    means = [mean_rank(counts @ tilt) / counts.sum(axis=(0, 2)) for counts in sample.point.counts[:-1]]
+    means = [
+        (own * (counts @ tilt).T).sum(axis=1) / counts.sum(axis=(0, 2))
+        for own, counts in zip(sample.worths, sample.point.counts, strict=False)
+    ]
     ranks = np.argsort(np.argsort(sample.by_item(means) / lengths))
     order = np.argsort(ranks * math.sqrt(2) % 1)
     candidates = np.zeros(len(ranks), bool)

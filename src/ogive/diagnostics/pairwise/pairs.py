@@ -1,13 +1,13 @@
 """Pairs of calibrated items: what the persons who answered both did, and what the model expects of them.
 
-Items are numbered among the calibrated ones, and an answer is the rank of its category. Long tests are
+Items are numbered among the calibrated ones, and an answer is the number of its category. Long tests are
 worked in strips of items, so that nothing here is items x items.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.diagnostics.categories import moments, recoded, worth
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Matrix
 from ogive.estimation.result import Fit
@@ -76,7 +77,11 @@ class Sample:
         """(groups, Q) each group's share at each node."""
         weights = self.indicators.weights
         counts = self.sampling.counts if self.sampling and fit.data.weights is not None else weights
-        self.everyone = Persons(self._ranked(self.indicators.cells), counts, weights)
+        numbers = [np.indices(each.scores.shape)[1] for each in self.sets]
+        self.everyone = Persons(recoded(self.indicators.cells, self.sets, numbers), counts, weights)
+        self.worths = list(map(worth, self.sets))
+        """(J, K) for each item set."""
+        self.ordered = all(each.family.ordered for each in self.sets)
 
     @cached_property
     def groups(self) -> list[tuple[int, Persons]]:
@@ -93,31 +98,27 @@ class Sample:
     @cached_property
     def curves(self) -> tuple[Floats, Floats]:
         """(J, Q) the mean and the variance of each item's answer at each node."""
-        means = [mean_rank(table) for table in self.chances]
-        variances = [
-            (table * (np.arange(len(table))[:, None, None] - mean) ** 2).sum(axis=0)
-            for table, mean in zip(self.chances, means, strict=True)
-        ]
-        return self.by_item(means), self.by_item(variances)
+        means, variances = zip(*map(moments, self.chances, self.worths), strict=True)
+        return self.by_item(list(means)), self.by_item(list(variances))
+
+    @cached_property
+    def worth(self) -> Floats:
+        """(J, most categories) what each category counts for, padded with zeros."""
+        most = int(self.n_categories.max())
+        return np.asarray(
+            self.by_item([np.pad(own, [(0, 0), (0, most - own.shape[1])]) for own in self.worths]), float
+        )
+
+    def valued(self, chosen: Ints | slice = slice(None)) -> Values:
+        """The `Values` that are each answer's worth, in cells that hold the `chosen` items."""
+        if self.ordered:
+            return as_given
+        table = self.worth[chosen]
+        return lambda _, items, ranks: table[np.arange(len(table))[items], ranks]
 
     def by_item(self, by_set: list[Any]) -> Any:
         """Arrays whose first axis is a set's items, as one in the order of the items."""
         return np.concatenate(by_set)[np.argsort(np.concatenate([each.items for each in self.sets]))]
-
-    def _ranked(self, cells: Cells) -> Cells:
-        if all(each.scores.max() < each.scores.shape[1] for each in self.sets):
-            return cells
-        # The extra last column serves the score -1, which stands for no answer.
-        ranks = np.full((cells.shape[1], 2 + max(int(each.scores.max()) for each in self.sets)), -1, np.int8)
-        for each in self.sets:
-            ranks[each.items[:, None], each.scores] = np.arange(each.scores.shape[1])
-        items = np.arange(cells.shape[1]) if isinstance(cells, DenseCells) else cells.items
-        return replace(cells, scores=ranks[items, cells.scores])
-
-
-def mean_rank(table: Floats) -> Floats:
-    """The sum over the first axis, the categories, of rank times `table`."""
-    return np.einsum("k,k...->...", np.arange(len(table), dtype=table.dtype), table)
 
 
 def as_given(rows: Any, items: Any, ranks: Ints) -> Floats:
