@@ -37,3 +37,19 @@ def graded():
     table = pd.DataFrame({"a": [1.0, 1.5, 2.0, 1.2], "b1": -1.5, "b2": [-0.3, 0, 0.2, 0.4], "b3": 1.4})
     model = ogive.Model.from_items(table.set_axis(list("wxyz")), family="graded", lowest=1)
     return ogive.fit(ogive.simulate(model, 700, seed=1))
+
+
+@pytest.fixture(scope="session")
+def chosen():
+    """Options A to D, whose slopes differ in order from item to item, and the key."""
+    random = np.random.default_rng(4)
+    slopes = np.array([np.roll([1.3, -0.2, 0.2, -1.0], item) for item in range(6)])
+    logits = random.normal(size=(900, 1, 1)) * slopes + 0.7 * slopes * random.random((6, 1))
+    picks = (logits + random.gumbel(size=logits.shape)).argmax(axis=2)
+    answers = pd.DataFrame(np.array(list("ABCD"))[picks]).add_prefix("q")
+    return answers, dict(zip(answers, "ABCDAB", strict=True))
+
+
+@pytest.fixture(scope="session")
+def keyed(chosen):
+    return ogive.fit(ogive.read(chosen[0], key=chosen[1]), "nominal")

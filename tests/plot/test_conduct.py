@@ -20,7 +20,12 @@ from ogive.reporting.plot.lettering import shortened, width
 from ogive.reporting.plot.pictures import pictures
 
 HOSTILE = ["<script>", "=SUM(A1)", "a_b & 50%", r"$\x^$", "Größe", "数学", "bell\x07", "_url(#a)"]
-ONE_PANEL = {"item_fit": {"items": "q1"}, "categories": {"items": "q1"}, "estimates": {"parameter": "b"}}
+ONE_PANEL = {
+    "options": {"items": "q1"},
+    "item_fit": {"items": "q1"},
+    "categories": {"items": "q1"},
+    "estimates": {"parameter": "b"},
+}
 
 
 def on_the_page(figure):
@@ -56,11 +61,14 @@ def test_settings_are_neither_changed_nor_heeded(binary):
 
 
 @pytest.mark.parametrize("name", plot.__all__)
-def test_drawing_on_given_axes(binary, name):
+def test_drawing_on_given_axes(binary, keyed, name):
     figure = Figure()
     ax, other = figure.subfigures(1, 1).subplots(1, 2)
     place = ax.get_position().bounds
-    assert getattr(plot, name)(binary, ax=ax, **ONE_PANEL.get(name, {})) is figure
+    assert (
+        getattr(plot, name)(keyed if name == "options" else binary, ax=ax, **ONE_PANEL.get(name, {}))
+        is figure
+    )
     assert ax.has_data()
     assert not other.has_data()
     assert ax.get_position().bounds == place
@@ -70,7 +78,7 @@ def test_drawing_on_given_axes(binary, name):
 def test_report_pictures_keep_names_as_text_and_ids_apart(answers):
     fit = ogive.fit(answers(8, 400).set_axis(HOSTILE, axis=1))
     charts, ids = pictures(fit, ogive.check(fit)), []
-    assert set(charts) == set(plot.__all__) - {"categories"}
+    assert set(charts) == set(plot.__all__) - {"categories", "options"}
     for name, chart in charts.items():
         elements = list(ElementTree.fromstring(chart.svg()).iter())
         assert not {"script", "style", "metadata"} & {each.tag.partition("}")[2] for each in elements}
@@ -144,6 +152,9 @@ def test_shortened_names_stay_apart():
         (lambda fit: plot.item_fit(fit, observed=fit.items), "observed_expected"),
         (lambda fit: plot.estimates(fit, ax=Figure().subplots()), "Choose among a and b"),
         (lambda fit: plot.estimates(fit, parameter="c"), "has a and b"),
+        (plot.options, 'Fit the "nominal" model'),
+        (lambda fit: plot.conversion(fit, "high"), "finite numbers"),
+        (lambda fit: plot.conversion(fit, 1, on="sum"), '"theta" or "total"'),
         (lambda fit: plot.residuals(fit, "q1"), "No pair"),
         (lambda fit: plot.trait(fit, scores=ogive.score(fit)[:5]), "all its 800 rows"),
     ],

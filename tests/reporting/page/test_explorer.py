@@ -3,6 +3,7 @@
 import itertools
 import json
 import warnings
+from base64 import b64decode
 from dataclasses import replace
 from functools import cache
 
@@ -33,7 +34,25 @@ def mixed():
     return answers.assign(q0=answers.q0 // 2, q1=answers.q1 // 2, q2=answers.q2.replace(1, 0), q3=1)
 
 
+def options():
+    """The ablest answer is another letter on each item."""
+    letters = np.array(list("ABC"))[(simulated(600, 5, categories=3) + np.arange(5)) % 3]
+    return pd.DataFrame(letters).add_prefix("q")
+
+
+def families():
+    answers = simulated(700, 7, categories=3)
+    answers.iloc[:, :2] //= 2
+    loglog = ogive.custom_family("loglog", lambda theta, a, b: np.exp(-np.exp(-a * (theta - b))))
+    models = ["lpe", loglog, "gpcm", "nominal", "graded", "gpcm", "graded"]
+    return ogive.fit(answers, dict(zip(answers, models, strict=True)))
+
+
+KEY = dict(zip(["q0", "q1", "q2", "q3", "q4"], "CABCA", strict=True))
 CASES = {
+    "rsm": lambda: ogive.fit(simulated(500, 4, categories=4), "rsm"),
+    "keyed": lambda: ogive.fit(ogive.read(options(), key=KEY), "nominal"),
+    "families": families,
     "2pl": lambda: ogive.fit(ogive.example("checklist")),
     "rasch": lambda: ogive.fit(simulated(500, 7, sd=1.5), "rasch"),
     "4pl": lambda: ogive.fit(simulated(800, 8), "4pl"),
@@ -94,6 +113,13 @@ def scored(fit, names, patterns):
     return ogive.score(replace(fit.model, trait=alone), answers)
 
 
+def weighted_score(fit, names, scores):
+    """A nominal item has a slope for each score, in the columns a1, a2, ..."""
+    items = fit.model.items
+    own = [items.loc[name].get(f"a{score}", np.nan) for name, score in zip(names, scores, strict=True)]
+    return np.where(np.isnan(own), items["a"][names] * scores, own).sum()
+
+
 def without(model, names):
     gone = [model.names.index(name) for name in names]
     sets = [each.take(np.flatnonzero(~np.isin(each.items, gone))) for each in model.sets]
@@ -112,9 +138,12 @@ def test_scores_and_precision_equal_the_librarys(visit, name):
         set_all(shown, "#pattern-answers", categories)
         scores = [item["scores"][category] for item, category in zip(data["items"], categories, strict=True)]
         expected = scored(fit, names, [scores]).iloc[0]
-        weighted = expected.get("weighted_score", fit.model.items["a"][names] @ scores)
+        weighted = expected.get("weighted_score", weighted_score(fit, names, scores))
+        total = sum(scores)
+        if name == "keyed":
+            total = sum("ABC"[score] == KEY[item] for item, score in zip(names, scores, strict=True))
         assert numbers(shown, "pattern") == pytest.approx(
-            {"theta": expected.theta, "se": expected.se, "total": sum(scores), "weighted": weighted}, **CLOSE
+            {"theta": expected.theta, "se": expected.se, "total": total, "weighted": weighted}, **CLOSE
         )
     assert ("all that matters" in shown.inner_text("#pattern-weights")) == ("weighted_score" in expected)
 
@@ -131,7 +160,7 @@ def test_scores_and_precision_equal_the_librarys(visit, name):
     assert values(shown, "#precision-table tbody") == pytest.approx(errors, **CLOSE)
 
 
-@pytest.mark.parametrize("name", ["2pl", "rasch", "mixed"])
+@pytest.mark.parametrize("name", ["2pl", "rasch", "mixed", "rsm"])
 def test_every_pattern_with_the_same_total_is_listed(visit, name):
     fit, data, content = case(name)
     shown = visit(content)
@@ -148,11 +177,60 @@ def test_every_pattern_with_the_same_total_is_listed(visit, name):
         axis=2
     )
     assert chances == pytest.approx(masses / masses.sum(), **CLOSE)
-    assert ("All get the same score" in shown.inner_text("#pattern-others")) == (name == "rasch")
+    assert ("All get the same score" in shown.inner_text("#pattern-others")) == (name in ("rasch", "rsm"))
 
     shown.locator("#pattern-table .pick").last.press("Enter")
     assert numbers(shown, "pattern")["theta"] == pytest.approx(expected.theta.iloc[-1], **CLOSE)
     assert shown.inner_text(":focus") == "".join(map(str, listed[-1]))
+
+
+def test_a_keyed_total_counts_keys_and_options_without_a_key_have_none(visit):
+    fit, _, content = case("keyed")
+    shown = visit(content)
+    shown.get_by_role("button", name="All highest").click()
+    picked = shown.locator("#pattern-answers option:checked").all_inner_texts()
+    assert picked == [f"{option} (key)" for option in KEY.values()]
+    set_all(shown, "#pattern-answers", [0, 0, 1, 2, 0])
+    listed = shown.locator("#pattern-table .pick").all_inner_texts()
+    every = map("".join, itertools.product("ABC", repeat=5))
+    assert sorted(listed) == [each for each in every if sum(map(str.__eq__, each, KEY.values())) == 4]
+    expected = ogive.score(fit, pd.DataFrame(map(list, listed), columns=list(KEY)))
+    assert values(shown, "#pattern-table tbody")[::4] == pytest.approx(list(expected.theta), **CLOSE)
+
+    fit = ogive.fit(options(), "nominal")
+    shown = visit(page.render(Document([]), explorer.explorer_data(fit)))
+    shown.get_by_role("button", name="All highest").click()
+    best = fit.options.groupby("item")["slope"].idxmax().str[1]
+    assert numbers(shown, "pattern").keys() == {"theta", "se", "weighted"}
+    expected = ogive.score(fit, best.to_frame().T).theta.iloc[0]
+    assert numbers(shown, "pattern")["theta"] == pytest.approx(expected, **CLOSE)
+
+
+def test_sliders_start_from_steps_and_options_and_show_curves_they_cannot_give(visit):
+    fit, data, content = case("families")
+    shown, items = visit(content), fit.items
+    slope, intercept = items.loc["q3", ["a2", "d2"]].to_numpy() - items.loc["q3", ["a1", "d1"]].to_numpy()
+    for start, line in {
+        "q2, step 2": items.loc["q2", ["a", "b2"]],
+        "q3, 2 against 1": [slope, -intercept / slope],
+        "q4, threshold 1": items.loc["q4", ["a", "b1"]],
+    }.items():
+        shown.select_option("#start-item", start)
+        assert values(shown, "#slider-controls")[:2] == pytest.approx(list(line), **CLOSE)
+    shown.select_option("#start-item", "q0")
+    assert values(shown, "#slider-controls")[1] == pytest.approx(items.b50["q0"])
+    theta = np.linspace(*data["drawn"], data["drawnSteps"] + 1)
+    for item in 0, 1:
+        shown.select_option("#start-item", f"q{item}")
+        assert "cannot give" in shown.inner_text("#start-note")
+        path = shown.locator("#slider-curve svg[role=img] .faint").get_attribute("d")
+        down = np.array([point.split()[1] for point in path.split("L")], dtype=float)
+        chances = fit.model.category_probabilities(theta)[:, item, 1]
+        assert down == pytest.approx(np.polyval(np.polyfit(chances, down, 1), chances), abs=0.07)
+        table = b64decode(data["items"][item]["starts"][0]["fitted"]["information"])
+        assert np.frombuffer(table, "<f4") == pytest.approx(
+            fit.model.item_information(theta)[:, item], **CLOSE
+        )
 
 
 def closest_2pl(curve, mean, sd):

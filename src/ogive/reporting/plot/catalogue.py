@@ -1,7 +1,8 @@
 """Every figure, by name."""
 
-from ogive.reporting.plot.answers import categories
+from ogive.reporting.plot.answers import categories, options
 from ogive.reporting.plot.assumptions import residuals, scree
+from ogive.reporting.plot.conversion import conversion
 from ogive.reporting.plot.estimates import estimates
 from ogive.reporting.plot.observed import item_fit
 from ogive.reporting.plot.overlays import curves, item_information
@@ -11,12 +12,14 @@ from ogive.reporting.plot.wright import wright_map
 
 __all__ = [
     "categories",
+    "conversion",
     "curves",
     "estimates",
     "expected_score",
     "information",
     "item_fit",
     "item_information",
+    "options",
     "residuals",
     "score_against_total",
     "scree",

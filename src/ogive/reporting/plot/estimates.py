@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
+from ogive.data.choices import labels_scored
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
@@ -29,15 +31,13 @@ from ogive.reporting.plot.canvas import (
     sheet,
     size,
 )
+from ogive.reporting.plot.intervals import OPTIONS, parameter_tables
 from ogive.reporting.plot.lettering import BACKING, STAR, spread, starred, width, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.subject import MANY, MOST_HIGHLIGHTED, Names, Source, Subject
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _MOST_NAMED = 50
-_TITLES = {"a": "Slope", "b": "Location", "c": "Lower asymptote", "u": "Upper asymptote"}
+_TITLES = {"a": "Slope", "b": "Location", "c": "Lower asymptote", "u": "Upper asymptote", "s": "Exponent"}
 _MARKERS = "osDPXph"
 
 
@@ -52,23 +52,22 @@ def estimates(
 ) -> Figure:
     """A panel for each parameter that differs between items, with the intervals of `fit.intervals(level)`.
 
-    `parameter` picks one panel, such as "a", or "b" for locations and thresholds; `ax` needs it where there
-    are several. Past 50 items, each panel is sorted by its own estimates.
+    `parameter` picks one panel, such as "a", "b" for locations, thresholds and steps, or "options" for the
+    slopes of nominal options; `ax` needs it where there are several. Past 50 items, each panel is sorted by
+    its own estimates.
     """
     subject = Subject.of(fit, items)
-    tables = _tables(fit, subject, level)
+    tables = parameter_tables(fit, subject, level)
     if parameter is not None and parameter not in tables:
         raise ModelError(f"There is no parameter {parameter!r} to draw. The model has {listing(tables)}.")
-    varied = [
-        name
-        for name, table in tables.items()
-        if name == "b" or len(np.unique(table[0])) > 1 or len(subject) == 1
-    ]
+    known = {name: table[0][np.isfinite(table[0])] for name, table in tables.items()}
+    shared = [name for name, own in known.items() if name != "b" and len(own) > 1 and not np.ptp(own)]
+    varied = [name for name in tables if name not in shared]
     panels = [parameter] if parameter else varied
     if ax is not None and len(panels) > 1:
         raise ModelError(f'`ax` holds one panel. Choose among {listing(panels)}, as in parameter="a".')
     marked, named = subject.highlighted(highlight), len(subject) <= _MOST_NAMED
-    pitch = min(max(18, 8 * subject.locations.shape[1]), (TALLEST - 66) / len(subject))
+    pitch = min(max(18, 8 * max(table.shape[2] for table in tables.values())), (TALLEST - 66) / len(subject))
     points = min(SMALL, 0.8 * pitch)
     names = subject.labels(110 if named else 60) if len(subject) <= MANY else []
     left = 16 + max(width(name, points) for name in names) if named else 26
@@ -78,13 +77,15 @@ def estimates(
         for name, panel in zip(panels, _side_by_side(ax, panels), strict=True):
             table = tables[name]
             rows = np.arange(len(subject)) if named else _ranked(table[0])
-            title = "Threshold" if table.shape[2] > 1 else _TITLES.get(name, "Parameter")
             ends = (len(rows) - 0.4, -0.6) if named else (-0.02 * len(rows) - 1, 1.02 * len(rows))
-            frame(panel, f"{title} ({name})", "", _ends(name, table, subject), ends)
+            frame(panel, _title(name, subject, size(panel)[0]), "", _ends(name, table, subject), ends)
             panel.set_yticks([])
             panel.spines["left"].set_visible(False)
-            beyond += _draw(panel, table[:, rows], named, pitch)
-            if name == "a":
+            names_of_steps, hollow = _steps(name, subject, table.shape[2])
+            beyond += _draw(panel, table[:, rows], named, pitch, names_of_steps, hollow[rows])
+            if name == "b" and named:
+                _join_disordered(panel, subject)
+            if name in ("a", OPTIONS):
                 panel.axvline(0, color=GREY, linewidth=0.6, zorder=1)
             if not named and names:
                 _point_out(panel, table[0, rows], rows, marked[:MOST_HIGHLIGHTED], names)
@@ -96,7 +97,7 @@ def estimates(
                 )
         else:
             ax.set_ylabel("Items, in order of the estimate")
-        flat = int(np.isnan(subject.centres).sum()) * ("b" in panels)
+        flat = int((np.isnan(subject.centres) & subject.ordered).sum()) * ("b" in panels)
         caveats = [
             f"Left out as not interpretable: the location of {counted(flat, 'item')}." * bool(flat),
             "Arrowheads mark estimates beyond the axis." * bool(beyond),
@@ -120,6 +121,14 @@ def estimates(
         return finished(
             ax,
             bars or "Each mark is one item's parameter.",
+            *(f"The items share {name} = {known[name][0]:.2f}." for name in shared if not parameter),
+            subject.off_centre * ("b" in panels),
+            "A shaded bar spans steps that are out of order."
+            * bool("b" in panels and named and subject.disordered.any()),
+            "The slope of a nominal item is the range of its options' slopes, which sum to 0."
+            * (not subject.ordered.all()),
+            "Filled marks are keys, and open ones distractors."
+            * bool(OPTIONS in panels and subject.keyed.any()),
             STAR * bool(named and len(marked)),
             "Each panel is sorted by its own estimates." * (not named),
             "Labels pick out some flagged items." * bool(not named and names and len(marked)),
@@ -129,35 +138,45 @@ def estimates(
         )
 
 
-def _tables(source: Source, subject: Subject, level: float) -> dict[str, Floats]:
-    """For each kind of parameter, (3, items, thresholds or 1) estimates and the ends of their intervals."""
-    table: pd.DataFrame = (
-        subject.model.items.iloc[subject.positions].select_dtypes("number").dropna(axis=1, how="all")
-    )
-    layers = [table, table * np.nan, table * np.nan]
-    if isinstance(source, Fit):
-        found = source.intervals(level)
-        found = found[found.index.get_level_values("parameter").isin(table.columns)]
-        layers[1:] = [
-            found[end].unstack().reindex(table.index, columns=table.columns) for end in ("lower", "upper")
-        ]
-    values, tables = np.array([layer.to_numpy(float) for layer in layers]), {}
-    for column, name in enumerate(table.columns):
-        if name.rstrip("0123456789") != "b":
-            tables[name] = values[:, :, [column]]
-            continue
-        steps = tables.setdefault("b", np.full((3, *subject.locations.shape), np.nan))
-        for step in range(steps.shape[2]):
-            own = subject.locations[:, step] == values[0, :, column]
-            steps[:, own, step] = values[:, own, column]
-    return tables
+def _title(name: str, subject: Subject, room: float) -> str:
+    """The parameter's symbol alone where its name has no room."""
+    word, symbol = _TITLES.get(name, "Parameter"), name
+    if name == OPTIONS:
+        return "Option slope"
+    if name == "a" and not subject.ordered.any():
+        word = "Range of option slopes"
+    if name == "b":
+        word = subject.take(np.flatnonzero(subject.ordered)).divider.capitalize()
+        symbol = "halfway point" if subject.off_centre else "b"
+    if width(whole := f"{word} ({symbol})", 9) <= room + 20:
+        return whole
+    return word if name == "b" else name
+
+
+def _steps(name: str, subject: Subject, n_steps: int) -> tuple[list[str], Bools]:
+    """What the key calls each of a panel's kinds of mark, and which (items, steps) marks are open."""
+    if name != OPTIONS:
+        return [f"b{step + 1}" for step in range(n_steps)], np.zeros((len(subject), n_steps), dtype=bool)
+    codings = {subject.model.codings[item] for item in subject.positions[~subject.ordered]}
+    labels = [
+        {label for each in codings for label in labels_scored(each, [score])} for score in range(n_steps)
+    ]
+    plain = all(len(own) == 1 and re.fullmatch(r"[A-Za-z0-9]{1,4}", str(*own)) for own in labels)
+    names = [str(*own) if plain else f"#{score + 1}" for score, own in enumerate(labels)]
+    return names, subject.keyed[:, None] & (subject.points[:, :n_steps] == 0)
+
+
+def _join_disordered(ax: Axes, subject: Subject) -> None:
+    for row in np.flatnonzero(subject.disordered.any(axis=1)):
+        steps = subject.locations[row, subject.disordered[row]]
+        ax.fill_betweenx([row - 0.4, row + 0.4], steps.min(), steps.max(), color=RED, alpha=0.18, linewidth=0)
 
 
 def _side_by_side(ax: Axes, panels: list[str]) -> list[Axes]:
     if len(panels) == 1:
         return [ax]
     whole, gap = ax.get_position(), 22 / WIDTH
-    shares = np.array([4 if name == "b" and len(panels) < 4 else 3 for name in panels])
+    shares = np.array([4 if name in ("b", OPTIONS) and len(panels) < 4 else 3 for name in panels])
     widths = shares / shares.sum() * (whole.width - gap * (len(panels) - 1))
     lefts = whole.x0 + np.r_[0, (widths + gap).cumsum()[:-1]]
     boxes = [(left, whole.y0, across, whole.height) for left, across in zip(lefts, widths, strict=True)]
@@ -180,8 +199,8 @@ def _ends(name: str, table: Floats, subject: Subject) -> tuple[float, float]:
     if name == "b":
         low, high = subject.ends()
         low, high = low - (high - low) / 4, high + (high - low) / 4
-    elif name == "a":
-        table = np.append(table, np.zeros((3, 1, 1)), axis=1)
+    elif name in ("a", OPTIONS):
+        table = np.append(table, np.zeros((3, 1, table.shape[2])), axis=1)
         tame = np.append(~subject.runaway | subject.runaway.all(), True)
         low, high = limits(table[0, tame], -np.inf, np.inf, 0.6)
     else:
@@ -189,7 +208,7 @@ def _ends(name: str, table: Floats, subject: Subject) -> tuple[float, float]:
     return limits(table, low, high)
 
 
-def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:
+def _draw(ax: Axes, table: Floats, named: bool, pitch: float, names: list[str], hollow: Bools) -> int:
     """Draw (3, rows, steps) values, and count the estimates beyond the axis."""
     (low, high), (_, n_rows, n_steps) = ax.get_xlim(), table.shape
     edge, beyond = 0.015 * (high - low), 0
@@ -211,17 +230,15 @@ def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:
             gid="intervals",
         )
         inside = (estimate >= low) & (estimate <= high)
-        dots(
-            ax,
-            estimate[inside],
-            y[inside],
-            marker,
-            color=colour,
-            markersize=big,
-            zorder=3,
-            gid="estimates",
-            label=f"b{step + 1}",
-        )
+        style: dict[str, Any] = {"color": colour, "markersize": big, "zorder": 3, "gid": "estimates"}
+        filled, unfilled = inside & ~hollow[:, step], inside & hollow[:, step]
+        dots(ax, estimate[filled], y[filled], marker, label=names[step], **style)
+        style |= {
+            "markerfacecolor": "white",
+            "markeredgewidth": 0.6,
+            "label": names[step] * (not filled.any()),
+        }
+        dots(ax, estimate[unfilled], y[unfilled], marker, **style)
         for arrow, out, x in ("<", estimate < low, low + edge), (">", estimate > high, high - edge):
             dots(
                 ax,
@@ -234,7 +251,8 @@ def _draw(ax: Axes, table: Floats, named: bool, pitch: float) -> int:
             )
             beyond += int(out.sum())
     if n_steps > 1 and ax.get_legend_handles_labels()[0]:
-        key(ax, handletextpad=0, columnspacing=0.5, handlelength=1.4)
+        cramped = size(ax)[0] < 25 * n_steps
+        key(ax, handletextpad=0, columnspacing=0.5 * (not cramped), handlelength=0.9 if cramped else 1.4)
     return beyond
 
 

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from ogive.arrays import Floats
 from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.errors import ModelError
+from ogive.estimation.result import Fit
 from ogive.reporting.plot.canvas import BLUE, INK, RED, finished
 from ogive.reporting.plot.grid import ONE_PAGE, panels, selection
 from ogive.reporting.plot.lettering import STAR
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _CURVE: dict[str, Any] = {"color": BLUE, "linewidth": 1.2}
 _DOT: dict[str, Any] = {"marker": "o", "linestyle": "none", "markeredgewidth": 0, "color": INK}
 _DASH: dict[str, Any] = {"marker": "_", "linestyle": "none", "markeredgewidth": 1.1, "color": RED}
+_NEEDED = ["score", "theta", "observed", "expected", "upper"]
 _FEW_PERSONS = 60
 """The default bins would be fewer than three, which show no trend."""
 
@@ -44,13 +46,12 @@ def item_fit(
     """
     fit = fit_of(fit, "item_fit")
     subject = Subject.of(fit, items)
-    if observed is None:
-        observed = observed_expected(fit, 3 if fit.n_persons < _FEW_PERSONS else None)
+    observed = observed_table(fit, observed)
     caveat = subject.omission
     if items is None and len(subject) > ONE_PAGE:
         subject, caveat = selection(subject, highlight, _misfit(observed, subject), "furthest from the model")
     bins, marked, top = _mean_scores(observed, subject), subject.highlighted(highlight), subject.score_top
-    theta = subject.theta(_around(subject, bins[:, 1]) if span is None else span)
+    theta = subject.theta(around(subject, bins[:, 1]) if span is None else span)
     bins = bins[(bins[:, 1] >= theta[0]) & (bins[:, 1] <= theta[-1])]
     scale = subject.score_title("Proportion scoring 1", "Mean item score"), top
     dot = 4.5 if len(subject) == 1 else 3.2 if len(subject) <= 9 else 2.4
@@ -75,11 +76,19 @@ def item_fit(
             "Persons are grouped by their score on the other items. Dots are what each group scored, with "
             "95% intervals. Dashes are what the model expects of that group, and can lie off the curve as "
             "trait levels vary within a group. An item fits when nearly all its intervals cover the dashes.",
-            "Item scores count from 0." * bool(subject.tops.max() > 1),
+            subject.counting,
             *observed.attrs.get("notes", ()),
             STAR * bool(len(marked)),
             caveat,
         )
+
+
+def observed_table(fit: Fit, given: pd.DataFrame | None, bins: int | None = None) -> pd.DataFrame:
+    if given is None:
+        return observed_expected(fit, 3 if fit.n_persons < _FEW_PERSONS else bins)
+    if not {"item", *_NEEDED} <= set(getattr(given, "columns", ())):
+        raise ModelError("`observed` must be a table from ogive.observed_expected(fit).")
+    return given
 
 
 def _mean_scores(table: pd.DataFrame, subject: Subject) -> Floats:
@@ -90,13 +99,10 @@ def _mean_scores(table: pd.DataFrame, subject: Subject) -> Floats:
     """
     import pandas as pd
 
-    needed = ["score", "theta", "observed", "expected", "upper"]
-    if not {"item", *needed} <= set(getattr(table, "columns", ())):
-        raise ModelError("`observed` must be a table from ogive.observed_expected(fit).")
     rows = pd.Index(subject.names).get_indexer(pd.Index(table["item"]))
-    (score, theta, seen, expected, upper), rows = table[needed].to_numpy(float)[rows >= 0].T, rows[rows >= 0]
+    (score, theta, seen, expected, upper), rows = table[_NEEDED].to_numpy(float)[rows >= 0].T, rows[rows >= 0]
     (row, at), which = np.unique([rows, theta], axis=1, return_inverse=True)
-    share, which = score / subject.tops[rows], which.ravel()
+    share, which = subject.worth[rows, score.astype(int)] / subject.tops[rows], which.ravel()
     terms = seen * share, seen * share**2, expected * share
     mean, square, model = (np.bincount(which, each) for each in terms)
     # Wilson's limit solves (limit - p)^2 = pull * limit * (1 - limit), with pull = z^2 / effective n.
@@ -117,7 +123,7 @@ def _misfit(table: pd.DataFrame, subject: Subject) -> Floats:
     return np.bincount(rows, squares) / np.bincount(rows).clip(1)
 
 
-def _around(subject: Subject, binned: Floats) -> tuple[float, float]:
+def around(subject: Subject, binned: Floats) -> tuple[float, float]:
     """The middle of the usual axis, where the persons are, and more if a bin lies outside it."""
     low, high = subject.ends()
     inset = (high - low) / 6

@@ -33,7 +33,7 @@ _CUT_OFF = "The peak from a runaway slope is cut off."
 def curves(
     fit: Source, items: Names = None, *, highlight: Names = None, span: Span = None, ax: Axes | None = None
 ) -> Figure:
-    """Each item's chance of scoring 1 along the trait or, for ordered items, its expected score."""
+    """Each item's chance of scoring 1 along the trait or, if it has more scores, its expected score."""
     subject = Subject.of(fit, items)
     theta, top = subject.theta(span), subject.score_top
     picked, which = subject.highlighted(highlight), "flagged items"
@@ -44,7 +44,7 @@ def curves(
         frame(ax, TRAIT, title, theta, (-0.02 * top, 1.02 * top))
         how = _overlay(ax, subject, theta, subject.expected(theta), picked, which, highlight is None)
         remark(ax, subject.omission)
-        scores = "Item scores count from 0." * bool(subject.tops.max() > 1)
+        scores = subject.counting
         return finished(
             ax, how, "A steeper curve separates nearby trait levels better.", scores, subject.omission
         )

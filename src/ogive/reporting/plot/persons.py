@@ -137,13 +137,14 @@ def score_against_total(fit: Source, *, scores: pd.DataFrame | None = None, ax: 
         strokes(ax, levels, lower, levels, upper, color=SKY, linewidth=thick, label="Middle half")
         dots(ax, levels, median, color=BLUE, markersize=np.clip(thick, 3, 5), label="Median")
         key(ax, handlelength=1.2)
-        remark(ax, caveat)
+        remark(ax, subject.doubt_of_total or caveat)
         return finished(
             ax,
             "At each total, the line spans the trait scores, the bar holds their middle half, and the dot is "
             "their median.",
             f"Totals are rounded to the nearest {step}." * (step > 1),
             caveat,
+            subject.doubt_of_total,
             subject.omission.replace("Not shown", "Not counted"),
         )
 
@@ -186,10 +187,14 @@ def _spread(scores: pd.DataFrame | None) -> str:
 def _totals(fit: Fit, subject: Subject) -> Floats:
     """(2, rows) each row's total on the calibrated items, and the most that its answered items allow."""
     cells, tops = fit.data.cells, np.zeros(len(fit.model.names))
-    tops[subject.positions] = subject.tops
+    points = np.zeros((len(tops), max(fit.data.tally.shape[1], subject.points.shape[1])))
+    tops[subject.positions], points[subject.positions, : subject.points.shape[1]] = (
+        subject.tops,
+        subject.points,
+    )
     sums = np.zeros((2, cells.shape[0]))
     for rows in blocks_of(cells.shape[0], max(1, 1_000_000 // int(cells.answered.max()))):
         persons, items, given = cells.take_persons(rows).entries()
         n = len(sums[0, rows])
-        sums[:, rows] = [np.bincount(persons, each, n) for each in (given * (tops[items] > 0), tops[items])]
+        sums[:, rows] = [np.bincount(persons, each, n) for each in (points[items, given], tops[items])]
     return sums

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ogive.diagnostics.checks.result import Checks
+from ogive.errors import DataWarning
 from ogive.estimation.result import Fit
+from ogive.reporting.plot.places import summable
 from ogive.scoring.scores import score
 
 if TYPE_CHECKING:
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.reporting.plot.canvas import Drawing
+
+_ONE_PAGE = 40
+_LONGEST_FORM = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +78,36 @@ def pictures(
 ) -> dict[str, Chart]:
     """The figures that apply to `fit`, by the name of their function in `ogive.plot`.
 
-    `categories` needs an ordered item, and `residuals` and `scree` their statistics in `checks`, whose
-    flagged items are picked out. `scores` and `observed` are those of `score` and `observed_expected`.
+    `categories` needs an ordered item, `options` a nominal one, and the figures of totals a total that means
+    something. `residuals` and `scree` need their statistics in `checks`, whose flagged items are picked out.
+    `scores` and `observed` are those of `score` and `observed_expected`.
     """
     scores = score(fit) if scores is None else scores
     faults = list(dict.fromkeys(fault.item for fault in checks.faults)) if checks else []
     # To pick out most of the items is to pick out none, so the figures then go by status alone.
     flagged = faults if 0 < len(faults) <= len(fit.model.names) / 2 else None
-    ordered = any(each.family.n_categories > 2 for each in fit.model.sets)
+    sets, totals = fit.model.sets, summable(fit.model)
+    unordered = not all(each.family.ordered for each in sets)
+    rated = [each for each in sets if each.family.ordered and each.family.n_categories > 2]
+    ordered = [fit.model.names[item] for each in rated for item in each.items]
+    own_items = {"items": ordered} if len(ordered) <= _ONE_PAGE else {}
+    one_form = len(fit.model.names) <= _LONGEST_FORM and fit.data.cells.answered.max() >= len(fit.model.names)
     pairs = None if checks is None else checks.local_dependence
     arguments: dict[str, dict[str, Any] | None] = {
         "curves": {"highlight": flagged} if len(fit.model.names) > 12 else {},
         "item_fit": {"highlight": flagged, "observed": observed},
-        "categories": {"highlight": flagged} if ordered else None,
+        "categories": {"highlight": flagged, **own_items} if ordered else None,
+        "options": {"highlight": flagged} if unordered else None,
         "information": {},
         "item_information": {},
-        "expected_score": {},
+        "expected_score": {} if totals else None,
+        "conversion": {} if totals and one_form else None,
         "wright_map": {"highlight": flagged, "scores": scores},
         "estimates": {"highlight": flagged},
         "residuals": {"dependence": pairs} if pairs is not None and np.isfinite(pairs["q3"]).any() else None,
         "scree": {"dimensions": checks.parallel_analysis} if checks and checks.parallel_analysis else None,
         "trait": {"scores": scores, "shaped": checks.shaped if checks and checks.shaped is not fit else None},
-        "score_against_total": {"scores": scores},
+        "score_against_total": {"scores": scores} if totals else None,
     }
     return {
         key: Chart(key, *_WORDS[key], partial(_drawn, key, fit, **own))
@@ -105,7 +119,9 @@ def pictures(
 def _drawn(key: str, fit: Fit, **arguments: Any) -> Any:
     from ogive.reporting.plot import catalogue
 
-    return getattr(catalogue, key)(fit, **arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # The figure's note says the same.
+        return getattr(catalogue, key)(fit, **arguments)
 
 
 _WORDS = {
@@ -117,6 +133,14 @@ _WORDS = {
     "categories": (
         "Category Response Curves",
         "A panel for each item, with the chance of each answer against the trait.",
+    ),
+    "options": (
+        "Option Response Curves",
+        "A panel for each item, with the chance of each option against the trait.",
+    ),
+    "conversion": (
+        "Conversion From Total Score to Trait Score",
+        "Line chart of the trait score against the total score, in a band of one standard error.",
     ),
     "information": (
         "Test Information and Conditional Standard Error",

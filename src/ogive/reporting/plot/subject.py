@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data.choices import labels_scored
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -19,6 +20,7 @@ from ogive.model import curves
 from ogive.model.model import OK, Model, model_of
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item
+from ogive.reporting.plot import places
 from ogive.reporting.plot.lettering import shortened
 
 Source: TypeAlias = Fit | Model
@@ -75,7 +77,7 @@ class Subject:
         """The model's sets cut down to these items, which they number among themselves."""
         kept = (each.take(np.flatnonzero(np.isin(each.items, self.positions))) for each in self.model.sets)
         return [
-            ItemSet(each.family, np.searchsorted(self.positions, each.items), each.scores, each.values)
+            replace(each, items=np.searchsorted(self.positions, each.items))
             for each in kept
             if len(each.items)
         ]
@@ -89,20 +91,83 @@ class Subject:
         return np.abs(self.slopes) * self.model.reference_sd > STEEP
 
     @cached_property
+    def ordered(self) -> Bools:
+        return self._whether([each.family.ordered for each in self.sets])
+
+    @cached_property
+    def keyed(self) -> Bools:
+        """Whether each item's categories are options under a key."""
+        return self._whether([each.keyed is not None for each in self.sets])
+
+    @cached_property
+    def points(self) -> Ints:
+        """(items, scores) what each category adds to the total."""
+        return self._by_score([each.points for each in self.sets])
+
+    @cached_property
+    def worth(self) -> Ints:
+        """(items, scores) what each category counts for in an item's own curve."""
+        return self._by_score([places.worth(each) for each in self.sets])
+
+    @cached_property
     def tops(self) -> Ints:
-        """Each item's highest score that anyone gave."""
-        return by_item(len(self), self.sets, [each.scores[:, -1] * 1.0 for each in self.sets]).astype(int)
+        """Each item's most points that anyone got."""
+        return np.asarray(self.points.max(axis=1))
+
+    @property
+    def counting(self) -> str:
+        """How answers become the scores of an item's curve."""
+        return " ".join(
+            ["Item scores count from 0."] * bool(self.tops.max() > 1)
+            + ["Options without a key are counted in the order of their slopes."] * bool(self._n_reordered)
+        )
+
+    @property
+    def doubt_of_total(self) -> str:
+        return (
+            f"The total misleads: on {counted(self._n_reordered, 'item')}, the options' numbers are not "
+            "their order on the trait." * bool(self._n_reordered)
+        )
+
+    def options(self, row: int, scores: Sequence[int], room: float) -> list[str]:
+        """The labels of some of an unordered item's options, cut to this width."""
+        coding = self.model.codings[self.positions[row]]
+        labels = [labels_scored(coding, [score])[0] for score in scores]
+        return shortened(labels, room, [score + 1 for score in scores])
 
     @cached_property
     def locations(self) -> Floats:
-        """(items, highest score) the b that leads into each score from 1 up; NaN if it says nothing."""
-        table = np.full((len(self), self.tops.max()), np.nan)
+        """(items, most points + 1) the place that leads into each score, or NaN if it says nothing."""
+        table = np.full((len(self), self.tops.max() + 1), np.nan)
         for each in self.sets:
-            reported = each.family.to_reported(each.values)[:, each.family.intercepts]
-            table[each.items[:, None], each.scores[:, 1:] - 1] = reported
-        return np.where(
-            self.model.locations_meaningful[self.positions, None] & np.isfinite(table), table, np.nan
+            own = places.divisions(each, self.model.trait)
+            table[each.items, : own.shape[1]] = own
+        telling = self.model.locations_meaningful[self.positions] | ~self.ordered
+        return np.where(telling[:, None] & np.isfinite(table), table, np.nan)
+
+    @cached_property
+    def disordered(self) -> Bools:
+        """Which `locations` are steps out of order."""
+        return places.out_of_order(self.locations, self.slopes) & self.ordered[:, None]
+
+    @cached_property
+    def divider(self) -> str:
+        """What to call a location. Log odds of neighbours that are straight lines meet at steps."""
+        several = [each for each in self.sets if each.points.max() > 1]
+        if not several or not all(each.family.ordered for each in several):
+            return "location"
+        straight = all(each.family.sufficient_slopes(each.values) is not None for each in several)
+        return "step" if straight else "threshold"
+
+    @property
+    def off_centre(self) -> str:
+        """A sentence for curves whose location is not their b."""
+        moved = any(
+            (each.family.locations(each.values) != reported[:, each.family.intercepts]).any()
+            for each in self.sets
+            if each.family.ordered and np.isfinite(reported := each.family.to_reported(each.values)).all()
         )
+        return "An asymmetric curve is located where it is halfway up, which is not at its b." * moved
 
     @cached_property
     def centres(self) -> Floats:
@@ -116,8 +181,7 @@ class Subject:
 
     def expected(self, theta: Floats) -> Floats:
         """(items, theta) expected scores, in `score_units`."""
-        chances = self.chances(theta)
-        return np.arange(chances.shape[1]) @ chances * self.score_units[:, None]
+        return np.einsum("jk,jkq->jq", self.worth * self.score_units[:, None], self.chances(theta))
 
     def information(self, theta: Floats) -> Floats:
         """(items, theta)"""
@@ -126,7 +190,9 @@ class Subject:
     @cached_property
     def one_scale(self) -> bool:
         """Whether the items' scores compare as they stand, though some may lack their highest category."""
-        scales = {max(self.model.codings[item].scores) for item in self.positions}
+        scales = {
+            max(each.points or each.scores) for each in map(self.model.codings.__getitem__, self.positions)
+        }
         return not np.ptp(self.tops) or (len(scales) == 1 and np.ptp(self.tops) < self.tops.min())
 
     @property
@@ -140,6 +206,8 @@ class Subject:
         return np.ones(len(self)) if self.one_scale else 1 / self.tops
 
     def score_title(self, binary: str, ordered: str) -> str:
+        if self._n_reordered and not self.ordered.any() and self.one_scale:
+            return "Rank of the option, by slope"
         return binary if self.tops.max() == 1 else ordered if self.one_scale else "Share of the highest score"
 
     def ends(self, span: Span = None) -> tuple[float, float]:
@@ -180,6 +248,20 @@ class Subject:
     def omission(self) -> str:
         absent = self.n_asked - len(self)
         return f"Not shown: {counted(absent, 'item')} without estimates." if absent else ""
+
+    @property
+    def _n_reordered(self) -> int:
+        return int((self.worth != self.points).any(axis=1).sum())
+
+    def _whether(self, of_sets: list[bool]) -> Bools:
+        spread = [np.full(len(each.items), fact * 1.0) for each, fact in zip(self.sets, of_sets, strict=True)]
+        return by_item(len(self), self.sets, spread) > 0
+
+    def _by_score(self, of_sets: list[Ints]) -> Ints:
+        table = np.zeros((len(self), 1 + max(each.scores.max() for each in self.sets)), dtype=np.intp)
+        for each, own in zip(self.sets, of_sets, strict=True):
+            table[each.items[:, None], each.scores] = own
+        return table
 
 
 def fit_of(source: Source, figure: str) -> Fit:

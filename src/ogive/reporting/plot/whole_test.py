@@ -72,10 +72,9 @@ def expected_score(fit: Source, items: Names = None, *, span: Span = None, ax: A
         ax.locator_params(axis="y", integer=True)
         band = _shade_population(ax, subject.model.trait)
         ax.plot(theta, expected_total(subject.sets, theta), color=BLUE, linewidth=2)
-        remark(ax, subject.omission)
-        return finished(
-            ax, f"Each item is scored from 0, and the highest total is {top:,}.", band, subject.omission
-        )
+        remark(ax, subject.doubt_of_total or subject.omission)
+        scoring = f"Each item is scored from 0, and the highest total is {top:,}."
+        return finished(ax, scoring, band, subject.doubt_of_total, subject.omission)
 
 
 def _shade_population(ax: Axes, trait: Trait) -> str:

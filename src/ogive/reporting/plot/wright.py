@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.display.text import counted
 from ogive.estimation.result import Fit
 from ogive.reporting.plot.canvas import (
     BLUE,
     GREY,
     MIST,
+    RED,
     SILVER,
     SKY,
     TALLEST,
@@ -82,7 +83,7 @@ def wright_map(
         else:
             heights, edges = histogram(*persons, low, high)
         _bars(ax, -0.92 * _PERSONS * heights / (heights.max() or 1), edges, "persons")
-        kind = "locations" if subject.tops.max() == 1 else "thresholds"
+        kind = f"{subject.divider}s"
         for x, side, title in (-0.015, "right", "Persons"), (0.015, "left", f"Item {kind}"):
             write(ax, x, 1, title, ax.get_xaxis_transform(), (0, 5), ha=side, va="baseline", size=9)
         if in_columns:
@@ -108,6 +109,11 @@ def wright_map(
             ax,
             f"On the left is {whom}.",
             how,
+            subject.off_centre,
+            "An item with a key stands where the key's chance rises through one half."
+            * bool(subject.keyed.any()),
+            "Options without a key stand where they become the likeliest answer."
+            * bool((~subject.ordered & ~subject.keyed).any()),
             "An item measures best the persons at its own level.",
             STAR * bool(names and np.isin(marked, order).any()),
             *caveats,
@@ -140,14 +146,41 @@ def _columns(ax: Axes, subject: Subject, order: Ints, names: list[str], marked: 
     for place, row in zip(x, order, strict=True):
         name, colour = starred(names[row], row in marked)
         write(ax, place, 0, name, ax.get_xaxis_transform(), color=colour, **turned)
-    if values.shape[1] == 1:
+    if not _labelled(subject).any():
         dots(ax, across[inside], values[inside], color=BLUE, markersize=5.5, gid="locations")
         return "On the right, each dot is an item's location."
-    ring: dict[str, Any] = {"color": BLUE, "markerfacecolor": "white", "markeredgewidth": 0.7}
-    dots(ax, across[inside], values[inside], markersize=min(10, 0.95 * pitch), gid="locations", **ring)
-    for column, step in np.argwhere(inside):
-        write(ax, x[column], values[column, step], str(step + 1), color=BLUE, size=min(7, 0.7 * pitch))
-    return "On the right, each circle is a threshold, numbered by the score that it leads into."
+    odd, big = subject.disordered[order], min(10, 0.95 * pitch)
+    ring: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 0.7, "gid": "locations"}
+    near = 0.8 * big / size(ax)[1] * (high - low)
+    across = across + _sidesteps(values, near) * min(big / pitch, 0.4) / (len(order) + 0.4)
+    dots(ax, across[inside & ~odd], values[inside & ~odd], color=BLUE, markersize=big, **ring)
+    dots(ax, across[inside & odd], values[inside & odd], "s", color=RED, markersize=0.85 * big, **ring)
+    for column, score in np.argwhere(inside).tolist():
+        text, colour = _leads_into(subject, order[column], score), RED if odd[column, score] else BLUE
+        aside: dict[str, Any] = {"shift": (0.6 * big, 0), "ha": "left"} if len(text) > 2 else {}
+        at = across[column, score], values[column, score]
+        write(ax, *at, text, color=colour, size=min(7, 0.7 * pitch), **aside)
+    return (
+        f"On the right, each circle is a {subject.divider}, marked with the "
+        f"{'score' if subject.ordered.all() else 'score or option'} that it leads into."
+    ) + " Squares are steps that are out of order." * bool(odd.any())
+
+
+def _sidesteps(values: Floats, near: float) -> Floats:
+    """Marks in a row of `values` that would cover each other take turns at -0.5 and 0.5; the rest get 0."""
+    order = values.argsort(axis=1)
+    close = np.diff(np.take_along_axis(values, order, axis=1)) < near
+    crowded = np.pad(close, ((0, 0), (0, 1))) | np.pad(close, ((0, 0), (1, 0)))
+    return np.take_along_axis(crowded * (0.5 - crowded.cumsum(axis=1) % 2), order.argsort(axis=1), axis=1)
+
+
+def _labelled(subject: Subject) -> Bools:
+    """Whether each item can have several locations, or one that needs saying which option it is for."""
+    return (subject.tops > 1) | (~subject.ordered & ~subject.keyed)
+
+
+def _leads_into(subject: Subject, row: int, score: int) -> str:
+    return str(score) if subject.ordered[row] or subject.keyed[row] else subject.options(row, [score], 36)[0]
 
 
 def _rows(ax: Axes, subject: Subject, names: list[str], marked: Ints) -> str:
@@ -157,9 +190,9 @@ def _rows(ax: Axes, subject: Subject, names: list[str], marked: Ints) -> str:
     n_lines, room = max(int(up / (1.12 * _TINY)), 1), across / (1 + _PERSONS) - 16
     wanted = ((subject.locations[rows, steps] - low) / (high - low) * n_lines - 0.5).clip(0, n_lines - 1)
     levels = low + (np.arange(n_lines) + 0.5) / n_lines * (high - low)
-    used, left_out = np.full(n_lines, 5.0), np.zeros(n_lines, dtype=int)
+    used, left_out, labelled = np.full(n_lines, 5.0), np.zeros(n_lines, dtype=int), _labelled(subject)
     for at in np.lexsort([np.abs(wanted - wanted.round()), ~np.isin(rows, marked)]):
-        step = f".{steps[at] + 1}" if subject.tops[rows[at]] > 1 else ""
+        step = f".{_leads_into(subject, rows[at], steps[at])}" if labelled[rows[at]] else ""
         text, colour = starred(names[rows[at]] + step, rows[at] in marked)
         nearest = np.argsort(np.abs(np.arange(n_lines) - wanted[at]))[:3]
         free = nearest[used[nearest] + width(text, _TINY) <= room]
@@ -180,5 +213,5 @@ def _rows(ax: Axes, subject: Subject, names: list[str], marked: Ints) -> str:
             size=_TINY,
         )
     more = " A plus sign counts those for which there is no room." * bool(left_out.any())
-    more += " The number after a name is that of the threshold." * bool(subject.tops.max() > 1)
+    more += " After a name comes the score or option that it leads into." * bool(labelled.any())
     return f"On the right, each item's name stands within about a line of its location.{more}"

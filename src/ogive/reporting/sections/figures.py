@@ -12,6 +12,8 @@ _SHOWS = {
     "information": "how precision varies along the trait",
     "estimates": "the estimates with their confidence intervals",
     "categories": "the chance of each answer along the trait",
+    "options": "who chooses each option, and so what each one tells",
+    "conversion": "the score to give when only the total is known",
     "wright_map": "respondents and items on one scale, so that gaps in coverage stand out",
     "item_information": "where each item adds precision",
     "score_against_total": "how scores relate to totals",

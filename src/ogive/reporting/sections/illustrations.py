@@ -7,6 +7,8 @@ import numpy as np
 from ogive.arrays import Ints
 from ogive.display import apa
 from ogive.display.document import Text
+from ogive.model.curves import chances
+from ogive.reporting.plot.places import reordered
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import at, equal, say, some, worded
 
@@ -19,9 +21,13 @@ _LEAST_LEAD = 0.01
 
 def same_total(analysis: Analysis) -> Iterator[Text]:
     """Two respondents of one group who answered the same items, with the same total and the widest gap."""
-    data, scores = analysis.fit.data, analysis.summary.scores
+    model, data, scores = analysis.fit.model, analysis.fit.data, analysis.summary.scores
     rows = slice(0, max(2, _MOST_CELLS // len(data.items)))
-    answers = data.cells.dense(rows)[:, analysis.calibrated.to_numpy()]
+    points = np.zeros(data.tally.shape, dtype=np.int16)
+    for each in model.sets:
+        points[each.items[:, None], each.scores] = each.points
+    answers, calibrated = data.cells.dense(rows), analysis.calibrated.to_numpy()
+    answers = np.where(answers < 0, -1, points[np.arange(len(points)), answers])[:, calibrated]
     people = scores.iloc[rows][["theta", "se"]].reset_index(drop=True)
     people["total"] = np.maximum(answers, 0).sum(axis=1)
     people["form"] = [each.tobytes() for each in np.packbits(answers >= 0, axis=1)]
@@ -29,7 +35,7 @@ def same_total(analysis: Analysis) -> Iterator[Text]:
     alike = people.dropna().groupby(["form", "group", "total"])["theta"]
     gaps = (alike.max() - alike.min()).to_numpy()
     if gaps.max(initial=0) < _SAME:
-        if analysis.common_slope and analysis.binary and not analysis.asymptotes:
+        if analysis.total_suffices:
             yield (
                 "Because all items have the same discrimination, only the total matters: respondents "
                 f"{'in a group ' * bool(data.group)}who answered the same items and reached the same total "
@@ -54,7 +60,10 @@ def same_total(analysis: Analysis) -> Iterator[Text]:
         low,
         high,
     )
-    yield from _why_apart(analysis, answers[pair[1]].astype(int) - answers[pair[0]])
+    if analysis.summary.options is not None:
+        yield "Each option counts by its own slope, whatever it adds to the total."
+    else:
+        yield from _why_apart(analysis, answers[pair[1]].astype(int) - answers[pair[0]])
 
 
 def _why_apart(analysis: Analysis, lead: Ints) -> Iterator[Text]:
@@ -80,17 +89,20 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
     """The pair of sound items whose order reverses most between one SD below the mean and one above."""
     model, table = analysis.fit.model, analysis.estimates
     ends = analysis.mean + analysis.sd * np.array([-1.0, 1.0])
-    chances = np.nan_to_num(model.category_probabilities(ends))
-    sound = np.flatnonzero((table["a"] > 0) & model.locations_meaningful)
-    shares = np.zeros((2, len(table)))
+    shares, telling = np.zeros((2, len(table))), model.locations_meaningful.copy()
     for each in model.sets:
-        low, high = each.scores[:, 0], each.scores[:, -1]
-        shares[:, each.items] = (chances[:, each.items] @ np.arange(chances.shape[2]) - low) / (high - low)
+        low, high = each.points.min(axis=1), each.points.max(axis=1)
+        means = np.einsum("jk,kjq->qj", each.points, chances(each, ends))
+        shares[:, each.items] = (means - low) / np.maximum(high - low, 1)
+        if not each.family.ordered:
+            telling[each.items] = ~reordered(each) & (high > low)
+    sound = np.flatnonzero((table["a"] > 0) & telling & (shares[1] > shares[0]))
+    binary = all(each.points.max() == 1 for each in model.sets)
     below, above = shares[:, sound]
     steep = np.argsort(below - above)[:_STEEPEST]
     leads = np.minimum(below - below[steep, None], above[steep, None] - above)
     if leads.max(initial=0) < _LEAST_LEAD:
-        if analysis.common_slope and analysis.binary and not analysis.asymptotes:
+        if binary and analysis.total_suffices:
             yield (
                 "Curves with the same discrimination never cross, so the items have one order of "
                 "difficulty for everyone."
@@ -107,11 +119,7 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
     crossings = model.crossings(*names)
     point = crossings[crossings["theta"].between(*ends)].iloc[0]
     flatter, steeper = map(analysis.named, names)
-    measure = (
-        "the chance of scoring 1"
-        if analysis.binary
-        else "the expected score, as a share of the item's range,"
-    )
+    measure = "the chance of scoring 1" if binary else "the expected score, as a share of the item's range,"
     (flat_low, steep_low), (flat_high, steep_high) = (
         [worded(apa.percent(share)) for share in each] for each in shares[:, pair]
     )

@@ -21,6 +21,8 @@ from ogive.display.text import printable
 from ogive.estimation.result import Fit
 from ogive.model.model import OK, Model
 from ogive.model.parts import ItemSet
+from ogive.reporting.plot.places import divisions, out_of_order, summable, worth
+from ogive.reporting.writers.starts import starts
 from ogive.scoring.posterior import scoring_grid
 
 if TYPE_CHECKING:
@@ -53,11 +55,11 @@ def explorer_data(
     shares = density * np.isin(theta, nodes.theta.round(12))
     statistics = item_fit(fit) if item_statistics is None else item_statistics
     observed = observed_expected(fit) if observed is None else observed
-    items = sorted(item for each in sets for item in _items(model, each, theta))
+    items = sorted(item for each in sets for item in _items(model, each, theta, drawn))
     names = [model.names[position] for position, _ in items]
     points = _points(observed[observed["item"].isin(names)])
     for name, (_, item) in zip(names, items, strict=True):
-        item |= {"points": points.get(name, []), "fit": _fit(statistics, name)}
+        item |= {"observed": points.get(name, []), "fit": _fit(statistics, name)}
     inside = {position for position, _ in items}
     others = [each.take(np.flatnonzero(~np.isin(each.items, list(inside)))) for each in model.sets]
     others = [each for each in others if len(each.items)]
@@ -65,6 +67,7 @@ def explorer_data(
     return {
         "theta": theta.tolist(),
         "drawn": [float(drawn[0]), float(drawn[-1])],
+        "drawnSteps": len(drawn) - 1,
         "shares": (shares / shares.sum()).tolist(),
         "density": density.tolist(),
         "mean": float(trait.means[trait.reference]),
@@ -73,6 +76,7 @@ def explorer_data(
         "converged": bool(fit.converged),
         "items": [item for _, item in items],
         "sufficient": all(each.family.sufficient_slopes(each.values) is not None for each in sets),
+        "summable": summable(model),
         "calibrated": sum(len(each.items) for each in model.sets),
         "uncalibrated": int(np.isnan(model.slopes).sum()),
         "otherInformation": (
@@ -119,17 +123,27 @@ def _what_fits(model: Model, ranked: Ints) -> tuple[list[ItemSet], Grid, Floats]
         count = max(1, count * _MOST_CELLS // cells)
 
 
-def _items(model: Model, each: ItemSet, theta: Floats) -> Iterable[tuple[int, dict[str, Any]]]:
+def _items(model: Model, each: ItemSet, theta: Floats, drawn: Floats) -> Iterable[tuple[int, dict[str, Any]]]:
     """Each item's position in the model, and its description."""
     family = each.family
     logs, information = family.log_table(each.values, theta[:, None]), family.information(each.values, theta)
-    slopes, reported = family.slopes(each.values), family.to_reported(each.values)
+    slopes, density = family.slopes(each.values), model.density(drawn)
+    places = divisions(each, model.trait)
+    located = model.locations_meaningful[each.items] | (not family.ordered)
+    disordered = out_of_order(places, slopes) & family.ordered
+    extremes = np.lexsort([each.option_slopes, worth(each)])[:, [0, -1]]
     weights = family.sufficient_slopes(each.values)
-    weights = slopes * each.scores.T if weights is None else np.vstack([np.zeros(len(slopes)), weights])
+    weights = slopes * each.points.T if weights is None else np.vstack([np.zeros(len(slopes)), weights])
     for row, position in enumerate(each.items.tolist()):
         name, scores = model.names[position], each.scores[row].tolist()
-        values = dict(zip(family.names, reported[row].tolist(), strict=True))
-        locations = np.nan_to_num(reported[row, family.intercepts], nan=0, posinf=0, neginf=0)
+        labels = [_label(model.codings[position], score) for score in scores]
+        halves = list(starts(each.take(np.array([row])), labels, drawn, density))
+        for half in halves:
+            if "fitted" in half:
+                half["fitted"] = {kind: _packed(table) for kind, table in half["fitted"].items()}
+        marks = np.flatnonzero(
+            np.isfinite(places[row]) & located[row] & (family.ordered or each.keyed is not None)
+        )
         yield (
             position,
             {
@@ -137,15 +151,17 @@ def _items(model: Model, each: ItemSet, theta: Floats) -> Iterable[tuple[int, di
                 "wording": printable(model.wording.get(name, "")),
                 "status": "" if model.status[position] == OK else printable(model.status[position]),
                 "scores": scores,
-                "labels": [_label(model.codings[position], score) for score in scores],
+                "points": each.points[row].tolist(),
+                "ordered": family.ordered,
+                "keyed": each.keyed is not None,
+                "extremes": extremes[row].tolist(),
+                "labels": labels,
                 "logChances": [_packed(table) for table in logs[:, row]],
                 "information": _packed(information[row]),
                 "weights": weights[:, row].tolist(),
-                "a": float(slopes[row]),
-                "b": locations.tolist(),
-                "c": values.get("c", 0.0),
-                "u": values.get("u", 1.0),
-                "located": bool(model.locations_meaningful[position]),
+                "starts": halves,
+                "marks": [[places[row, score], int(score), bool(disordered[row, score])] for score in marks],
+                "located": bool(located[row]),
             },
         )
 

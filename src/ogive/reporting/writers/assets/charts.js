@@ -25,8 +25,8 @@ function ticks(low, high, count) {
 
 /**
  * `lines` are `{name, style, y}` over `theta`; the style "area" fills one and "ground" squashes one into the
- * background. `points` are `{style, x, y, low, high, expected}`, and `rug` marks values along the axis. The vertical axis
- * reaches `top`, or else the highest line.
+ * background. `points` are `{style, x, y, low, high, expected}`, `marks` are `{x, name, odd}` triangles on the axis,
+ * and `rug` ticks values along it. The vertical axis reaches `top`, or else the highest line.
  */
 function drawChart(host, chart) {
   let drawnAt;
@@ -48,7 +48,7 @@ function legendKey({ name, style }) {
   return html("span", {}, sample, name);
 }
 
-function plot({ theta, range, lines, points = [], rug = [], top, axis, label, height = 240 }, width) {
+function plot({ theta, range, lines, points = [], marks = [], rug = [], top, axis, label, height = 240 }, width) {
   const inside = (values) => values.filter((_, at) => theta[at] >= range[0] && theta[at] <= range[1]);
   const measured = lines.filter((line) => line.style !== "ground");
   const up = ticks(0, top ?? Math.max(0.01, ...measured.map((line) => greatest(inside(line.y)))), 5);
@@ -71,6 +71,10 @@ function plot({ theta, range, lines, points = [], rug = [], top, axis, label, he
     svg("path", { class: `${each.style} dash`, d: `M${x(each.x) - 5} ${y(each.expected)}h10` }),
     svg("circle", { class: each.style, cx: x(each.x), cy: y(each.y), r: 3.2 }),
   ];
+  const mark = (each) => [
+    svg("path", { class: `${each.odd ? "c1" : "c3"} mark`, d: `M${x(each.x)} ${floor - 7}l4 7h-8Z` }),
+    text(each.name, x(each.x), floor - 10),
+  ];
   return svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
@@ -83,6 +87,7 @@ function plot({ theta, range, lines, points = [], rug = [], top, axis, label, he
     text(axis, -(floor + MARGIN.top) / 2, 10, { transform: "rotate(-90)" }),
     lines.map(curve),
     points.filter((each) => shown(each.x)).flatMap(point),
+    marks.filter((each) => shown(each.x)).flatMap(mark),
     svg("path", { class: "c1 whisker", d: rug.filter(shown).map((value) => `M${x(value)} ${floor}v-10`).join("") }),
   );
 }

@@ -45,6 +45,9 @@ function numberTable(headers, rows) {
   return html("table", {}, html("thead", {}, html("tr", {}, headers.map(heading))), body);
 }
 
+const isKey = (item, category) => item.keyed && item.points[category] > 0;
+const optionName = (item, category) => `${item.labels[category]}${isKey(item, category) ? " (key)" : ""}`;
+
 function itemChoice(item, control) {
   const name = html("span", {}, item.name);
   const parts = control.type === "checkbox" ? [control, name] : [name, control];

@@ -92,20 +92,28 @@ function startPicking(test, host, rows, explore) {
   pick(picks[0]);
 }
 
+function marksNote(marks) {
+  if (!marks.length) return "";
+  if (!marks[0].name) return " The triangle marks the item’s location.";
+  const disorder = marks.some((mark) => mark.odd) ? " The orange ones are out of order." : "";
+  return ` Triangles mark the item’s locations, by the score that each leads into.${disorder}`;
+}
+
 function showItem(test, item, detail, explore) {
-  const binary = item.scores.length === 2;
+  const binary = item.ordered && item.scores.length === 2;
   const categories = binary ? [1] : [...item.scores.keys()];
-  const style = (category) => nthStyle(binary ? 0 : category);
+  const style = (category) => `${nthStyle(binary ? 0 : category)}${isKey(item, category) ? " key" : ""}`;
   const lines = categories.map((category) => ({
-    name: binary ? "Model" : item.labels[category],
+    name: binary ? "Model" : optionName(item, category),
     style: style(category),
     y: item.logChances[category].map(Math.exp),
   }));
   const points = categories.flatMap((category) =>
-    item.points
+    item.observed
       .filter(([score]) => score === item.scores[category])
       .map(([, x, y, low, high, expected]) => ({ style: style(category), x, y, low, high, expected })),
   );
+  const marks = item.marks.map(([x, score, odd]) => ({ x, odd, name: greatest(item.points) > 1 ? `${score}` : "" }));
   const chart = html("div", { class: "chart" });
   // These hold only numbers and symbols, written and escaped by the program that made the page.
   const statistics = item.fit.map((markup) => Object.assign(html("li"), { innerHTML: markup }));
@@ -115,7 +123,7 @@ function showItem(test, item, detail, explore) {
     html("h4", {}, item.name),
     [item.wording, item.status && `Status: ${item.status}.`].filter(Boolean).map((text) => html("p", {}, text)),
     html("ul", {}, statistics),
-    html("p", { class: "note" }, POINTS),
+    html("p", { class: "note" }, POINTS, marksNote(marks)),
     html("a", { href: "#sliders", onclick: () => explore(item) }, "Reshape this item"),
   );
   detail.replaceChildren(html("div", { class: "beside" }, chart, facts));
@@ -124,6 +132,7 @@ function showItem(test, item, detail, explore) {
     range: test.drawn,
     lines: binary ? [{ name: "Where people are", style: "ground", y: test.density }, ...lines] : lines,
     points,
+    marks,
     top: 1,
     axis: "Probability",
     label: `The ${binary ? "curve" : "category curves"} of ${item.name}, with observed proportions`,

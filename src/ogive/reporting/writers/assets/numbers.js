@@ -43,15 +43,15 @@ function posterior(test, pattern) {
   };
 }
 
-const totalOf = (test, pattern) => sum(test.items.map((item, place) => item.scores[pattern[place]]));
+const totalOf = (test, pattern) => sum(test.items.map((item, place) => item.points[pattern[place]]));
 const weightedScore = (test, pattern) => sum(test.items.map((item, place) => item.weights[pattern[place]]));
 
 /** `ways[j][t]` counts the patterns of the items from j on whose total is t. */
 function patternCounts(items) {
   const ways = [[1]];
-  for (const { scores } of [...items].reverse()) {
-    const counts = Array(ways[0].length + scores.at(-1)).fill(0);
-    for (const score of scores) ways[0].forEach((count, total) => (counts[total + score] += count));
+  for (const { points } of [...items].reverse()) {
+    const counts = Array(ways[0].length + greatest(points)).fill(0);
+    for (const score of points) ways[0].forEach((count, total) => (counts[total + score] += count));
     ways.unshift(counts);
   }
   return ways;
@@ -59,7 +59,7 @@ function patternCounts(items) {
 
 function patternsTotalling(items, ways, total, place = 0) {
   if (place === items.length) return [[]];
-  return items[place].scores.flatMap((score, category) =>
+  return items[place].points.flatMap((score, category) =>
     ways[place + 1][total - score]
       ? patternsTotalling(items, ways, total - score, place + 1).map((rest) => [category, ...rest])
       : [],

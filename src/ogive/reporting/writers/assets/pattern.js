@@ -4,10 +4,11 @@ const MOST_SCORED = 2000;
 const MOST_LISTED = 70;
 
 function answerControl(item) {
-  if (item.scores.length === 2) return html("input", { type: "checkbox" });
+  if (item.ordered && item.scores.length === 2) return html("input", { type: "checkbox" });
   const option = (label, category) => {
-    const score = item.scores[category];
-    return html("option", {}, [`${score}`, `score ${score}`].includes(label) ? label : `${label} (scores ${score})`);
+    const score = item.points[category];
+    const plain = !item.ordered || [`${score}`, `score ${score}`].includes(label);
+    return html("option", {}, plain ? optionName(item, category) : `${label} (scores ${score})`);
   };
   return html("select", {}, item.labels.map(option));
 }
@@ -26,12 +27,13 @@ function showSameTotal(test, pattern, ways, adopt) {
   const total = totalOf(test, pattern);
   const count = ways[0][total];
   const [sentence, host] = [byId("pattern-others"), byId("pattern-table")];
-  host.hidden = count === 1 || count > MOST_SCORED;
+  host.hidden = !test.summable || count === 1 || count > MOST_SCORED;
   if (host.hidden) {
     host.replaceChildren();
     const many = count > 1e9 ? "Over a billion patterns" : counted(count, "pattern");
-    sentence.textContent =
-      count === 1 ? "No other pattern has this total." : `${many} have this total, which is too many to list.`;
+    if (!test.summable) sentence.textContent = "These options have no order and no key, so they have no total.";
+    else if (count === 1) sentence.textContent = "No other pattern has this total.";
+    else sentence.textContent = `${many} have this total, which is too many to list.`;
     return [];
   }
   const scored = patternsTotalling(test.items, ways, total).map((each) => {
@@ -49,12 +51,13 @@ function showSameTotal(test, pattern, ways, adopt) {
       ? ["All get the same score, ", figure(low)]
       : ["Their scores, marked under the posterior, run from ", figure(low), " to ", figure(high)]),
     count > MOST_LISTED ? ". The table has this one and the likeliest others" : ". The table has this one first",
-    ", as item scores in order. Pick one to see its posterior.",
+    `, as ${test.items.every((item) => item.ordered) ? "item scores" : "answers"} in order. Pick one to see its posterior.`,
   );
 
-  const joint = test.items.some((item) => item.scores.at(-1) > 9) ? " " : "";
+  const signs = test.items.map((item) => (item.ordered ? item.scores.map(String) : item.labels));
+  const joint = signs.flat().some((sign) => sign.length > 1) ? " " : "";
   const row = ({ each, theta, se, logChance, own }) => [
-    button(each.map((category, place) => test.items[place].scores[category]).join(joint), () => adopt(each), {
+    button(each.map((category, place) => signs[place][category]).join(joint), () => adopt(each), {
       class: "pick digits",
       "aria-pressed": own,
     }),
@@ -79,7 +82,7 @@ function startPattern(test) {
     describe(byId("pattern-numbers"), {
       theta: ["Score (EAP)", figure(theta)],
       se: ["Standard error", figure(se)],
-      total: ["Total", figure(totalOf(test, pattern), 0), ` of ${ways[0].length - 1}`],
+      ...(test.summable && { total: ["Total", figure(totalOf(test, pattern), 0), ` of ${ways[0].length - 1}`] }),
       weighted: ["Weighted score", figure(weightedScore(test, pattern))],
     });
     drawChart(byId("pattern-chart"), {
@@ -107,13 +110,15 @@ function startPattern(test) {
   byId("pattern-answers").addEventListener("change", update);
   byId("pattern-presets").append(
     button("Typical answers", () => set(typicalPattern(test))),
-    button("All lowest", () => set(test.items.map(() => 0))),
-    button("All highest", () => set(test.items.map((item) => item.scores.length - 1))),
+    button("All lowest", () => set(test.items.map((item) => item.extremes[0]))),
+    button("All highest", () => set(test.items.map((item) => item.extremes[1]))),
   );
   const ticked = controls.some((each) => each.type === "checkbox");
   byId("pattern-legend").textContent = ticked ? "Answers (a tick is correct or endorsed)" : "Answers";
   byId("pattern-weights").textContent =
-    "The weighted score adds up each item’s score times its slope. " +
+    (test.items.every((item) => item.ordered)
+      ? "The weighted score adds up each item’s score times its slope. "
+      : "The weighted score adds up the slopes of the answers given, each against its item’s first answer. ") +
     (test.sufficient
       ? "Under this model it is all that matters: patterns that share it share their posterior."
       : "Under this model it is only a guide: patterns that share it can get different scores.");

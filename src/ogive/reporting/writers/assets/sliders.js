@@ -20,30 +20,32 @@ function slider(key, label, [low, high], onmove) {
   };
 }
 
-/** Where the sliders can start: a binary item, or one threshold of an ordered item. */
+/** Where the sliders can start. A curve that they cannot give comes with its own tables, as `fitted`. */
 function startingPoints(test) {
   return test.items.flatMap((item) =>
-    item.b.map((b, step) => ({
+    item.starts.map(({ name, note, fitted, ...values }) => ({
       item,
-      name: item.b.length > 1 ? `${item.name}, threshold ${item.scores[step + 1]}` : item.name,
-      values: { a: item.a, b, c: item.c, u: item.u, mean: test.mean, sd: test.sd },
+      note,
+      fitted,
+      name: name ? `${item.name}, ${name}` : item.name,
+      values: { ...values, mean: test.mean, sd: test.sd },
     })),
   );
 }
 
 function drawSliders(test, state, start) {
-  const theta = evenly(...test.drawn, 240);
+  const theta = evenly(...test.drawn, test.drawnSteps);
   const closest = closestTwoParameter(state, state);
   const people = theta.map((node) => Math.exp(-(((node - state.mean) / state.sd) ** 2) / 2));
-  const lines = (height) => [
-    { name: "Fitted", style: "faint", y: theta.map((node) => height(start.values, node)) },
+  const lines = (height, table) => [
+    { name: "Fitted", style: "faint", y: table ? unpacked(table) : theta.map((node) => height(start.values, node)) },
     { name: "Sliders", style: "c0", y: theta.map((node) => height(state, node)) },
     { name: "Closest 2PL", style: "c1 dashed", y: theta.map((node) => height(closest, node)) },
   ];
   const frame = { theta, range: test.drawn };
   drawChart(byId("slider-curve"), {
     ...frame,
-    lines: [{ name: "People", style: "ground", y: people }, ...lines(chance)],
+    lines: [{ name: "People", style: "ground", y: people }, ...lines(chance, start.fitted?.chance)],
     top: 1,
     axis: "Probability",
     label: "The item's curve and the closest 2PL curve",
@@ -51,7 +53,7 @@ function drawSliders(test, state, start) {
   });
   drawChart(byId("slider-information"), {
     ...frame,
-    lines: lines(informationOf).map((line) => ({ ...line, name: "" })),
+    lines: lines(informationOf, start.fitted?.information).map((line) => ({ ...line, name: "" })),
     axis: "Information",
     label: "The information of the item and of the closest 2PL curve",
     height: 170,
@@ -93,11 +95,11 @@ function startSliders(test) {
     ].map(([key, label, range]) => [key, slider(key, label, range, move)]),
   );
   const reset = () => {
-    const { item, values } = starts[menu.selectedIndex];
+    const { item, note, values } = starts[menu.selectedIndex];
     state = { ...values };
     for (const [key, each] of Object.entries(sliders)) each.hold(state[key]);
     byId("start-note").textContent = [
-      item.b.length > 1 && "A threshold is shown as a binary item: the answers from that step up against the rest.",
+      note,
       item.status && `Status: ${item.status}.`,
       !item.located && "This item is so flat that its fitted location says nothing about it.",
     ].filter(Boolean).join(" ");
