@@ -12,7 +12,7 @@ import ogive
 from ogive.cli import main
 from ogive.cli.commands import ALL
 
-FILES = ["items.csv", "model.json", "results.json", "scores.csv"]
+FILES = ["items.csv", "model.json", "results.json", "score_table.csv", "scores.csv"]
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_the_summary_fits_one_screen(run, real_data, name):
 
 def test_a_flat_item_is_flagged_and_its_b_stays_out_of_the_range(run, real_data):
     lines = run("analyze", real_data / "chess.csv").out.splitlines()
-    assert "Y15" not in next(line for line in lines if "Location b" in line)
+    assert "Y15" not in next(line for line in lines if "Difficulty b" in line)
     assert "- Flat: b is not interpretable (Y15)." in lines
 
 

@@ -137,7 +137,10 @@ def test_bad_requests_are_refused(fit, capsys):
 
 @pytest.mark.usefixtures("one_figure")
 def test_analyze_writes_everything_or_nothing_and_never_mixes_runs(monkeypatch):
-    command, numbers = ["analyze", "example:lsat7", "--out", "out"], {"items.csv", "scores.csv", "model.json"}
+    command, numbers = (
+        ["analyze", "example:lsat7", "--out", "out"],
+        {"items.csv", "scores.csv", "score_table.csv", "model.json"},
+    )
     assert main(command) == 0
     before = contents("out")
     assert before.keys() == {"report.html", "report.docx", "results.json", *numbers}

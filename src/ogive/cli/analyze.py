@@ -27,7 +27,7 @@ from ogive.cli.output import print_json, tell, tell_notes
 from ogive.display.text import listing
 from ogive.errors import OgiveError
 
-_NUMBERS = "items.csv", "scores.csv", "model.json"
+_MODEL = "model.json"
 _ADDRESS = re.compile(r"^(https?://)(?:[^/]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
 
 
@@ -57,15 +57,16 @@ def analyze(
     from ogive.reporting.folder import RESULTS, check_writable, write_results
     from ogive.reporting.report import report_files
     from ogive.reporting.sections.analysis import Analysis
-    from ogive.reporting.summary import Summary
+    from ogive.reporting.summary import TABLES, Summary
 
     folder, names = out or results_folder(file), _report_names(reports)
-    check_writable(folder, [*names, *_NUMBERS], inputs=reading.files(file))
+    check_writable(folder, [*names, *TABLES[:2], _MODEL], inputs=reading.files(file))
     source = open_source(file)
     fitted = ogive.fit(*read_with_model(source, model, reading), **estimation.arguments())
     summary = Summary(fitted)
-    contents = csv_text(fitted.items).encode(), csv_text(summary.scores).encode(), fitted.model.to_json()
-    files = dict(zip(_NUMBERS, contents, strict=True))
+    files = {name: csv_text(frame).encode() for name, frame in summary.tables.items()}
+    files[_MODEL] = fitted.model.to_json()
+    written = [*names, *files, RESULTS]
     if names:
         shared = replace(
             reading,
@@ -83,7 +84,7 @@ def analyze(
         print_json(record)
     else:
         print(text, flush=True)
-    tell(f"Wrote {listing([*names, *_NUMBERS, RESULTS])} in {folder}")
+    tell(f"Wrote {listing(written, 12)} in {folder}")
 
 
 def _report_names(formats: list[str] | None) -> list[str]:

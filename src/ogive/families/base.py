@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ogive.arrays import Bools, Floats
+from ogive.families.glossary import LOCATION, NUMBERED, SLOPE, Gloss
 from ogive.families.priors import Prior
 from ogive.families.term import Term
 
@@ -45,6 +46,10 @@ class Family(Term):
     """Whether the categories have an order, and so the item a direction and locations b."""
     logistic: ClassVar[bool] = True
     """Whether, with two categories and any extras at their `implied` values, it is the 2PL."""
+    glossary: ClassVar[dict[str, Gloss]] = {"a": SLOPE, "b": LOCATION, NUMBERED: LOCATION}
+    """A report's words for the reported and derived parameters."""
+    odds_of: ClassVar[str] = ""
+    """The outcome, if there is one, whose log odds rise by a for each unit of the trait."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:

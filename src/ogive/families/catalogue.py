@@ -46,7 +46,7 @@ RECIPES = {
         Recipe("4pl", "4PL", "four-parameter logistic", "Barton & Lord, 1981", FourParameter),
         Recipe("lpe", "LPE", "logistic positive exponent", "Samejima, 2000", PositiveExponent),
         Recipe("graded", "graded response", "graded response", "Samejima, 1969", Graded),
-        Recipe("gpcm", "GPCM", "generalised partial credit", "Muraki, 1992", PartialCredit),
+        Recipe("gpcm", "GPCM", "generalized partial credit", "Muraki, 1992", PartialCredit),
         Recipe("pcm", "partial credit", "partial credit", "Masters, 1982", PartialCredit, fixed={"a": 1.0}),
         Recipe(
             "rsm",

@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.families.base import Family, cumulative_start, logistic
+from ogive.families.glossary import SLOPE, Gloss
 from ogive.families.logistic import TwoParameter
 from ogive.families.priors import Normal, Prior
 
@@ -16,6 +17,29 @@ class PositiveExponent(Family):
     key = "lpe"
     binary = True
     extras: ClassVar[tuple[str, ...]] = ("log_s",)
+    glossary: ClassVar[dict[str, Gloss]] = {
+        "a": SLOPE,
+        "b": Gloss(
+            "location",
+            "locations",
+            "location of the logistic curve before it is raised to *s*",
+            on_trait=True,
+        ),
+        "b50": Gloss(
+            "difficulty",
+            "difficulties",
+            "trait level at which the probability of scoring 1 is .50",
+            "An asymmetric curve passes 50% at b50 and not at *b*, so compare items by b50.",
+            on_trait=True,
+        ),
+        "s": Gloss(
+            "exponent",
+            "exponents",
+            meaning="The exponent, *s*, is the power to which a logistic curve is raised. At 1 the curve is "
+            "symmetric. Above 1 it leaves 0 abruptly and nears 1 slowly, as when several steps must all "
+            "succeed, and below 1 it does the opposite.",
+        ),
+    }
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:

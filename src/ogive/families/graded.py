@@ -1,9 +1,12 @@
 """The graded response model (Samejima, 1969): P(score >= k) = logistic(a * theta + d_k)."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.families.base import Family, cumulative_start, logistic
+from ogive.families.glossary import NUMBERED, SLOPE, Gloss, difficulty
 
 
 class Graded(Family):
@@ -13,6 +16,19 @@ class Graded(Family):
     """
 
     key = "graded"
+    odds_of = "a higher rather than a lower score"
+    glossary: ClassVar[dict[str, Gloss]] = {
+        "a": SLOPE,
+        "b": difficulty("50%"),
+        NUMBERED: Gloss(
+            "threshold",
+            "thresholds",
+            "trait level at which a score of *k* or more has a probability of .50",
+            "A graded item has a threshold, *b*, for each category but the lowest: the trait level at which "
+            "that category or a higher one becomes as likely as not.",
+            on_trait=True,
+        ),
+    }
 
     def start(self, shares: Floats, loadings: Floats) -> Floats:
         return cumulative_start(shares, loadings)

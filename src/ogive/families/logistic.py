@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.families.base import Family, cumulative_start, logistic
+from ogive.families.glossary import SLOPE, Gloss, difficulty
 from ogive.families.graded import Graded
 from ogive.families.priors import Beta, Prior
 
@@ -21,6 +22,7 @@ class TwoParameter(Graded):
     """With c = 0 and u = 1 the formula is one graded curve. Rasch and 1PL fix or tie its slope."""
 
     key = "2pl"
+    odds_of = "scoring 1"
     binary = True
     implied: ClassVar[dict[str, float]] = {"c": 0.0, "u": 1.0, "log_s": 0.0}
 
@@ -32,6 +34,25 @@ class FourParameter(Family):
     """The curve with both asymptotes, which are estimated as probabilities so that they can reach 0 and 1."""
 
     key = "4pl"
+    odds_of = "scoring 1, apart from guessing and slipping,"
+    glossary: ClassVar[dict[str, Gloss]] = {
+        "a": SLOPE,
+        "b": difficulty("halfway between the curve's floor and its ceiling"),
+        "c": Gloss(
+            "lower asymptote",
+            "lower asymptotes",
+            meaning="The floor, *c*, is the chance that remains for respondents very low on the trait, as "
+            "when they guess.",
+            chance=True,
+        ),
+        "u": Gloss(
+            "upper asymptote",
+            "upper asymptotes",
+            meaning="The ceiling, *u*, is the chance for respondents very high on the trait, who may "
+            "still slip.",
+            chance=True,
+        ),
+    }
     binary = True
     extras: ClassVar[tuple[str, ...]] = ("c", "u")
 
@@ -118,6 +139,7 @@ class ThreeParameter(FourParameter):
     """The curve with a lower asymptote only."""
 
     key = "3pl"
+    odds_of = "scoring 1, apart from guessing,"
     extras = ("c",)
     implied: ClassVar[dict[str, float]] = {"u": 1.0}
 

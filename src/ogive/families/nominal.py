@@ -1,12 +1,14 @@
 """The nominal response model (Bock, 1972): log(P(k) / P(0)) = a_k * theta + d_k."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.families.base import Family, Flag
 from ogive.families.coordinates import Linear
+from ogive.families.glossary import Gloss
 from ogive.families.odds import LinearOdds, evenly_spaced_means, lines_from_means
 
 
@@ -15,6 +17,16 @@ class Nominal(LinearOdds):
 
     key = "nominal"
     ordered = False
+    glossary: ClassVar[dict[str, Gloss]] = {
+        "a": Gloss(
+            "spread of the option slopes",
+            "spreads of the option slopes",
+            "highest less lowest of the options' slopes",
+            "A nominal item has no single difficulty. Each option has a slope, which says how its appeal "
+            "changes along the trait, and an intercept, which says how popular it is at a trait level of 0. "
+            "The item's *a* is the spread from its lowest slope to its highest.",
+        )
+    }
 
     @property
     def n_slopes(self) -> int:

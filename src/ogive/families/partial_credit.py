@@ -1,6 +1,7 @@
 """The generalised partial credit model (Muraki, 1992): log(P(k) / P(k - 1)) = a * theta + d_k."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ogive.arrays import Floats
 from ogive.data.screening import THIN
 from ogive.families.base import Family, Flag
 from ogive.families.coordinates import Linear
+from ogive.families.glossary import NUMBERED, SLOPE, Gloss
 from ogive.families.odds import LinearOdds, evenly_spaced_means, lines_from_means
 
 
@@ -15,6 +17,27 @@ class PartialCredit(LinearOdds):
     """Masters's (1982) partial credit model fixes the slope. Andrich's (1978) also ties step spacings."""
 
     key = "gpcm"
+    odds_of = "a category rather than the one below it"
+    glossary: ClassVar[dict[str, Gloss]] = {
+        "a": SLOPE,
+        NUMBERED: Gloss(
+            "step",
+            "steps",
+            "step, the trait level at which a score of *k* is as likely as the score below it",
+            "Partial credit and rating scale items have a step, *b*, into each category but the lowest: the "
+            "trait level at which that category becomes as likely as the one below it. Steps compare "
+            "neighbors only, so they need not rise in order.",
+            on_trait=True,
+        ),
+        "location": Gloss(
+            "item location",
+            "item locations",
+            "mean of the steps",
+            "An item's location is the mean of its steps, where its lowest and highest categories are "
+            "equally likely. The higher it is, the harder the item.",
+            on_trait=True,
+        ),
+    }
 
     @cached_property
     def design(self) -> tuple[Floats, Floats]:

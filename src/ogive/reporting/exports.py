@@ -40,7 +40,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
     return {
         "ogive": __version__,
         "model": fit.title,
-        "metric": "logistic",
+        "metric": "logistic" if all(each.family.logistic for each in fit.model.sets) else "custom",
         "method": fit.method,
         "priors": fit.priors,
         "converged": fit.converged,
@@ -59,14 +59,21 @@ def fit_record(fit: Fit) -> dict[str, Any]:
 
 def summary_record(summary: Summary) -> dict[str, Any]:
     record = fit_record(summary.fit)
-    items = record.pop("items")
+    del record["items"]
+    decisions = summary.classification
+    names = "accuracy", "consistency", "kappa", "cuts"
     return record | {
         "reliability": summary.reliability,
         "peak_information": summary.peak,
         "standard_errors": summary.precision,
         "attention": [{"reason": reason, "items": names} for reason, names in summary.attention.items()],
         **checks_record(summary.checks),
-        "items": items,
+        **(
+            {}
+            if decisions is None
+            else {"classification": {name: getattr(decisions, name) for name in names}}
+        ),
+        "items": summary.estimates,
     }
 
 

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from ogive.display.apa import SPACE
 from ogive.display.document import Document, Figure, Heading, Paragraph, Part, Table, plain
 from ogive.display.text import listing
@@ -26,6 +28,7 @@ from ogive.reporting.sections import (
     reading,
     references,
     results,
+    scores,
 )
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.summary import Summary
@@ -33,13 +36,14 @@ from ogive.reporting.summary import Summary
 SUFFIXES = (".html", ".docx", ".md", ".tex")
 
 
-def report(fit: Fit, path: str | os.PathLike[str]) -> Path:
+def report(fit: Fit, path: str | os.PathLike[str], *, cuts: ArrayLike | None = None) -> Path:
     """Write the full report on a fit, and give its path.
 
     The suffix chooses the format: .html, .docx, .md or .tex. The last two put their figures beside the text.
     An existing file is replaced only if it is a report that nobody has edited, and a failure changes nothing.
+    `cuts` are trait levels, at which it gives classification accuracy and consistency.
     """
-    analysis, target = _analysis(fit), Path(path).expanduser()
+    analysis, target = _analysis(fit, cuts), Path(path).expanduser()
     if target.suffix.lower() not in SUFFIXES:
         raise OgiveError(f"Cannot tell the format of {path}. End its name with one of {listing(SUFFIXES)}.")
     try:
@@ -51,12 +55,12 @@ def report(fit: Fit, path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def apa(fit: Fit) -> str:
+def apa(fit: Fit, *, cuts: ArrayLike | None = None) -> str:
     """The method, the results and their references in APA 7 style, as plain text.
 
     "Table 1" is the table of item parameters in `report`, which also has the italics and subscripts.
     """
-    analysis = _analysis(fit)
+    analysis = _analysis(fit, cuts)
     parts = [*method.section(analysis), *results.section(analysis)]
     parts += references.section(parts)
     texts = (plain(part.text) for part in parts if isinstance(part, Heading | Paragraph))
@@ -89,6 +93,7 @@ def _parts(analysis: Analysis) -> Iterator[Part]:
     yield items.table(analysis)
     yield from figures.shown(analysis, "curves", "information")
     yield from reading.section(analysis)
+    yield from scores.section(analysis)
     yield from comparison.section(analysis)
     yield from details.section(analysis)
     yield from classical.section(analysis)
@@ -123,10 +128,10 @@ def _on_paper(analysis: Analysis, whole: Document) -> Document:
     return Document(parts, whole.title)
 
 
-def _analysis(fit: Fit) -> Analysis:
+def _analysis(fit: Fit, cuts: ArrayLike | None) -> Analysis:
     if not isinstance(fit, Fit):
         raise ModelError(f"A report needs the result of `ogive.fit`, not a {type(fit).__name__}.")
-    return Analysis(Summary(fit))
+    return Analysis(Summary(fit, cuts))
 
 
 def _check_replaceable(target: Path, names: Iterable[str]) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,21 +9,32 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted, listing
+from ogive.estimation.specification import recipes_for
+from ogive.families.catalogue import Recipe
+from ogive.families.glossary import SLOPE
 from ogive.model.model import OK
+from ogive.reporting import totals
+from ogive.reporting.quantities import Quantity, quantities
+from ogive.reporting.sections.prose import capital
+from ogive.scoring.cuts import classification
+from ogive.scoring.decisions import Classification
 from ogive.scoring.scores import empirical_reliability, score
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
 
+TABLES = "items.csv", "scores.csv", "options.csv", "score_table.csv"
 _WEAK_LABELS = ("none", "very low")
 _WEAK = "very low slope, so it says little about the trait"
 _MOST_REASONS = 5
-_ASYMPTOTES = {"c": "Lower asymptote c", "u": "Upper asymptote u"}
+_WEAK_PEAK = 0.35**2 / 3
+"""The most information, on a unit-SD trait, of a graded item with such a slope. Steps can give more."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +42,52 @@ class Summary(Displayable):
     """The headline results of a fit. The numbers are attributes, and the prose is made from them."""
 
     fit: Fit
+    cuts: ArrayLike | None = None
+    """Trait levels at which to classify the respondents."""
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """`Fit.items`, with each item's `model` where they differ."""
+        items = self.fit.items
+        titles = pd.Series([each.title for each in self.recipes], items.index)
+        if titles[np.isfinite(self.fit.model.slopes)].nunique() > 1:
+            items.insert(0, "model", titles)
+        return items
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        return recipes_for(self.fit.data, self.fit.arguments["model"])
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        return quantities(self.fit.model)
+
+    @property
+    def logistic(self) -> bool:
+        """Whether every slope is in the logistic metric, which a user's own function need not be."""
+        return all(each.family.logistic for each in self.fit.model.sets)
+
+    @cached_property
+    def options(self) -> pd.DataFrame | None:
+        return None if all(each.family.ordered for each in self.fit.model.sets) else self.fit.options
+
+    @cached_property
+    def score_table(self) -> pd.DataFrame | str:
+        """The table from totals to scores, or why there is none."""
+        return totals.table(self.fit)
+
+    @cached_property
+    def classification(self) -> Classification | None:
+        return None if self.cuts is None else classification(self.fit, self.cuts)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that apply to this fit, by their names in `TABLES`."""
+        scores, decisions = self.scores, self.classification
+        if decisions is not None and decisions.persons is not None:
+            scores = scores.assign(**{str(name): each.to_numpy() for name, each in decisions.persons.items()})
+        frames = zip(TABLES, (self.estimates, scores, self.options, self.score_table), strict=True)
+        return {name: frame for name, frame in frames if isinstance(frame, pd.DataFrame)}
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -63,14 +119,17 @@ class Summary(Displayable):
     @cached_property
     def attention(self) -> dict[str, list[str]]:
         """The items that need a look, by reason: those that a finding names, then odd estimates."""
-        items = self.fit.items
+        items, model = self.estimates, self.fit.model
         reasons = defaultdict(list)
         for fault in (fault for finding in self.checks.values() for fault in finding.faults):
             reasons[fault.why].append(fault.item)
-        for name, status, label in zip(items.index, items["status"], items["discrimination"], strict=True):
+        weak = items["discrimination"].isin(_WEAK_LABELS)
+        if weak.any():
+            weak &= model.item_peaks()["information"] * model.reference_sd**2 < _WEAK_PEAK
+        for name, status, is_weak in zip(items.index, items["status"], weak, strict=True):
             if status != OK:
                 reasons[status].append(name)
-            elif label in _WEAK_LABELS:
+            elif is_weak:
                 reasons[_WEAK].append(name)
         return dict(reasons)
 
@@ -80,14 +139,14 @@ class Summary(Displayable):
 
     def document(self) -> Document:
         fit = self.fit
-        persons, items = counted(fit.n_persons, "person"), counted(len(fit.items), "item")
+        persons, items = counted(fit.n_persons, "person"), counted(len(fit.data.items), "item")
         flagged = len({name for names in self.attention.values() for name in names})
         return Document(
             [
-                Heading(f"{fit.title[0].upper()}{fit.title[1:]} model: {persons}, {items}"),
+                Heading(f"{capital(fit.title)} model: {persons}, {items}"),
                 Bullets(self._estimation()),
                 Heading("How well the test measures"),
-                Bullets([*self._measurement(), *self._ranges()]),
+                Bullets([*self._measurement(), *self._ranges(), *self._reporting()]),
                 Heading("Assumptions (`ogive check` gives the evidence and the next steps)"),
                 Bullets(self.checks.verdict_lines()),
                 *(
@@ -101,8 +160,13 @@ class Summary(Displayable):
     def _estimation(self) -> list[str]:
         fit = self.fit
         passes = counted(fit.passes, "pass", "passes")
+        models = self.estimates.get("model", pd.Series())
         return [
-            f"Method: {fit.method}; logistic metric.",
+            *(
+                f"{capital(str(title))}: {listing(own.index, 5)}."
+                for title, own in models.groupby(models, sort=False)
+            ),
+            f"Method: {fit.method}{'; logistic metric' * self.logistic}.",
             f"Converged in {passes}."
             if fit.converged
             else f"NOT CONVERGED after {passes}: do not rely on the figures below.",
@@ -126,29 +190,37 @@ class Summary(Displayable):
         ]
 
     def _ranges(self) -> list[str]:
-        items, meaningful = self.fit.items, self.fit.model.locations_meaningful
-        locations = [name for name in items.columns if re.fullmatch(r"b\d*", name)]
-        lines = [_range("Slope a", items[["a"]])]
-        labels = items["discrimination"].value_counts()
-        if len(labels) > 1:
-            rising = items.sort_values("a")["discrimination"].dropna().unique()
-            lines.append(f"Baker's labels for a: {', '.join(f'{labels[x]:,} {x}' for x in rising)}.")
-        if meaningful.any():
-            lines.append(
-                _range(
-                    "Location b" if locations == ["b"] else "Thresholds b", items.loc[meaningful, locations]
-                )
-            )
-        if flat := list(items.index[~meaningful & items["a"].notna().to_numpy()]):
+        items, meaningful = self.estimates, self.fit.model.locations_meaningful
+        lines, located = [], np.zeros(len(items), dtype=bool)
+        for each in self.quantities:
+            values = each.of(items)
+            if each.gloss.on_trait:
+                values, located = values[meaningful[each.items]], located | each.items
+            title = capital(each.gloss.plural if len(each.columns) > 1 else each.gloss.noun)
+            title += f" {each.symbol}" * (each.symbol not in each.gloss.noun.split())
+            if len(values):
+                lines.append(_range(title, values))
+            labels = items.loc[each.items].sort_values("a")["discrimination"].value_counts(sort=False)
+            if each.key == "a" and each.gloss == SLOPE and self.logistic and len(labels) > 1:
+                lines.append(f"Baker's labels for a: {', '.join(f'{n:,} {x}' for x, n in labels.items())}.")
+        if flat := list(items.index[~meaningful & located]):
             lines.append(f"Too flat for b to mean anything: {listing(flat, 5)}.")
-        return lines + [_range(title, items[[name]]) for name, title in _ASYMPTOTES.items() if name in items]
+        return lines
+
+    def _reporting(self) -> list[str]:
+        if self.classification is None:
+            return []
+        return [
+            f"Cut at theta = {cut:zg}: {row.share_above:.1%} are placed above it, "
+            f"with accuracy {row.accuracy:.1%}"
+            + f" and consistency {row.consistency:.1%}" * bool(np.isfinite(row.consistency))
+            + "."
+            for cut, row in self.classification.cuts.iterrows()
+        ]
 
     def _flags(self) -> list[str]:
         reasons = list(self.attention.items())
-        lines = [
-            f"{reason[0].upper()}{reason[1:]} ({listing(names, 5)})."
-            for reason, names in reasons[:_MOST_REASONS]
-        ]
+        lines = [f"{capital(reason)} ({listing(names, 5)})." for reason, names in reasons[:_MOST_REASONS]]
         if rest := [name for _, names in reasons[_MOST_REASONS:] for name in names]:
             lines.append(f"{listing(dict.fromkeys(rest), 5)}: see `attention` in results.json.")
         return lines
@@ -159,6 +231,8 @@ def _range(title: str, values: pd.DataFrame) -> str:
     lows, highs = values.min(axis=1), values.max(axis=1)
     if lows.isna().all():
         return f"{title}: no item has a finite estimate."
+    if values.count().sum() == 1:
+        return f"{title}: {lows.min():z.2f} ({lows.idxmin()})."
     if lows.min() == highs.max():
         return f"{title}: {lows.min():z.2f} for every item that has one."
     median = np.nanmedian(values.to_numpy(dtype=float))

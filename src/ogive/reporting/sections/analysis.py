@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +13,7 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
+from ogive.data.responses import Responses
 from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.diagnostics.checks.checking import FEWEST_TO_PASS
 from ogive.diagnostics.checks.finding import Step
@@ -23,17 +24,17 @@ from ogive.diagnostics.classical import Classical, classical
 from ogive.display.document import Text
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
-from ogive.estimation.specification import recipes_for
 from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
+from ogive.reporting import totals
 from ogive.reporting.plot.pictures import Chart, pictures
+from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.prose import series, typeset
 from ogive.reporting.summary import Summary
 
 MOST_LISTED = 200
 """Past this many items, only the table of estimates has a row for each. The others give distributions."""
 _LONGEST_QUOTED = 80
-_MOST_OF_THE_TEST = 0.8
 _DOUBTS = {
     "^The codes show no order": "The answers behaved like multiple-choice options and not like ratings. If "
     "that is what they are, these results mean nothing, and the answers must be scored with their key.",
@@ -68,6 +69,30 @@ class Analysis:
     def checks(self) -> Checks:
         return self.summary.checks
 
+    @property
+    def scored(self) -> Responses:
+        """The answers as points, even where the model is for the options chosen."""
+        return self.fit.data.scored or self.fit.data
+
+    @cached_property
+    def has_total(self) -> bool:
+        """Whether every item's answers can be added up."""
+        return not totals.unordered(self.fit)
+
+    @cached_property
+    def total_suffices(self) -> bool:
+        """Whether every point, on whichever item, has the same weight in the likelihood."""
+        weights = []
+        for each in self.fit.model.sets:
+            slopes, gains = (
+                each.family.sufficient_slopes(each.values),
+                (each.points - each.points[:, :1]).T[1:],
+            )
+            if slopes is None or not gains.all():
+                return False
+            weights.append((slopes / gains).ravel())
+        return bool(np.ptp(np.concatenate(weights)) < 1e-9)
+
     @cached_property
     def choice(self) -> Choice | str:
         """The fit beside its neighbours, or why there is no comparison."""
@@ -87,8 +112,10 @@ class Analysis:
 
     @cached_property
     def classical(self) -> Classical | str:
+        if not self.has_total:
+            return "They need scores, and options without a key or an order have none."
         try:
-            return classical(self.fit.data)
+            return classical(self.scored)
         except OgiveError as error:
             return str(error)
 
@@ -105,31 +132,40 @@ class Analysis:
         return pd.Series(self.fit.model.slopes, self.estimates.index).notna()
 
     @cached_property
-    def recipes(self) -> Counter[Recipe]:
-        """How many calibrated items follow each model."""
-        recipes = recipes_for(self.fit.data, self.fit.arguments["model"])
-        return Counter(recipes[item] for item in np.flatnonzero(self.calibrated))
+    def recipes(self) -> dict[Recipe, list[str]]:
+        """The calibrated items that follow each model."""
+        found = defaultdict(list)
+        for item in np.flatnonzero(self.calibrated):
+            found[self.summary.recipes[item]].append(self.fit.data.items[item])
+        return dict(found)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """`Fit.items` with `mean` and `peak`, and NaN for a runaway slope and for a b that means nothing."""
-        fit, tally = self.fit, self.fit.data.weighted_tally
+        fit, tally = self.fit, self.scored.weighted_tally
         with np.errstate(invalid="ignore"):
             means = tally @ np.arange(tally.shape[1]) / tally.sum(axis=1)
-        table = fit.items.assign(mean=means, peak=fit.model.item_peaks()["information"])
+        table = self.summary.estimates.assign(mean=means, peak=fit.model.item_peaks()["information"])
+        table.loc[totals.unordered(fit), "mean"] = np.nan
         table.loc[self.marked("runaway"), ["a", "se_a", "peak", "discrimination"]] = np.nan
-        located = [name for name in table.columns if re.fullmatch(r"(se_)?b\d*", name)]
-        table.loc[~fit.model.locations_meaningful, located] = np.nan
+        for each in (each for each in self.quantities if each.gloss.on_trait):
+            located = [prefix + name for name in each.columns for prefix in ("", "se_")]
+            table.loc[each.items & ~fit.model.locations_meaningful, located] = np.nan
         return table
 
     @property
-    def locations(self) -> list[str]:
-        """The names of the columns b, b1, b2 and so on."""
-        return [name for name in self.estimates.columns if re.fullmatch(r"b\d*", name)]
+    def quantities(self) -> list[Quantity]:
+        return self.summary.quantities
+
+    @cached_property
+    def shared(self) -> dict[Quantity, tuple[float, float]]:
+        """The estimates that all their items have in common, with a standard error unless they are fixed."""
+        table = self.summary.estimates
+        return {each: common for each in self.quantities if (common := each.common(table))}
 
     @property
     def asymptotes(self) -> list[str]:
-        return [name for name in ("c", "u") if name in self.estimates]
+        return [each.key for each in self.quantities if each.gloss.chance]
 
     @cached_property
     def common_slope(self) -> bool:
@@ -138,7 +174,7 @@ class Analysis:
 
     @property
     def binary(self) -> bool:
-        return self.fit.data.tally.shape[1] <= 2
+        return self.scored.tally.shape[1] <= 2
 
     @property
     def mean(self) -> float:
@@ -172,7 +208,7 @@ class Analysis:
     @property
     def partial(self) -> bool:
         """Whether the typical respondent took too little of the test for its information to apply."""
-        return self.answered[0] < _MOST_OF_THE_TEST * int(self.calibrated.sum())
+        return self.answered[0] < totals.MOST_OF_THE_TEST * int(self.calibrated.sum())
 
     @property
     def sd_ran_away(self) -> bool:

@@ -28,6 +28,7 @@ from ogive.reporting.sections.prose import (
     worded,
 )
 from ogive.reporting.sections.results import standard_error
+from ogive.reporting.sections.scores import classified
 
 _WELL, _POORLY = 0.5, 1.0
 """Standard errors in SDs of the trait. They match reliabilities of .8 and .5 at that level."""
@@ -42,6 +43,10 @@ _REMEDIES = {
     "very low slope": "rewrite or drop, unless its content is needed",
     "c at": "use a prior, or a model without this asymptote",
     "u at": "use a prior, or a model without this asymptote",
+    "s at": "use a prior, or a model with symmetric curves",
+    "disordered steps": "the estimates hold; consider whether the little-used category is needed",
+    "thin category": "add respondents, or merge the category with a neighbor",
+    "a distractor rises": "check the key and the wording",
 }
 
 
@@ -98,6 +103,7 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         and choice.best != analysis.own_label
     ):
         yield f"The comparison of models favors the {choice.best} model over this one."
+    yield from classified(analysis)
 
 
 def _rejection(rmsea: float, srmsr: float) -> str:
@@ -169,7 +175,11 @@ def _stretches(theta: Floats, chosen: Bools, shares: Floats) -> str:
 def _advice(remedy: str, n_items: int) -> str:
     """A remedy as a whole sentence about the items in its row."""
     remedy = re.sub(r"without$", "without them" if n_items > 1 else "without it", remedy)
-    return capital(re.sub(r"thin out set \d+, or sum it", "keep fewer of these, or sum them", remedy))
+    return capital(
+        re.sub(
+            r"sum set \d+ into a testlet, or thin it out", "sum these into a testlet, or keep fewer", remedy
+        )
+    )
 
 
 def _attention(analysis: Analysis) -> Iterator[Part]:

@@ -1,6 +1,7 @@
 """The table of item parameters, in APA style, and the form that other per-item tables take."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -9,8 +10,10 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Span, Table, Text
+from ogive.families.glossary import NUMBERED
+from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
-from ogive.reporting.sections.prose import equal, joined, lettered, say, some
+from ogive.reporting.sections.prose import capital, equal, joined, lettered, say, some
 
 Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]
 """For each column to show, its header and what writes its values."""
@@ -26,6 +29,10 @@ _MARKS: dict[str, Text] = {
     "reversed": "Scores run against the rest of the test.",
     "c at": say("The estimate of *c* is on its bound and has no standard error."),
     "u at": say("The estimate of *u* is on its bound and has no standard error."),
+    "s at": say("The estimate of *s* is on its bound and has no standard error."),
+    "disordered steps": "The steps are out of order.",
+    "thin category": "A category has very few answers.",
+    "a distractor rises": "A distractor rises faster with the trait than the key.",
     "constant": "Left out, because everyone gave the same answer.",
     "no answers": "Left out, because nobody answered.",
     "copy of": "Left out, because the answers repeat those to another item.",
@@ -35,25 +42,60 @@ _QUANTILES = {"Minimum": 0.0, "First quartile": 0.25, "Median": 0.5, "Third quar
 _PEAK = apa.symbol("I", "max")
 
 
+def symbol(name: str) -> Text:
+    """A column of estimates: a letter with any number as its subscript, or else a word."""
+    found = re.fullmatch(r"([a-z])(\d*)", name)
+    return apa.symbol(*found.groups()) if found else capital(name)
+
+
+def writer(quantity: Quantity) -> Callable[[float], str]:
+    return apa.bounded if quantity.gloss.chance else apa.number
+
+
+def _varying(analysis: Analysis) -> dict[str, Callable[[float], str]]:
+    """The columns to print, with their writers. A value that all items share stands in the note."""
+    return {
+        name: writer(each)
+        for each in analysis.quantities
+        if not _in_note(analysis, each)
+        for name in each.columns
+    }
+
+
+def _in_note(analysis: Analysis, quantity: Quantity) -> bool:
+    alone = sum(each.key == quantity.key for each in analysis.quantities) == 1
+    return alone and quantity in analysis.shared and not quantity.gloss.on_trait
+
+
 def table(analysis: Analysis) -> Table:
     fit, estimates = analysis.fit, analysis.estimates
-    names = [*["a"] * (not analysis.common_slope), *analysis.locations, *analysis.asymptotes]
-    compact = len(names) > _MOST_SIDE_BY_SIDE
+    writers = _varying(analysis)
+    names = [str(name) for name in estimates.columns if name in writers]
+    compact = len(names) + ("model" in estimates) > _MOST_SIDE_BY_SIDE
     frame = estimates[[]].copy()
-    headers: dict[str, Text] = {"item": "Item", "wording": "Wording", "n": say("*n*"), "peak": _PEAK}
+    headers: dict[str, Text] = {
+        "item": "Item",
+        "model": "Model",
+        "wording": "Wording",
+        "n": say("*n*"),
+        "peak": _PEAK,
+    }
     headers["mean"] = "Proportion" if analysis.binary else say("*M*")
     formats: dict[str, Callable[[Any], Text]] = {"mean": apa.bounded if analysis.binary else apa.number}
+    if "model" in estimates:
+        frame["model"] = estimates["model"].map(capital)
     if fit.data.wording:
         frame["wording"] = [fit.data.wording.get(name, "") for name in frame.index]
     if estimates["n"].nunique() > 1:
         frame["n"] = estimates["n"]
-    frame["mean"] = estimates["mean"]
+    if estimates["mean"].notna().any():
+        frame["mean"] = estimates["mean"]
     # A blank cell does not apply to the item, and a dash is withheld.
     applies = fit.model.items[names].notna() | ~analysis.calibrated.to_numpy()[:, None]
     for name in names:
-        write = apa.bounded if name in analysis.asymptotes else apa.number
+        write = writers[name]
         values, errors = estimates[name], estimates[f"se_{name}"]
-        headers[name], headers[f"se_{name}"] = apa.symbol(name[0], name[1:]), say("*SE*")
+        headers[name], headers[f"se_{name}"] = symbol(name), say("*SE*")
         cells, spreads = values.map(write), errors.map(write)
         if compact:
             cells = cells.where(errors.isna(), cells + " (" + spreads + ")")
@@ -67,7 +109,7 @@ def table(analysis: Analysis) -> Table:
     return Table(
         frame,
         _MOST_ROWS,
-        title=f"Item Parameters of the {_in_title(fit.title)} Model",
+        title=_title(analysis),
         note=joined([*_note(analysis, frame, compact), *specific]),
         headers=headers,
         anchor="items",
@@ -81,9 +123,8 @@ def quartiles(analysis: Analysis) -> Table:
     columns: dict[str, tuple[Text, Callable[[Any], Text]]] = {
         "mean": ("Proportion", apa.bounded) if analysis.binary else (say("*M*"), apa.number)
     }
-    for name in [*["a"] * (not analysis.common_slope), *analysis.locations, *analysis.asymptotes]:
-        write = apa.bounded if name in analysis.asymptotes else apa.number
-        columns[name], columns[f"se_{name}"] = (apa.symbol(name[0], name[1:]), write), (say("*SE*"), write)
+    for name, write in _varying(analysis).items():
+        columns[name], columns[f"se_{name}"] = (symbol(name), write), (say("*SE*"), write)
     columns["peak"] = _PEAK, apa.number
     note = joined(
         [
@@ -92,16 +133,18 @@ def quartiles(analysis: Analysis) -> Table:
             "in items.csv.",
         ]
     )
-    title = f"Distribution of the Item Parameters of the {_in_title(analysis.fit.title)} Model"
+    title = f"Distribution of the {_title(analysis)}"
     return per_item(analysis, "items", analysis.estimates, title, note, columns)
 
 
-def _in_title(title: str) -> str:
-    return " ".join(word if word == "and" else word[0].upper() + word[1:] for word in title.split())
+def _title(analysis: Analysis) -> str:
+    if len(analysis.recipes) > 1:
+        return "Item Parameters of the Mixed Test"
+    return f"Item Parameters of the {' '.join(map(capital, analysis.fit.title.split()))} Model"
 
 
 def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Text]:
-    fit, locations = analysis.fit, analysis.locations
+    fit = analysis.fit
     if not fit.converged:
         yield Span("Estimation did not converge, so these values are provisional.", bold=True)
     yield equal(say("*N*"), fit.n_persons, apa.count), "."
@@ -111,24 +154,24 @@ def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Te
         "mean": f"Proportion = {weighted}share of answers scored 1"
         if analysis.binary
         else say("*M* = {}mean score, with the lowest category scored 0", weighted),
-        "a": say("*a* = discrimination"),
-        "b": say("*b* = difficulty"),
-        next((name for name in locations if name != "b"), ""): (
-            apa.symbol("b"),
-            Span("k", italic=True, subscript=True),
-            say(" = trait level at which a score of *k* or more has a probability of .50"),
-        ),
-        "c": say("*c* = lower asymptote"),
-        "u": say("*u* = upper asymptote"),
-        "peak": (_PEAK, " = the item's information at its peak"),
     }
-    yield joined((text for name, text in terms.items() if name in frame), "; "), "."
+    defined = [text for name, text in terms.items() if name in frame]
+    defined += [_definition(analysis, each) for each in analysis.quantities if not _in_note(analysis, each)]
+    yield joined([*defined, (_PEAK, " = the item's information at its peak")], "; "), "."
     if compact:
         yield "Standard errors are in parentheses."
-    yield f"The metric is logistic, and locations are in {analysis.unit}."
-    slope = analysis.estimates["a"].max()
-    if analysis.common_slope and not math.isnan(slope):
-        yield say("All items have {}.", equal(say("*a*"), slope))
+    scale = ["the metric is logistic"] * analysis.summary.logistic
+    scale += [f"locations are in {analysis.unit}"] * any(each.gloss.on_trait for each in analysis.quantities)
+    if scale:
+        yield f"{capital(', and '.join(scale))}."
+    for each, (value, error) in analysis.shared.items():
+        if _in_note(analysis, each):
+            yield say(
+                "All items {}have {}{}.",
+                "" if each.items[analysis.calibrated].all() else f"with a {each.gloss.noun} ",
+                equal(symbol(each.key), value, writer(each)),
+                "" if math.isnan(error) else (" (", equal(say("*SE*"), error, writer(each)), ")"),
+            )
     if analysis.trait_is_free("sd") and not analysis.sd_ran_away:
         yield say("The trait has {}.", equal(say("*SD*"), analysis.sd))
     if fit.estimation.sampling is not None:
@@ -137,6 +180,20 @@ def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Te
         yield "Estimates are posterior modes."
     if fit.arguments["fixed"]:
         yield "Fixed values have no standard error."
+
+
+def _definition(analysis: Analysis, quantity: Quantity) -> Text:
+    name = symbol(quantity.symbol), Span("k" * (quantity.key == NUMBERED), italic=True, subscript=True)
+    scope = ""
+    if sum(each.key == quantity.key for each in analysis.quantities) > 1:
+        scope = f" ({', '.join(analysis.estimates.loc[quantity.items, 'model'].unique())})"
+    return name, scope, " = ", glossed(quantity.gloss.brief or quantity.gloss.noun)
+
+
+def glossed(text: str) -> Text:
+    """A family's own words, with a name such as b50 set as a symbol."""
+    pieces = re.split(r"\b([a-z]\d+)\b", text)
+    return [symbol(piece) if place % 2 else say(piece) for place, piece in enumerate(pieces)]
 
 
 def per_item(

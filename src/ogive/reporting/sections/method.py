@@ -1,17 +1,23 @@
 """Method, in APA style: the data, the model, how it was estimated and how it was checked."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from ogive import __version__
-from ogive.data.responses import Coding
+from ogive.data.responses import SKIP, Coding
 from ogive.display import apa
-from ogive.display.document import Heading, Paragraph, Part, Text
+from ogive.display.document import Heading, Paragraph, Part, Text, plain
+from ogive.families.base import LOGGED
+from ogive.reporting import totals
 from ogive.reporting.sections.analysis import Analysis
+from ogive.reporting.sections.items import symbol
 from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some, worded
 
 _RECODED = {"omitted": "omitted answers", "not_reached": "items that were not reached"}
 _GLOSSES = {
     "d": say("*d* is the intercept in the logit {}", say("*a*{} + *d*", THETA)),
+    "log_s": say("*s* is the exponent"),
     "spline": "the spline's coefficients shape the trait's distribution",
 }
 _LEFT_OUT = {
@@ -36,8 +42,16 @@ def _data(analysis: Analysis) -> Iterator[Text]:
         f"The data were the answers of {some(data.n_persons, 'respondent')} to "
         f"{some(len(data.items), 'item')}{_formats(analysis)}."
     )
-    if data.keyed:
-        yield "Multiple-choice answers were scored 1 if they matched the key and 0 if not."
+    by_option = {name for name, coding in zip(data.items, data.codings, strict=True) if coding.points}
+    if by_option:
+        yield (
+            "Under the nominal model, the option chosen was analyzed, and the key served only to set the "
+            "trait's direction and to count totals."
+        )
+    if set(data.keyed) - by_option:
+        others = "Other multiple" if by_option else "Multiple"
+        yield f"{others}-choice answers were scored 1 if they matched the key and 0 if not."
+    yield from _testlets(analysis)
     if reverse := [
         name
         for name, coding in zip(data.items, data.codings, strict=True)
@@ -72,6 +86,23 @@ def _data(analysis: Analysis) -> Iterator[Text]:
         yield "Sampling weights, rescaled to a mean of 1, were applied in estimation."
 
 
+def _testlets(analysis: Analysis) -> Iterator[Text]:
+    data = analysis.fit.data
+    members = {
+        name: [part.name for part in each.parts]
+        for name, each in zip(data.items, data.codings, strict=True)
+        if each.parts
+    }
+    if members:
+        yield say(
+            "To allow for local dependence, we summed {} into {} (Wainer & Kiely, 1987), {} one item: {}.",
+            some(sum(map(len, members.values())), "question"),
+            some(len(members), "testlet"),
+            "each of which counts as" if len(members) > 1 else "which counts as",
+            series(((name, " (", analysis.listed(parts), ")") for name, parts in members.items()), 10),
+        )
+
+
 def _reversed(coding: Coding) -> bool:
     numbers = [label for label in coding.labels if not isinstance(label, str)]
     return (
@@ -81,31 +112,47 @@ def _reversed(coding: Coding) -> bool:
 
 
 def _formats(analysis: Analysis) -> str:
-    sizes = [max(coding.scores, default=1) + 1 for coding in analysis.fit.data.codings]
-    ordered = [size for size in sizes if size > 2]
-    if not ordered:
+    data, unordered = analysis.fit.data, set(totals.unordered(analysis.fit))
+    sizes = defaultdict(list)
+    for name, coding in zip(data.items, data.codings, strict=True):
+        size = max(coding.scores, default=1) + 1
+        if coding.points or name in unordered:
+            sizes["options"].append(size - (SKIP in coding.labels))
+        else:
+            sizes["ordered categories" if size > 2 else ""].append(size)
+    if list(sizes) == [""]:
         return ", each scored 0 or 1"
-    low, high = min(ordered), max(ordered)
-    categories = f"{apa.spelled(low)} to " * (low < high) + f"{apa.spelled(high)} ordered categories"
-    if len(ordered) == len(sizes):
-        return f", each with {categories}"
-    return (
-        f": {apa.spelled(len(sizes) - len(ordered))} binary and {apa.spelled(len(ordered))} with {categories}"
-    )
+    kinds = {}
+    for noun, own in sorted(sizes.items()):
+        span = f"{apa.spelled(min(own))} to " * (min(own) < max(own)) + apa.spelled(max(own))
+        kinds[f"with {span} {noun}" if noun else "binary"] = len(own)
+    if len(kinds) == 1:
+        return f", each {next(iter(kinds))}"
+    return f": {plain(series(f'{apa.spelled(n)} {kind}' for kind, n in kinds.items()))}"
 
 
 def _model(analysis: Analysis) -> Iterator[Text]:
     recipes = analysis.recipes
     models = [
         f"the {recipe.full_title} model ({'; '.join(filter(None, [recipe.acronym, recipe.source]))})"
-        + f" for {some(n, 'item')}" * (len(recipes) > 1)
-        for recipe, n in recipes.items()
+        + f" to {plain(analysis.listed(items)) if len(items) < 5 else some(len(items), 'item')}"
+        * (len(recipes) > 1)
+        for recipe, items in recipes.items()
     ]
-    yield say("We fitted {} with the Python package ogive (Version {}).", series(models), __version__)
-    yield say(
-        "Parameters are in the logistic metric, without the scaling constant {}.",
-        apa.equals(say("*D*"), "1.702"),
-    )
+    software = f"the Python package ogive (Version {__version__})"
+    if len(models) > 1:
+        yield say("With {}, we fitted {}.", software, series(models, 12))
+    else:
+        yield f"We fitted {models[0]} with {software}."
+    if any(recipe.by_scale for recipe in recipes):
+        yield "Items on one rating scale shared their thresholds, and differed only in location."
+    for name in analysis.fit.arguments["tied"]:
+        yield say("One value of {} was estimated for all items that have it.", symbol(name))
+    if any(recipe.family.logistic for recipe in recipes):
+        scaling = apa.equals(say("*D*"), "1.702")
+        yield say("Parameters are in the logistic metric, without the scaling constant {}.", scaling)
+    if not analysis.summary.logistic:
+        yield "The parameters of a user-defined function are in that function's own metric."
     for name, value in (analysis.fit.arguments["fixed"] or {}).items():
         if not isinstance(value, Mapping):
             yield say("The parameter {} was fixed at {} for every item.", apa.symbol(name), _as_given(value))
@@ -114,7 +161,9 @@ def _model(analysis: Analysis) -> Iterator[Text]:
             yield say("The parameter {} was fixed at {}.", apa.symbol(name), values)
 
 
-def _as_given(value: float) -> str:
+def _as_given(value: float | str) -> str:
+    if isinstance(value, str):
+        return "chance (one over the number of options)" if value.strip().lower() == "chance" else value
     return f"{value:g}".replace("-", apa.MINUS)
 
 
@@ -160,7 +209,7 @@ def _estimation(analysis: Analysis) -> Iterator[Text]:
         yield say(
             "The estimates are posterior modes (Mislevy, 1986) under the {} {}{}.",
             "priors" if len(fit.priors) > 1 else "prior",
-            series(map(analysis.typeset, fit.priors)),
+            series(map(partial(_prior, analysis), fit.priors)),
             (", where ", series(glosses)) if glosses else "",
         )
         if any("Normal(" in each for each in fit.priors):
@@ -168,11 +217,23 @@ def _estimation(analysis: Analysis) -> Iterator[Text]:
     source = fit.se_method.replace("penalised", "penalized").replace(
         "sandwich", "sandwich estimator (Binder, 1983)"
     )
-    yield f"Standard errors came from {source}; those of item locations used the delta method."
+    derived = (
+        "item locations" if any(each.gloss.on_trait for each in analysis.quantities) else "derived values"
+    )
+    yield f"Standard errors came from {source}; those of {derived} used the delta method."
     yield (
         "Respondents were scored by the mean of their posterior distribution (expected a posteriori [EAP] "
         "scores; Bock & Mislevy, 1982)."
     )
+    if analysis.summary.classification is not None:
+        yield "Classification accuracy and consistency were estimated from the same posterior distributions."
+
+
+def _prior(analysis: Analysis, phrase: str) -> Text:
+    if not phrase.startswith(LOGGED):
+        return analysis.typeset(phrase)
+    name, _, rest = phrase.removeprefix(LOGGED).partition(" ")
+    return "log ", symbol(name), " ", analysis.typeset(rest)
 
 
 def _checks(analysis: Analysis) -> Paragraph:

@@ -83,6 +83,8 @@ def some(n: int, noun: str, plural: str = "") -> str:
 def part(n: int, total: int) -> str:
     """'two of the eight items', 'all eight items'."""
     whole = some(total, "item")
+    if total == 1:
+        return "the one item" if n else "no item"
     return f"all {whole}" if n == total > 2 else f"{apa.spelled(n)} of the {whole}"
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ogive import __version__
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
 from ogive.estimation.fitting import fit
+from ogive.families.catalogue import RECIPES, Recipe
 from ogive.families.priors import Prior
 from ogive.reporting.sections.analysis import Analysis
 
@@ -49,13 +50,17 @@ def reproduction(analysis: Analysis) -> Iterator[Part]:
     yield Paragraph(
         f"With ogive {__version__} and the data read as before, this call gives the same results:"
     )
-    yield Code(f'ogive.report(ogive.fit({", ".join(["data", *asked])}), "report.html")')
+    result = analysis.summary.classification
+    cuts = "" if result is None else f", cuts={result.cuts.index.tolist()}"
+    yield Code(f'ogive.report(ogive.fit({", ".join(["data", *asked])}), "report.html"{cuts})')
 
 
 def _source(value: object) -> str:
     """An argument of `ogive.fit` as Python."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_source(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, Recipe):
+        return repr(value.name) if RECIPES.get(value.name) is value else "your_family"
     return "ogive." * isinstance(value, Prior) + repr(
         value.item() if isinstance(value, np.generic) else value
     )

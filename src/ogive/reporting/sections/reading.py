@@ -7,9 +7,10 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Part, Span, Table, Text
-from ogive.reporting.sections import figures, illustrations
+from ogive.families.glossary import SLOPE
+from ogive.reporting.sections import categories, figures, illustrations
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.items import Columns, per_item
+from ogive.reporting.sections.items import Columns, glossed, per_item
 from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some, worded
 
 _Z_95 = 1.959963984540054
@@ -19,66 +20,58 @@ _LARGEST_ODDS = 1_000
 def section(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Reading the Results", anchor="reading")
     yield Heading("What the Parameters Mean", 2)
-    yield paragraph(*_locations(analysis))
-    yield paragraph(*_slopes(analysis))
-    if not analysis.common_slope and analysis.estimates["a"].notna().any():
-        yield _odds_table(analysis)
-    yield from figures.shown(analysis, "estimates", "categories")
+    meanings = dict.fromkeys(each.gloss for each in analysis.quantities)
+    for family in dict.fromkeys(type(each.family) for each in analysis.fit.model.sets):
+        own = [gloss for gloss in family.glossary.values() if gloss in meanings and gloss != SLOPE]
+        meanings = {gloss: None for gloss in meanings if gloss not in own}
+        if own:
+            yield paragraph(*(glossed(gloss.meaning) for gloss in own))
+    table = _comparable(analysis)
+    if SLOPE in meanings:
+        yield paragraph(glossed(SLOPE.meaning), *_slopes(analysis, table))
+    if not analysis.common_slope and len(table):
+        yield _odds_table(analysis, table)
+    yield from categories.reading(analysis)
+    yield from figures.shown(analysis, "estimates", "categories", "options")
     yield Heading("How the Items Cover the Trait", 2)
     yield from figures.shown(analysis, "wright_map", "item_information")
-    yield Heading("Totals and Scores", 2)
-    yield paragraph(*illustrations.same_total(analysis))
-    yield from figures.shown(analysis, "score_against_total", "expected_score")
-    yield Heading("Which Item Is Harder?", 2)
-    yield paragraph(*illustrations.crossing(analysis))
+    if analysis.has_total:
+        yield Heading("Totals and Scores", 2)
+        yield paragraph(*illustrations.same_total(analysis))
+        yield from figures.shown(analysis, "score_against_total", "expected_score")
+        yield Heading("Which Item Is Harder?", 2)
+        yield paragraph(*illustrations.crossing(analysis))
     yield Heading("What This Analysis Cannot Tell", 2)
     yield Bullets([(Span(f"{what}.", bold=True), " ", why) for what, why in _limits(analysis)])
 
 
-def _locations(analysis: Analysis) -> Iterator[Text]:
-    if "b" in analysis.locations:
-        level = "halfway between the curve's floor and its ceiling" if analysis.asymptotes else "50%"
-        yield say(
-            "An item's difficulty, *b*, is the trait level at which the chance of scoring 1 (a right "
-            "answer or a yes) is {}. The higher it is, the harder the item.",
-            level,
-        )
-    if analysis.locations != ["b"]:
-        yield say(
-            "An item with ordered categories has a threshold, *b*, for each category but the lowest: the "
-            "trait level at which that category or a higher one becomes as likely as not."
-        )
-    if "c" in analysis.asymptotes:
-        yield say(
-            "The floor, *c*, is the chance that remains for respondents very low on the trait, as when "
-            "they guess."
-        )
-    if "u" in analysis.asymptotes:
-        yield say(
-            "The ceiling, *u*, is the chance for respondents very high on the trait, who may still slip."
-        )
+def _comparable(analysis: Analysis) -> pd.DataFrame:
+    """The items whose one slope is a log odds ratio, with the `outcome` whose odds those are."""
+    outcomes = np.full(len(analysis.estimates), "", dtype=object)
+    for each in analysis.fit.model.sets:
+        outcomes[each.items] = each.family.odds_of
+    table = analysis.estimates.assign(outcome=outcomes)
+    return table[(table["outcome"] != "") & table["a"].notna()]
 
 
-def _slopes(analysis: Analysis) -> Iterator[Text]:
-    table = analysis.estimates.dropna(subset="a").sort_values("a")
-    yield say("The discrimination, *a*, says how sharply an item separates respondents near its location.")
+def _slopes(analysis: Analysis, table: pd.DataFrame) -> Iterator[Text]:
     if table.empty:
         return
-    outcome = "scoring 1" if analysis.binary else "a higher rather than a lower score"
-    aside = (
-        ", apart from guessing and slipping," if "u" in table else ", apart from guessing," * ("c" in table)
-    )
-    ratios = np.exp(table["a"] * analysis.sd).map(_odds).map(worded)
-    start = f"One standard deviation more of the trait multiplies the odds of {outcome}{aside} by"
+    table = table.sort_values("a")
+    subject = "One standard deviation more of the trait"
+    for outcome, own in table.groupby("outcome", sort=False):
+        ratios = np.exp(own["a"] * analysis.sd).map(_odds).map(worded)
+        start, subject = f"{subject} multiplies the odds of {outcome} by", "It"
+        high, low = (f"{ratios.iloc[end]} on {analysis.named(own.index[end])}" for end in (-1, 0))
+        if len(own) == 1:
+            yield f"{start} {high}."
+        elif own["a"].nunique() == 1:
+            yield f"{start} {ratios.iloc[0]} on every item{' of that kind' * (len(own) < len(table))}."
+        else:
+            yield f"{start} {high}, and by {low}."
     if analysis.common_slope:
-        label = table["discrimination"].iloc[0]
-        yield (
-            f"{start} {ratios.iloc[0]} on every item. The conventional label for that is {label} (Baker, "
-            "2001)."
-        )
+        yield f"The conventional label for that is {table['discrimination'].iloc[0]} (Baker, 2001)."
         return
-    high, low = (f"{ratios.iloc[end]} on {analysis.named(table.index[end])}" for end in (-1, 0))
-    yield f"{start} {high}, and by {low}."
     counts = table["discrimination"].value_counts()
     labels = [
         f"{label} for {some(counts[label], 'item')}" for label in table["discrimination"].unique()[::-1]
@@ -92,6 +85,8 @@ def _slopes(analysis: Analysis) -> Iterator[Text]:
         "The labels describe items and are not pass marks: a moderate item may be the only one that covers "
         "its part of the scale."
     )
+    if not analysis.binary:
+        yield "They were made for binary items, and more categories tell more at the same slope."
 
 
 def _odds(ratio: float) -> str:
@@ -100,16 +95,13 @@ def _odds(ratio: float) -> str:
     return apa.number(ratio) if ratio < _LARGEST_ODDS else f">{apa.SPACE}{apa.count(_LARGEST_ODDS)}"
 
 
-def _odds_table(analysis: Analysis) -> Table:
-    table = analysis.estimates
+def _odds_table(analysis: Analysis, table: pd.DataFrame) -> Table:
     slopes, reach = table["a"] * analysis.sd, _Z_95 * table["se_a"] * analysis.sd
     if analysis.trait_is_free("sd"):
         reach *= np.nan  # It would leave out the uncertainty of the SD.
     with np.errstate(over="ignore"):
         frame = pd.DataFrame({"odds": slopes, "lower": slopes - reach, "upper": slopes + reach}).apply(np.exp)
-    frame = frame.assign(
-        label=table["discrimination"], loading=analysis.fit.model.loadings()["loading"].where(slopes.notna())
-    )
+    frame = frame.assign(label=table["discrimination"], loading=analysis.fit.model.loadings()["loading"])
     note = joined(
         [
             say("*OR* = odds ratio for one standard deviation of the trait"),

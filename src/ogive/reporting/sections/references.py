@@ -8,6 +8,8 @@ from ogive.reporting.sections.prose import say
 
 # By in-text citation, in the order of a reference list. Hyphens between pages become dashes.
 WORKS = {
+    "Andrich, 1978": "Andrich, D. (1978). A rating formulation for ordered response categories. "
+    "*Psychometrika*, *43*(4), 561-573. https://doi.org/10.1007/BF02293814",
     "Baker, 2001": "Baker, F. B. (2001). *The basics of item response theory* (2nd ed.). ERIC Clearinghouse "
     "on Assessment and Evaluation. https://files.eric.ed.gov/fulltext/ED458219.pdf",
     "Barton & Lord, 1981": "Barton, M. A., & Lord, F. M. (1981). *An upper asymptote for the three-parameter "
@@ -18,6 +20,9 @@ WORKS = {
     "Birnbaum, 1968": "Birnbaum, A. (1968). Some latent trait models and their use in inferring an "
     "examinee's ability. In F. M. Lord & M. R. Novick, *Statistical theories of mental test scores* "
     "(pp. 397-479). Addison-Wesley.",
+    "Bock, 1972": "Bock, R. D. (1972). Estimating item parameters and latent ability when responses are "
+    "scored in two or more nominal categories. *Psychometrika*, *37*(1), 29-51. "
+    "https://doi.org/10.1007/BF02291411",
     "Bock & Aitkin, 1981": "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item "
     "parameters: Application of an EM algorithm. *Psychometrika*, *46*(4), 443-459. "
     "https://doi.org/10.1007/BF02293801",
@@ -43,6 +48,11 @@ WORKS = {
     "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
     "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
     "Kish, 1965": "Kish, L. (1965). *Survey sampling*. Wiley.",
+    "Lord & Wingersky, 1984": "Lord, F. M., & Wingersky, M. S. (1984). Comparison of IRT true-score and "
+    "equipercentile observed-score \N{LEFT DOUBLE QUOTATION MARK}equatings.\N{RIGHT DOUBLE QUOTATION MARK} "
+    "*Applied Psychological Measurement*, *8*(4), 453-461. https://doi.org/10.1177/014662168400800409",
+    "Masters, 1982": "Masters, G. N. (1982). A Rasch model for partial credit scoring. *Psychometrika*, "
+    "*47*(2), 149-174. https://doi.org/10.1007/BF02296272",
     "Maydeu-Olivares & Joe, 2006": "Maydeu-Olivares, A., & Joe, H. (2006). Limited information "
     "goodness-of-fit testing in multidimensional contingency tables. *Psychometrika*, *71*(4), 713-732. "
     "https://doi.org/10.1007/s11336-005-1295-9",
@@ -53,6 +63,8 @@ WORKS = {
     "Associates.",
     "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. "
     "*Psychometrika*, *51*(2), 177-195. https://doi.org/10.1007/BF02293979",
+    "Muraki, 1992": "Muraki, E. (1992). A generalized partial credit model: Application of an EM algorithm. "
+    "*Applied Psychological Measurement*, *16*(2), 159-176. https://doi.org/10.1177/014662169201600206",
     "Orlando & Thissen, 2000": "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for "
     "dichotomous item response theory models. *Applied Psychological Measurement*, *24*(1), 50-64. "
     "https://doi.org/10.1177/01466216000241003",
@@ -64,10 +76,19 @@ WORKS = {
     "Danish Institute for Educational Research.",
     "Samejima, 1969": "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded "
     "scores. *Psychometrika*, *34*(S1), 1-97. https://doi.org/10.1007/BF03372160",
+    "Samejima, 2000": "Samejima, F. (2000). Logistic positive exponent family of models: Virtue of "
+    "asymmetric item characteristic curves. *Psychometrika*, *65*(3), 319-335. "
+    "https://doi.org/10.1007/BF02296149",
     "Schwarz, 1978": "Schwarz, G. (1978). Estimating the dimension of a model. *The Annals of Statistics*, "
     "*6*(2), 461-464. https://doi.org/10.1214/aos/1176344136",
     "Thissen, 1982": "Thissen, D. (1982). Marginal maximum likelihood estimation for the one-parameter "
     "logistic model. *Psychometrika*, *47*(2), 175-186.",
+    "Thissen et al., 1995": "Thissen, D., Pommerich, M., Billeaud, K., & Williams, V. S. L. (1995). Item "
+    "response theory for scores on tests including polytomous items with ordered responses. *Applied "
+    "Psychological Measurement*, *19*(1), 39-49. https://doi.org/10.1177/014662169501900105",
+    "Wainer & Kiely, 1987": "Wainer, H., & Kiely, G. L. (1987). Item clusters and computerized adaptive "
+    "testing: A case for testlets. *Journal of Educational Measurement*, *24*(3), 185-201. "
+    "https://doi.org/10.1111/j.1745-3984.1987.tb00274.x",
     "Woods & Lin, 2009": "Woods, C. M., & Lin, N. (2009). Item response theory with estimation of the latent "
     "density using Davidian curves. *Applied Psychological Measurement*, *33*(2), 102-117. "
     "https://doi.org/10.1177/0146621608319512",

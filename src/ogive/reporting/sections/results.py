@@ -8,11 +8,22 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
-from ogive.reporting.sections import evidence
+from ogive.reporting.quantities import Quantity
+from ogive.reporting.sections import categories, evidence, scores
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import at, equal, joined, paragraph, reliability, say, series, some
+from ogive.reporting.sections.items import symbol, writer
+from ogive.reporting.sections.prose import (
+    at,
+    capital,
+    equal,
+    joined,
+    paragraph,
+    reliability,
+    say,
+    series,
+    some,
+)
 
-_ASYMPTOTES = {"c": "Lower asymptotes", "u": "Upper asymptotes"}
 _MOST_GROUPS = 8
 _USELESS = 10
 """A standard error beyond this is given only as such."""
@@ -26,37 +37,53 @@ def section(analysis: Analysis) -> Iterator[Part]:
         *evidence.assumptions(analysis),
         *evidence.comparison(analysis),
     )
-    yield paragraph(*_estimates(analysis), *_exceptions(analysis), *_trait(analysis))
-    yield _precision(analysis)
+    yield paragraph(
+        *_estimates(analysis), *categories.results(analysis), *_exceptions(analysis), *_trait(analysis)
+    )
+    yield paragraph(_precision(analysis).text, *scores.classified(analysis))
 
 
 def _estimates(analysis: Analysis) -> Iterator[Text]:
-    table, locations = analysis.estimates, analysis.locations
     yield f"{analysis.label('Table', 'items')} gives the item parameters."
-    slopes = table["a"].dropna()
-    if not analysis.common_slope:
-        yield _range(analysis, say("Discriminations (*a*)"), table[["a"]])
-    elif len(slopes) and math.isnan(error := table["se_a"].max()):
-        yield say("Every discrimination (*a*) was fixed at {}.", f"{slopes.iloc[0]:g}")
-    elif len(slopes):
-        yield say(
-            "The common discrimination (*a*) was {} ({}).",
-            apa.number(slopes.iloc[0]),
-            equal(say("*SE*"), error),
-        )
-    noun = (
-        "Difficulties"
-        if locations == ["b"]
-        else "Difficulties and thresholds"
-        if "b" in locations
-        else "Thresholds"
-    )
-    yield _range(analysis, say("{} (*b*), in {},", noun, analysis.unit), table[locations])
-    for name in analysis.asymptotes:
-        if table[f"se_{name}"].notna().any():  # Otherwise it is fixed, as the method says.
-            yield _range(
-                analysis, say("{} ({})", _ASYMPTOTES[name], apa.symbol(name)), table[[name]], apa.bounded
+    told = False
+    for each in analysis.quantities:
+        name, write = _name(each), writer(each)
+        if each in analysis.shared:
+            value, error = analysis.shared[each]
+            if not math.isnan(error):
+                yield say(
+                    "The common {}{} was {} ({}).",
+                    each.gloss.noun,
+                    name,
+                    write(value),
+                    equal(say("*SE*"), error, write),
+                )
+            elif each.key == "a":
+                yield say("Every {}{} was fixed at {}.", each.gloss.noun, name, f"{value:g}")
+        elif (values := each.of(analysis.estimates).dropna()).size == each.items.sum() == 1:
+            yield say(
+                "The {}{} of {} was {}.",
+                each.gloss.noun,
+                name,
+                analysis.named(values.index[0]),
+                write(values.to_numpy().item()),
             )
+        elif each.key not in (analysis.fit.arguments["fixed"] or {}) or _any_estimated(analysis, each):
+            unit, told = (
+                f", in {analysis.unit}," * (each.gloss.on_trait and not told),
+                told or each.gloss.on_trait,
+            )
+            yield _range(
+                analysis, (capital(each.gloss.plural), name, unit), each.of(analysis.estimates), write
+            )
+
+
+def _name(quantity: Quantity) -> Text:
+    return "" if quantity.key in quantity.gloss.noun.split() else (" (", symbol(quantity.symbol), ")")
+
+
+def _any_estimated(analysis: Analysis, quantity: Quantity) -> bool:
+    return bool(quantity.of(analysis.estimates, "se_").notna().any(axis=None))
 
 
 def _range(
@@ -81,7 +108,7 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
     def which(items: list[str]) -> Text:
         return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
 
-    if flat := analysis.marked("flat"):
+    if flat := analysis.marked("flat: b"):
         curves = "curves were" if len(flat) > 1 else "curve was"
         yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
     if (steep := analysis.marked("runaway")) and not analysis.sd_ran_away:
@@ -100,8 +127,7 @@ def _trait(analysis: Analysis) -> Iterator[Text]:
     errors = fit.estimation.errors("d")[-1]
 
     def estimate(group: int, column: int) -> Text:
-        value, error = apa.number(trait.values[group, column]), errors[group, column]
-        return value if math.isnan(error) else (value, " (", equal(say("*SE*"), error), ")")
+        return categories.with_error(trait.values[group, column], errors[group, column])
 
     where = " in the reference group" * (len(trait.groups) > 1)
     for column, (name, words) in enumerate({"mean": "mean", "sd": "standard deviation"}.items()):
