@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -40,6 +41,14 @@ def test_score_adds_cuts_and_plausible_values(fit, run):
     assert_allclose(scores[["above_-0.5", "above_1"]], result.persons)
     assert_allclose(scores[["pv1", "pv2"]], ogive.plausible_values(fit, 2, seed=3))
     assert json.loads(run(f"{line} --json"))["classification"]["kappa"] == pytest.approx(result.kappa)
+
+
+def test_analyze_reports_cuts(fit, run):
+    result = ogive.classification(fit, [-0.5, 1])
+    record = json.loads(run(f"analyze {FILE} --cut -0.5,1 --reports md --out out --json"))
+    assert record["classification"]["accuracy"] == pytest.approx(result.accuracy)
+    assert_allclose(pd.read_csv("out/scores.csv")[["above_-0.5", "above_1"]], result.persons)
+    assert "--cut=-0.5 --cut=1.0" in Path("out/report.md").read_text(encoding="utf-8")
 
 
 def test_score_table(fit, run):

@@ -24,6 +24,7 @@ from ogive.cli.options import (
     split,
 )
 from ogive.cli.output import print_json, tell, tell_notes
+from ogive.cli.scores import Cuts, cut_scores
 from ogive.display.text import listing
 from ogive.errors import OgiveError
 
@@ -38,6 +39,7 @@ def analyze(
     model: ModelName = "auto",
     out: Path | None = None,
     reports: Annotated[list[str] | None, Parameter(json_list=False)] = None,
+    cut: Cuts = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
     estimation: Estimation = NO_ESTIMATION_OPTIONS,
@@ -52,6 +54,8 @@ def analyze(
         The folder for the results. By default answers.csv gives answers-results, in the current folder.
     reports
         The report's formats: any of html, docx, md and tex, or none. The default is html,docx.
+    cut
+        A cut score on theta, or several such as -0.5,1, whose accuracy and consistency are reported.
     """
     from ogive.reporting.exports import csv_text, summary_record
     from ogive.reporting.folder import RESULTS, check_writable, write_results
@@ -60,10 +64,11 @@ def analyze(
     from ogive.reporting.summary import TABLES, Summary
 
     folder, names = out or results_folder(file), _report_names(reports)
+    cuts = cut_scores(cut) if cut else None
     check_writable(folder, [*names, *TABLES[:2], _MODEL], inputs=reading.files(file))
     source = open_source(file)
     fitted = ogive.fit(*read_with_model(source, model, reading), **estimation.arguments())
-    summary = Summary(fitted)
+    summary = Summary(fitted, cuts)
     files = {name: csv_text(frame).encode() for name, frame in summary.tables.items()}
     files[_MODEL] = fitted.model.to_json()
     written = [*names, *files, RESULTS]
@@ -76,7 +81,9 @@ def analyze(
         run = Invocation(_public(file), model, shared, estimation, fitted.data)
         title = "" if file == "-" else Path(run.file.removeprefix(EXAMPLE)).name
         credit = getattr(source, "attrs", {}).get("source", "")
-        files |= report_files(Analysis(summary, title, run.command("analyze"), run.step, credit), names)
+        files |= report_files(
+            Analysis(summary, title, run.command("analyze", {"cut": cuts}), run.step, credit), names
+        )
     record, text = {"source": file, **summary_record(summary)}, str(summary)
     write_results(folder, files, record, inputs=reading.files(file))
     tell_notes(fitted.notes)

@@ -38,12 +38,14 @@ def label_offset(model: Model) -> int | None:
 def describe_total(model: Model) -> str:
     """How the total relates to the user's own labels."""
     codings = [model.codings[item] for each in model.sets for item in each.items]
-    sentence = f"A total needs all of {counted(len(codings), 'item')} answered, and adds up their points"
+    sentence = (
+        f"A total is for a full set of answers, and adds up the points on {counted(len(codings), 'item')}"
+    )
     first = codings[0]
     if len(set(codings)) == 1 and first.labels != first.scores and not first.points:
         sentence += f" ({first})."
     else:
-        sentence += ", which count from 0."
+        sentence += ", counted from 0."
     if offset := label_offset(model):
         mirrored = any(np.diff(each.labels) @ np.diff(each.scores) < 0 for each in codings)
         sentence += (
