@@ -62,7 +62,9 @@ def estimates(
         raise ModelError(f"There is no parameter {parameter!r} to draw. The model has {listing(tables)}.")
     known = {name: table[0][np.isfinite(table[0])] for name, table in tables.items()}
     shared = [name for name, own in known.items() if name != "b" and len(own) > 1 and not np.ptp(own)]
-    varied = [name for name in tables if name not in shared]
+    varied = [
+        name for name in tables if name not in shared and (name != OPTIONS or len(subject) <= _MOST_NAMED)
+    ]
     panels = [parameter] if parameter else varied
     if ax is not None and len(panels) > 1:
         raise ModelError(f'`ax` holds one panel. Choose among {listing(panels)}, as in parameter="a".')
@@ -76,7 +78,11 @@ def estimates(
         beyond = 0
         for name, panel in zip(panels, _side_by_side(ax, panels), strict=True):
             table = tables[name]
-            rows = np.arange(len(subject)) if named else _ranked(table[0])
+            rows = (
+                np.arange(len(subject))
+                if named
+                else _ranked(np.abs(table[0]) if name == OPTIONS else table[0])
+            )
             ends = (len(rows) - 0.4, -0.6) if named else (-0.02 * len(rows) - 1, 1.02 * len(rows))
             frame(panel, _title(name, subject, size(panel)[0]), "", _ends(name, table, subject), ends)
             panel.set_yticks([])

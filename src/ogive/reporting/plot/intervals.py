@@ -21,7 +21,7 @@ def parameter_tables(source: Source, subject: Subject, level: float) -> dict[str
     """For each kind of parameter, (3, items, thresholds or 1) estimates and the ends of their intervals."""
     table = subject.model.items.iloc[subject.positions].select_dtypes("number").dropna(axis=1, how="all")
     values = _layers(source, table, level)
-    tables = {"a": values[:, :, [table.columns.get_loc("a")]]}
+    tables = {"a": values[:, :, [list(table.columns).index("a")]]}
     if subject.ordered.any():
         steps = np.full((3, len(subject), subject.tops[subject.ordered].max()), np.nan)
         steps[0, subject.ordered] = subject.locations[subject.ordered, 1 : steps.shape[2] + 1]

@@ -102,7 +102,8 @@ def _mean_scores(table: pd.DataFrame, subject: Subject) -> Floats:
     rows = pd.Index(subject.names).get_indexer(pd.Index(table["item"]))
     (score, theta, seen, expected, upper), rows = table[_NEEDED].to_numpy(float)[rows >= 0].T, rows[rows >= 0]
     (row, at), which = np.unique([rows, theta], axis=1, return_inverse=True)
-    share, which = subject.worth[rows, score.astype(int)] / subject.tops[rows], which.ravel()
+    tops = subject.tops.clip(1)
+    share, which = subject.worth[rows, score.astype(int)] / tops[rows], which.ravel()
     terms = seen * share, seen * share**2, expected * share
     mean, square, model = (np.bincount(which, each) for each in terms)
     # Wilson's limit solves (limit - p)^2 = pull * limit * (1 - limit), with pull = z^2 / effective n.
@@ -113,7 +114,7 @@ def _mean_scores(table: pd.DataFrame, subject: Subject) -> Floats:
     pull *= np.divide(variance, widest, out=np.ones(len(at)), where=variance > 1e-12)
     reach = np.sqrt(pull * widest + pull**2 / 4)
     shares = np.array([mean, model, *(mean + pull / 2 + [-reach, reach]) / (1 + pull)])
-    return np.transpose([row, at, *shares * (subject.tops * subject.score_units)[row.astype(int)]])
+    return np.transpose([row, at, *shares * (tops * subject.score_units)[row.astype(int)]])
 
 
 def _misfit(table: pd.DataFrame, subject: Subject) -> Floats:

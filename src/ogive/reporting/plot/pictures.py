@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     import pandas as pd
+    from numpy.typing import ArrayLike
 
     from ogive.reporting.plot.canvas import Drawing
 
@@ -75,6 +76,7 @@ def pictures(
     *,
     scores: pd.DataFrame | None = None,
     observed: pd.DataFrame | None = None,
+    cuts: ArrayLike | None = None,
 ) -> dict[str, Chart]:
     """The figures that apply to `fit`, by the name of their function in `ogive.plot`.
 
@@ -91,7 +93,6 @@ def pictures(
     rated = [each for each in sets if each.family.ordered and each.family.n_categories > 2]
     ordered = [fit.model.names[item] for each in rated for item in each.items]
     own_items = {"items": ordered} if len(ordered) <= _ONE_PAGE else {}
-    one_form = len(fit.model.names) <= _LONGEST_FORM and fit.data.cells.answered.max() >= len(fit.model.names)
     pairs = None if checks is None else checks.local_dependence
     arguments: dict[str, dict[str, Any] | None] = {
         "curves": {"highlight": flagged} if len(fit.model.names) > 12 else {},
@@ -101,7 +102,7 @@ def pictures(
         "information": {},
         "item_information": {},
         "expected_score": {} if totals else None,
-        "conversion": {} if totals and one_form else None,
+        "conversion": {"cuts": cuts} if totals and len(fit.model.names) <= _LONGEST_FORM else None,
         "wright_map": {"highlight": flagged, "scores": scores},
         "estimates": {"highlight": flagged},
         "residuals": {"dependence": pairs} if pairs is not None and np.isfinite(pairs["q3"]).any() else None,

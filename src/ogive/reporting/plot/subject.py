@@ -203,7 +203,7 @@ class Subject:
     @property
     def score_units(self) -> Floats:
         """What a point of each item's score comes to on that axis."""
-        return np.ones(len(self)) if self.one_scale else 1 / self.tops
+        return np.ones(len(self)) if self.one_scale else 1 / self.tops.clip(1)
 
     def score_title(self, binary: str, ordered: str) -> str:
         if self._n_reordered and not self.ordered.any() and self.one_scale:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Heading, Part, Table, Text
+from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import (
     THETA,
@@ -37,6 +38,7 @@ def section(analysis: Analysis) -> Iterator[Part]:
     else:
         yield paragraph(*_conversion(analysis, table))
         yield _conversion_table(analysis, table)
+        yield from figures.shown(analysis, "conversion")
     if (result := analysis.summary.classification) is not None:
         yield Heading("Decisions at Cut Scores", 2)
         yield paragraph(

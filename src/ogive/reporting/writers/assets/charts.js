@@ -25,7 +25,7 @@ function ticks(low, high, count) {
 
 /**
  * `lines` are `{name, style, y}` over `theta`; the style "area" fills one and "ground" squashes one into the
- * background. `points` are `{style, x, y, low, high, expected}`, `marks` are `{x, name, odd}` triangles on the axis,
+ * background. `points` are `{style, x, y, low, high, expected}`, `marks` are `{x, name, odd}` triangles along the top,
  * and `rug` ticks values along it. The vertical axis reaches `top`, or else the highest line.
  */
 function drawChart(host, chart) {
@@ -72,8 +72,8 @@ function plot({ theta, range, lines, points = [], marks = [], rug = [], top, axi
     svg("circle", { class: each.style, cx: x(each.x), cy: y(each.y), r: 3.2 }),
   ];
   const mark = (each) => [
-    svg("path", { class: `${each.odd ? "c1" : "c3"} mark`, d: `M${x(each.x)} ${floor - 7}l4 7h-8Z` }),
-    text(each.name, x(each.x), floor - 10),
+    svg("path", { class: `${each.odd ? "c1" : "c3"} mark`, d: `M${x(each.x)} ${MARGIN.top + 7}l4 -7h-8Z` }),
+    text(each.name, x(each.x), MARGIN.top + 19),
   ];
   return svg(
     "svg",
