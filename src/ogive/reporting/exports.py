@@ -59,7 +59,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
 
 def summary_record(summary: Summary) -> dict[str, Any]:
     record = fit_record(summary.fit)
-    del record["items"]
+    items = record.pop("items")
     decisions = summary.classification
     names = "accuracy", "consistency", "kappa", "cuts"
     return record | {
@@ -73,7 +73,7 @@ def summary_record(summary: Summary) -> dict[str, Any]:
             if decisions is None
             else {"classification": {name: getattr(decisions, name) for name in names}}
         ),
-        "items": summary.estimates,
+        "items": items,
     }
 
 

@@ -86,7 +86,7 @@ class Summary(Displayable):
         scores, decisions = self.scores, self.classification
         if decisions is not None and decisions.persons is not None:
             scores = scores.assign(**{str(name): each.to_numpy() for name, each in decisions.persons.items()})
-        frames = zip(TABLES, (self.estimates, scores, self.options, self.score_table), strict=True)
+        frames = zip(TABLES, (self.fit.items, scores, self.options, self.score_table), strict=True)
         return {name: frame for name, frame in frames if isinstance(frame, pd.DataFrame)}
 
     @cached_property

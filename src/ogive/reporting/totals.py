@@ -49,7 +49,7 @@ def table(fit: Fit) -> pd.DataFrame | str:
     if shuffled := unordered(fit):
         return (
             f"The options of {listing(shuffled, 5)} have no key, and no codes that rise with the trait, so "
-            "they cannot be added up."
+            "they cannot be added up. Give a key or, for ratings that are worded in reverse, reverse them."
         )
     if backward := [
         name for name, status in zip(model.names, model.status, strict=True) if REVERSED in status

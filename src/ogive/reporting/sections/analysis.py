@@ -125,7 +125,8 @@ class Analysis:
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
-        return pictures(self.fit, self.checks, scores=self.summary.scores, observed=self.observed)
+        scores, cuts = self.summary.scores, self.summary.cuts
+        return pictures(self.fit, self.checks, scores=scores, observed=self.observed, cuts=cuts)
 
     @cached_property
     def calibrated(self) -> pd.Series[bool]:
@@ -243,6 +244,17 @@ class Analysis:
         """The items whose status has a mark that starts so."""
         pairs = zip(self.fit.model.names, self.fit.model.status, strict=True)
         return [name for name, status in pairs if any(mark.startswith(start) for mark in status.split("; "))]
+
+    @property
+    def unplaced(self) -> list[str]:
+        """The flat items that would otherwise have a location."""
+        located = {
+            name
+            for each in self.quantities
+            if each.gloss.on_trait
+            for name in self.estimates.index[each.items]
+        }
+        return [name for name in self.marked("flat") if name in located]
 
     def named(self, item: str) -> str:
         """An item in prose: by its wording where that is known and short."""

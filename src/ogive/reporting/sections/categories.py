@@ -12,6 +12,8 @@ from ogive.data.screening import THIN
 from ogive.display import apa
 from ogive.display.document import Heading, Part, Table, Text
 from ogive.families.base import Family
+from ogive.reporting.plot.places import summable
+from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import equal, joined, paragraph, part, say, series, some
 
@@ -66,8 +68,7 @@ def with_error(value: float, error: float) -> Text:
     return apa.number(value), "" if math.isnan(error) else (" (", equal(say("*SE*"), error), ")")
 
 
-def reading(analysis: Analysis) -> Iterator[Part]:
-    """In plain language, with the table of options."""
+def disorder(analysis: Analysis) -> Iterator[Part]:
     if analysis.marked("disordered steps"):
         yield paragraph(
             "Steps that are out of order do not mean that the categories are: with a positive "
@@ -75,6 +76,10 @@ def reading(analysis: Analysis) -> Iterator[Part]:
             "category draws few answers beside its neighbors. Estimates and scores hold as they are, and "
             "merging categories is a choice about the response format."
         )
+
+
+def section(analysis: Analysis) -> Iterator[Part]:
+    """What the options of nominal items tell."""
     if (options := analysis.summary.options) is None:
         return
     keyed = [
@@ -92,15 +97,18 @@ def reading(analysis: Analysis) -> Iterator[Part]:
         *_order(analysis, options[~options["item"].isin(keyed)]),
     )
     yield _table(analysis, options)
+    yield from figures.shown(analysis, "options")
 
 
 def _distractors(analysis: Analysis, options: pd.DataFrame) -> Iterator[Text]:
     if options.empty:
         return
-    tops = options.sort_values("slope").groupby("item").tail(1)
+    tops = (
+        options[options["key"] | (options["share"] >= _COMMON)].sort_values("slope").groupby("item").tail(1)
+    )
     beaten = tops.sort_index().query("not key")["item"]
     yield say(
-        "The key has the highest slope in {}{}.",
+        "Rare options aside, the key has the highest slope in {}{}.",
         part(len(tops) - len(beaten), len(tops)),
         (", but not in ", analysis.listed(beaten)) if len(beaten) else "",
     )
@@ -131,15 +139,21 @@ def _distractors(analysis: Analysis, options: pd.DataFrame) -> Iterator[Text]:
 def _order(analysis: Analysis, options: pd.DataFrame) -> Iterator[Text]:
     if options.empty:
         return
-    if not analysis.has_total:
-        yield (
-            "Without a key, the answers alone cannot say which end of the trait is the high one. Check that "
-            "the options with the highest slopes are those that you expect."
-        )
+    model = analysis.fit.model
+    if not summable(model):
+        if not any(each.family.ordered or each.keyed is not None for each in model.sets):
+            yield (
+                "Without a key, the answers alone cannot say which end of the trait is the high one. Check "
+                "that the options with the highest slopes are those that you expect."
+            )
         return
     slopes = options.groupby("item", sort=False)["slope"]
     rising = slopes.is_monotonic_increasing
-    yield f"The slopes rise with the scores, as ratings should, in {part(int(rising.sum()), len(rising))}."
+    if rising.any():
+        yield say(
+            "The slopes rise with the scores, as ratings should, in {}.",
+            analysis.listed(rising.index[rising]),
+        )
     if not rising.all():
         yield say(
             "In {}, some categories are out of order, which matters only if the gap is large beside the "

@@ -23,8 +23,8 @@ MOST_ON_PAPER = 500
 """A dozen pages of rows. The HTML page scrolls and filters, so it holds more."""
 _MOST_SIDE_BY_SIDE = 4
 """With more parameters than this, standard errors go in parentheses to keep the table on the page."""
+_FLAT = say("The curve is too flat for *b* to be interpreted.")
 _MARKS: dict[str, Text] = {
-    "flat": say("The curve is too flat for *b* to be interpreted."),
     "runaway": say("The curve is too steep for its slope to be estimated."),
     "reversed": "Scores run against the rest of the test.",
     "c at": say("The estimate of *c* is on its bound and has no standard error."),
@@ -104,7 +104,9 @@ def table(analysis: Analysis) -> Table:
             frame[f"se_{name}"] = spreads.where(applies[name])
     frame["peak"] = estimates["peak"].map(apa.number)
 
-    marks, specific = lettered((text, analysis.marked(mark)) for mark, text in _MARKS.items())
+    marks, specific = lettered(
+        [(_FLAT, analysis.unplaced), *((text, analysis.marked(mark)) for mark, text in _MARKS.items())]
+    )
     formats["item"] = lambda name: (name, marks(name))
     return Table(
         frame,

@@ -31,8 +31,9 @@ def section(analysis: Analysis) -> Iterator[Part]:
         yield paragraph(glossed(SLOPE.meaning), *_slopes(analysis, table))
     if not analysis.common_slope and len(table):
         yield _odds_table(analysis, table)
-    yield from categories.reading(analysis)
-    yield from figures.shown(analysis, "estimates", "categories", "options")
+    yield from categories.disorder(analysis)
+    yield from figures.shown(analysis, "estimates", "categories")
+    yield from categories.section(analysis)
     yield Heading("How the Items Cover the Trait", 2)
     yield from figures.shown(analysis, "wright_map", "item_information")
     if analysis.has_total:

@@ -108,7 +108,7 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
     def which(items: list[str]) -> Text:
         return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
 
-    if flat := analysis.marked("flat: b"):
+    if flat := analysis.unplaced:
         curves = "curves were" if len(flat) > 1 else "curve was"
         yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
     if (steep := analysis.marked("runaway")) and not analysis.sd_ran_away:
