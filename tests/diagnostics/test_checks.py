@@ -286,7 +286,10 @@ def test_the_remaining_advice_runs():
     noise = pd.DataFrame(np.random.default_rng(1).integers(0, 2, (600, 10)), columns=frame.columns[:10])
     mixed = pd.concat([noise.iloc[:, :3], frame.iloc[:, 3:]], axis=1)
     calls = {
-        "ogive.choose_model(fit.data)": (fitted(mixed, "rasch"), "curve_shape"),
+        'ogive.choose_model(fit.data, ["rasch", "2pl", "3pl", "lpe", "4pl"])': (
+            fitted(mixed, "rasch"),
+            "curve_shape",
+        ),
         "ogive.local_dependence(fit)": (fitted(simulated("duplicate", size=0.5)), "one_trait"),
         "fit.data": (fitted(noise), "one_trait"),
     }

@@ -162,7 +162,7 @@ def test_a_category_that_training_lacks_gets_half_an_answer():
     assert "For 2 held-out responses" in found.attrs["notes"][0]
     assert found["log_loss"].iloc[0] < found.attrs["baseline_log_loss"] < 2
     assert np.isfinite(found["imv"].iloc[0])
-    assert "leaves out 6 ordered items" in found.attrs["notes"][-1]
+    assert "leaves out 6 items" in found.attrs["notes"][-1]
 
     for fold in split(usable(data), 4, 0):
         shares, seen = _proportions(fold, data.tally > 0)
@@ -298,13 +298,15 @@ def test_a_reversed_item_is_named_and_kept_out_of_the_spread():
 
 
 def test_ordered_and_mixed_tests():
-    alone = ogive.choose_model(ratings())
-    assert list(alone.fits) == ["graded response"]
-    assert "no rival" in alone.remarks[0]
+    rivals = ogive.choose_model(ratings(), folds=2)
+    assert list(rivals.fits) == ["rating scale", "partial credit", "GPCM", "graded response"]
+    assert "held-out" in rivals.recommendation
+    alone = ogive.choose_model(ratings(), "graded", folds=2)
     assert "below that of item proportions" in alone.recommendation
     frame = ratings()
     mixed = ogive.choose_model(frame.assign(**{name: 1.0 * (frame[name] > 1) for name in ("r0", "r1", "r2")}))
-    assert list(mixed.table["df"][1:]) == [2, 3, 3]
+    assert list(mixed.fits)[:3] == ["Rasch and partial credit", "2PL and GPCM", "2PL and graded response"]
+    assert list(mixed.table["df"][3:]) == [3, 3]
     assert mixed.table["imv"].notna().all()
     assert "3 items" in str(mixed)
 
@@ -313,7 +315,7 @@ def test_a_model_that_cannot_be_fitted_is_left_out_unless_named():
     frame = binary().iloc[:, -3:]
     choice = ogive.choose_model(frame, priors="none")
     assert list(choice.fits) == ["Rasch", "2PL"]
-    assert "3PL model and richer ones are left out" in choice.remarks[0]
+    assert "3PL and 4PL models are left out" in choice.remarks[0]
     with pytest.raises(ogive.ModelError, match="not identified"):
         ogive.choose_model(frame, ["2pl", "3pl"], priors="none")
 

@@ -17,6 +17,8 @@ import ogive
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 MODELS = ["rasch", "1pl", "2pl", "3pl", "4pl", "graded", "mixed"]
+MODELS += ["gpcm", "pcm", "rsm", "nominal", "keyed", "lpe", "shared c"]
+ORDERED = ["graded", "gpcm", "pcm", "rsm", "nominal", "keyed"]
 FIT_OPTIONS = {
     "fixed": {"fixed": {"a": {"q0": 1.0}}},
     "ramsay": {"density": "ramsay"},
@@ -38,10 +40,17 @@ def responses(kind, model):
     random = np.random.default_rng([KINDS.index(kind), MODELS.index(model)])
     n, items = SIZES.get(kind, (400, 8))
     latent = random.uniform(1.2, 1.8, items) * (random.normal(size=(n, 1)) - np.linspace(-1, 1, items))
-    ordered = np.arange(items) >= {"graded": 0, "mixed": items // 2}.get(model, items)
+    ordered = np.arange(items) >= (0 if model in ORDERED else items // 2 if model == "mixed" else items)
     draws = random.random((n, items))
     x = np.where(ordered, sum(draws < expit(latent + step) for step in (-1.3, 0, 1.3)), draws < expit(latent))
+    if model in ORDERED[1:]:
+        steps = latent if model not in ("pcm", "rsm") else latent[:, :1] - np.linspace(-1, 1, items) - 1
+        logits = np.arange(4) * steps[:, :, None] * 0.7 + [0, 0.6, 0.6, 0]
+        x = (logits + random.gumbel(size=logits.shape)).argmax(axis=2)
     x, columns = x.astype(float), {}
+    key = (
+        {"key": [3] * (items + 2 * (kind in ("constant and copy", "everything")))} if model == "keyed" else {}
+    )
 
     def has(name):
         return kind in (name, "everything")
@@ -64,11 +73,11 @@ def responses(kind, model):
         columns["cluster"] = np.arange(n) // 10
     if kind == "sparse":
         rows, places = np.nonzero(np.isfinite(x))
-        return ogive.read(coo_array((x[rows, places], (rows, places)), x.shape))
+        return ogive.read(coo_array((x[rows, places], (rows, places)), x.shape), **key)
     frame = pd.DataFrame(x).add_prefix("q")
     if kind == "counts":
-        return ogive.read(frame.value_counts().reset_index(name="n"), counts="n")
-    return ogive.read(frame.assign(**columns), **{name: name for name in columns})
+        return ogive.read(frame.value_counts().reset_index(name="n"), counts="n", **key)
+    return ogive.read(frame.assign(**columns), **{name: name for name in columns}, **key)
 
 
 def explained(result):
@@ -87,12 +96,18 @@ def explained(result):
 @pytest.mark.parametrize(("kind", "model"), CELLS)
 def test_every_diagnostic_gives_a_result_or_a_reason(kind, model):
     data = responses(kind, model)
-    asked = {data.items[0]: "3pl"} if model == "mixed" else model
+    mixed = {data.items[0]: "3pl", data.items[-1]: "gpcm", data.items[-2]: "nominal"}
+    asked = {"mixed": mixed, "keyed": "nominal", "shared c": "3pl"}.get(model, model)
     options = FIT_OPTIONS.get(kind, {})
+    if kind == "fixed" and model in ("pcm", "rsm"):
+        options = {"fixed": {"d": {"q0": 0.7}}} if model == "rsm" else {"fixed": {"b1": {"q0": -2.2}}}
+    if kind == "fixed" and model in ("nominal", "keyed"):
+        options = {"fixed": {"a1": {"q0": 1.0}}}
     if kind == "fixed" and model in ("rasch", "1pl"):
         options = {"fixed": {"b": {"q0": -1.0}}}
-    if kind == "3 items" and model in ("3pl", "4pl", "mixed"):
+    if kind == "3 items" and model in ("3pl", "4pl", "mixed", "lpe", "shared c"):
         options = {"priors": "weak"}
+    options = options | ({"tied": "c"} if model == "shared c" else {})
     fit = ogive.fit(data, asked, **options)
 
     overall = explained(ogive.m2(fit))
@@ -104,8 +119,8 @@ def test_every_diagnostic_gives_a_result_or_a_reason(kind, model):
     assert len(pairs) == len(items) * (len(items) - 1) // 2
     shares = explained(ogive.observed_expected(fit))
     np.testing.assert_allclose(shares.groupby(["item", "theta"])[["observed", "expected"]].sum(), 1)
-    assert np.nanmedian(explained(ogive.tetrachoric(data))) > 0.1
-    assert explained(ogive.classical(data)).alpha > 0.2 or kind == "booklets"
+    assert np.nanmedian(explained(ogive.tetrachoric(fit.data))) > 0.1
+    assert explained(ogive.classical(fit.data)).alpha > 0.2 or kind == "booklets"
     checks = explained(ogive.check(fit))
     if kind not in ("unconverged", "30 persons"):
         assert not overall.p < 1e-4

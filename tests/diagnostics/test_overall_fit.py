@@ -20,6 +20,9 @@ from ogive.estimation.threads import own_threads
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 
 RECORDED = json.loads((Path(__file__).parents[1] / "reference/mirt/overall.json").read_text())
+MIXED = dict(
+    zip(["N1", "N2", "N3", "N4", "N5"], ["graded", "gpcm", "nominal", "gpcm", "graded"], strict=True)
+)
 FIGURES = ["stat", "df", "rmsea", "rmsea_lower", "rmsea_upper", "srmsr", "cfi", "tli"]
 
 
@@ -50,10 +53,10 @@ def assert_same(one, other):
 @pytest.mark.parametrize("case", RECORDED)
 def test_real_data_agree_with_r(real_data, case):
     (name, model), recorded = case.split("/"), RECORDED[case]
-    fit = ogive.fit(load(real_data, name).dropna(), model)
+    fit = ogive.fit(load(real_data, name).dropna(), MIXED if model == "mixed" else model)
     if "stat" in recorded:
         result = ogive.m2(fit)
-        assert result.kind == ("C2" if model == "graded" else "M2")
+        assert result.kind == ("M2" if model in ("2pl", "rasch") else "C2")
         for figure in FIGURES:
             assert result[figure] == pytest.approx(recorded[figure], rel=5e-4), figure
         assert result.p == pytest.approx(recorded["p"], rel=1e-3, abs=1e-9)

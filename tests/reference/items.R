@@ -11,7 +11,9 @@ eval(parse(text = shared[seq_len(grep("^recordings <- ", shared) - 1)]))
 record <- function(name, model) {
   data <- na.omit(load_set(name))
   grid <- switch(name, fraction = WIDE, credential = list(nodes = 161, limit = 7), STANDARD)
-  fit <- run(data, grid, itemtype = c(rasch = "Rasch", "2pl" = "2PL", graded = "graded")[[model]])
+  fit <- run(data, grid, itemtype = switch(model,
+    rasch = , pcm = "Rasch", "2pl" = "2PL", mixed = c("graded", "gpcm", "nominal", "gpcm", "graded"), model
+  ))
   range <- c(-1, 1) * grid$limit
   eap <- fscores(fit, quadpts = grid$nodes, theta_lim = range)
   totals <- itemfit(fit, "S_X2", quadpts = grid$nodes, theta_lim = range)
@@ -30,7 +32,8 @@ record <- function(name, model) {
 
 binary <- c("lsat7", "chess", "sat12", "fraction", "read_testlets", "verbal_aggression_binary", "ability")
 keys <- c(paste0(c("science", "verbal_aggression", "bfi_a", "bfi_n"), "/graded"), paste0(binary, "/2pl"),
-          paste0(c("lsat7", "chess", "read_testlets"), "/rasch"), "credential/2pl")
+          paste0(c("lsat7", "chess", "read_testlets"), "/rasch"), "credential/2pl",
+          paste0("bfi_n/", c("gpcm", "pcm", "rsm", "nominal", "mixed")), "science/gpcm", "verbal_aggression/rsm")
 lines <- sapply(keys, function(key) {
   result <- do.call(record, as.list(strsplit(key, "/")[[1]]))
   sprintf('"%s": %s', key, jsonlite::toJSON(result, auto_unbox = TRUE, digits = NA, na = "null"))

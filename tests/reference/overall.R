@@ -8,14 +8,18 @@ here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE
 shared <- readLines(file.path(here, "record.R"))
 eval(parse(text = shared[seq_len(grep("^recordings <- ", shared) - 1)]))
 
-record <- function(name, itemtype) {
+record <- function(name, model) {
   data <- na.omit(load_set(name))
   grid <- if (name == "fraction") WIDE else STANDARD
-  fit <- run(data, grid, itemtype = itemtype)
+  fit <- run(data, grid, itemtype = switch(model,
+    # Under "gpcm" and "nominal", mirt's C2 differs from a sum over all patterns. Under "gpcmIRT" it agrees.
+    gpcm = "gpcmIRT", pcm = "Rasch", mixed = c("graded", "gpcm", "nominal", "gpcm", "graded"), model
+  ))
   range <- c(-1, 1) * grid$limit
   overall <- list()
-  if (name != "credential") {  # Its M2 needs matrices of 14,535 x 14,535.
-    overall <- M2(fit, type = if (itemtype == "graded") "C2" else "M2*", quadpts = grid$nodes, theta_lim = range)
+  # The first would need matrices of 14,535 x 14,535.
+  if (name != "credential" && !model %in% c("nominal", "mixed")) {
+    overall <- M2(fit, type = if (name %in% ORDERED) "C2" else "M2*", quadpts = grid$nodes, theta_lim = range)
     names(overall) <- c("stat", "df", "p", "rmsea", "rmsea_lower", "rmsea_upper", "srmsr", "tli", "cfi")
   }
   ld <- residuals(fit, type = "LD", verbose = FALSE)
@@ -34,7 +38,9 @@ binary <- c("lsat7", "chess", "sat12", "fraction", "read_testlets", "verbal_aggr
 cases <- rbind(
   expand.grid(name = binary, model = c("2PL", "Rasch"), stringsAsFactors = FALSE),
   data.frame(name = "credential", model = "2PL"),
-  data.frame(name = ORDERED, model = "graded")
+  data.frame(name = ORDERED, model = "graded"),
+  data.frame(name = "bfi_n", model = c("gpcm", "pcm", "rsm", "nominal", "mixed")),
+  data.frame(name = "verbal_aggression", model = "rsm")
 )
 lines <- mapply(function(name, model) {
   sprintf('"%s/%s": %s', name, tolower(model), jsonlite::toJSON(record(name, model), auto_unbox = TRUE, digits = NA))

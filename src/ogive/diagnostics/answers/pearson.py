@@ -10,7 +10,8 @@ import numpy as np
 from ogive.arrays import Bools, Floats
 
 _LEAST_EXPECTED = 1.0
-_RARE_COLUMN = 0.05
+_RARE_COLUMN = 0.075
+"""A category left in under this share of the groups joins its neighbour. It is read off R mirt's tables."""
 
 
 def pearson(observed: Floats, expected: Floats) -> tuple[Floats, Floats]:

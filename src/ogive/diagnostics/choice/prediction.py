@@ -83,8 +83,8 @@ def cross_validate(
 
     Single responses are held out, not persons. Each model is refitted to the rest, predicts at each person's
     EAP score from the rest, and is averaged over the folds (Domingue et al., 2024). `options` are those of
-    `ogive.fit`. The IMV covers binary items only. Under a key every model predicts right or wrong, the nominal
-    model from the options chosen elsewhere.
+    `ogive.fit`. The IMV covers binary items only. Under a key every model predicts right or wrong, the
+    nominal model from the options chosen elsewhere.
     """
     names = listed(models)
     responses = read_for(data, names)
@@ -136,7 +136,7 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
         notes.append("The IMV is defined for binary items only, so compare by log loss.")
     elif (ordered := int(np.count_nonzero(possible.sum(axis=1) > 2))) > 0:
         notes.append(
-            f"The IMV leaves out {counted(ordered, 'item')} with over two categories; the log loss covers all."
+            f"The IMV leaves out {counted(ordered, 'item')} with over two categories; log loss covers all."
         )
     for place, times in (+unconverged).items():
         notes.append(f"The {labels[place]} model did not converge in {counted(times, 'fold')}.")

@@ -189,7 +189,7 @@ def _chi_squares(
     The model was fitted to each item's own persons. Those who answered both differ from them by chance, which
     is no dependence, so for such pairs the expected table is raked to the observed one's margins.
     """
-    df = np.full(len(n), (len(observed) - 1.0) * (observed.shape[1] - 1))
+    df = (len(observed) - 1.0) * (observed.shape[1] - 1) + sum(sample.unfitted[items] for items in pairs)
     if not sample.everyone.cells.complete:
         partial = n < sample.everyone.total(sample.everyone.counts) * (1 - 1e-9)
         totals = [observed[..., partial].sum(axis=axis, keepdims=True) for axis in (0, 1)]

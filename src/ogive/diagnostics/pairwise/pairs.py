@@ -109,6 +109,14 @@ class Sample:
             self.by_item([np.pad(own, [(0, 0), (0, most - own.shape[1])]) for own in self.worths]), float
         )
 
+    @cached_property
+    def unfitted(self) -> Floats:
+        """(J,) the degrees of freedom left in each item's own shares, where items share their steps."""
+        leader = self.parameters.leader
+        shared = self.parameters.free * (1 - 1 / np.bincount(leader + 1)[leader + 1])
+        pairs = zip(self.sets, self.parameters.split(shared), strict=False)
+        return np.asarray(self.by_item([own[:, each.family.intercepts].sum(axis=1) for each, own in pairs]))
+
     def valued(self, chosen: Ints | slice = slice(None)) -> Values:
         """The `Values` that are each answer's worth, in cells that hold the `chosen` items."""
         if self.ordered:
