@@ -168,9 +168,7 @@ def test_a_category_that_training_lacks_gets_half_an_answer():
         shares, seen = _proportions(fold, data.tally > 0)
         items, scores = np.nonzero(data.tally)
         every = replace(fold, persons=0 * items, items=items, scores=scores)
-        logs = _log_chances(
-            ogive.fit(fold.training), every, np.log(shares[items, scores]), (shares * seen).sum(axis=1)
-        )
+        logs = _log_chances(ogive.fit(fold.training), every, np.log(shares[items, scores]), shares)
         same(np.bincount(items, np.exp(logs)), 1)
         same(np.exp(logs)[~seen[items, scores]], 0.5 / 225, 3e-4)
 

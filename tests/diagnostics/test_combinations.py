@@ -122,7 +122,9 @@ def test_every_diagnostic_gives_a_result_or_a_reason(kind, model):
     assert np.nanmedian(explained(ogive.tetrachoric(fit.data))) > 0.1
     assert explained(ogive.classical(fit.data)).alpha > 0.2 or kind == "booklets"
     checks = explained(ogive.check(fit))
-    if kind not in ("unconverged", "30 persons"):
+    # A category that one item skips is true misfit where all items share their steps.
+    misfits = model == "rsm" and kind in ("skipped category", "everything")
+    if kind not in ("unconverged", "30 persons") and not misfits:
         assert not overall.p < 1e-4
         assert not items["p_adjusted"].min() < 1e-4
         assert items["infit"].dropna().between(0.75, 1.25).all()
