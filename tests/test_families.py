@@ -169,6 +169,7 @@ def test_slopes_give_the_direction_and_move_with_the_scale(term):
     expected = np.tensordot(np.arange(term.n_categories), np.exp(term.log_table(values, NODES)), 1)
     slopes = term.slopes(values)
     assert (np.sign(slopes) == (np.sign(expected[:, -1] - expected[:, 0]) if term.ordered else 1)).all()
+    assert (term.steepness(values) >= np.abs(slopes)).all()
     moved = term.rescaled(values, 0.4, 1.7)
     close(term.slopes(moved), 1.7 * slopes)
     close(term.locations(moved), (term.locations(values) - 0.4) / 1.7)

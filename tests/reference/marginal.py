@@ -48,7 +48,7 @@ def quiet_fit(*arguments, **options):
 
 def values_of(fit):
     """Every reported estimate, labelled as in `Fit.covariance`."""
-    table = fit.model.items.drop(columns=["discrimination", "status"])
+    table = fit.model.items.select_dtypes("number")
     values = {key: value for key, value in table.stack().items() if np.isfinite(value)}
     for group, row in fit.latent.iterrows():
         values |= {

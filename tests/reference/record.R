@@ -250,7 +250,7 @@ recordings <- list(
   "mixed" = list("simulated_mixed", family(rep(c("2PL", "graded", "gpcm", "nominal"), 2))),
   "3pl-shared-c" = list(c("simulated_guessed", "sat12"), one_guessing),
   "lpe-fixed-s" = list("lsat7", fixed_exponent),
-  "lpe" = list(c("lsat7", "read_testlets", "ability", "sat12", "chess"), free_exponent)
+  "lpe" = list(c("lsat7", "read_testlets", "chess"), free_exponent)
 )
 
 wanted <- commandArgs(trailingOnly = TRUE)

@@ -54,7 +54,7 @@ def running_away(
         strict=False,
     ):
         slopes = section.cells[:, 0]
-        steep = np.abs(each.family.slopes(section.term.plain(own))) * sd > beyond
+        steep = each.family.steepness(section.term.plain(own)) * sd > beyond
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
             cells = steepness_cells(parameters, slopes)
@@ -77,7 +77,13 @@ def endless(
     ]
     for place, row in doubtful if len(doubtful) <= _MOST_PROBES else ():
         section, steeper = parameters.sections[place], point.values.copy()
-        steeper[section.cells[row, _in_logit(section)]] *= 2
+        family, cells = likelihood.indicators.sets[place].family, section.cells[row : row + 1]
+        if family.n_categories == 2:
+            # About its half-way point, which for an asymmetric curve is not where the logit is 0.
+            middle = family.locations(section.term.plain(steeper[cells])).item()
+            steeper[cells] = section.term.rescaled(steeper[cells], -middle, 2)
+        else:
+            steeper[cells[:, _in_logit(section)]] *= 2
         grid = first_grid(likelihood, *likelihood.parts(parameters, steeper))
         found[place][row] = likelihood.evaluate(parameters, steeper, grid).loglik > point.loglik - 0.02
     return found
@@ -94,9 +100,9 @@ def stabilised(
     for each, section, own, chosen in zip(
         likelihood.indicators.sets, parameters.sections, parameters.split(pulled), rows, strict=False
     ):
-        excess = np.maximum(1, np.abs(each.family.slopes(section.term.plain(own[chosen]))) / _RESTART)
+        excess = np.maximum(1, each.family.steepness(section.term.plain(own[chosen])) / _RESTART)
         own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
-    pulled = np.where(parameters.free, pulled[parameters.leader], values)
+    pulled = parameters.retied(np.where(parameters.free, pulled, values))
     return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
 
 

@@ -124,6 +124,10 @@ class Family(Term):
         """(J,) how steeply, and in which direction, each item follows the trait."""
         return values[:, 0]
 
+    def steepness(self, values: Floats) -> Floats:
+        """(J,) the size of slope by which an item is judged to have run away."""
+        return np.abs(self.slopes(values))
+
     def information(self, values: Floats, theta: Floats) -> Floats:
         """(J, len(theta)) Fisher information about the trait."""
         first, _ = self.trait_derivatives(values, theta)

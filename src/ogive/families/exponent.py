@@ -68,6 +68,11 @@ class PositiveExponent(Family):
     def derived(self, values: Floats) -> dict[str, Floats]:
         return {"b50": self.locations(values)[:, 0]}
 
+    def steepness(self, values: Floats) -> Floats:
+        # The slope of a logistic curve that rises as fast at its steepest, which a large s puts above a.
+        s = np.exp(values[:, 2])
+        return np.abs(values[:, 0]) * np.maximum(1, 4 * (s / (s + 1)) ** (s + 1))
+
     def sharpness(self, values: Floats, information: Floats) -> Floats:
         # With a large s the curve is a double exponential, which is smooth in a strip only half as wide.
         return np.abs(values[:, 0]) * (1 + np.tanh(np.maximum(values[:, 2], 0) / 2))
