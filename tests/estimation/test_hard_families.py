@@ -172,3 +172,11 @@ def test_random_small_problems(seed):
     assert fit.converged
     assert fit.loglik == pytest.approx(exact_loglik(fit, table), abs=0.01)
     assert (fit.items.query("status == 'ok'").filter(regex="^se_[bd]").max(axis=1) > 0).all()
+
+
+def test_a_shared_asymptote_stays_shared_as_it_falls_to_zero():
+    theta = np.random.default_rng(11).normal(size=(500, 1))
+    fit = quiet_fit((theta > (np.arange(8) - 3.5) * 0.21).astype(int), "3pl", tied="c")
+    assert fit.converged
+    assert fit.items["c"].nunique() == 1
+    assert 0 < fit.items["c"].iloc[0] < 0.005

@@ -55,6 +55,14 @@ class Blockwise:
         shared = np.linalg.lstsq(reduced, gradient @ ties - solved[:, 0] @ coupling, rcond=None)[0]
         return solved[:, 0] + (ties - solved[:, 1:]) @ shared
 
+    def step(self, gradient: Floats, values: Floats) -> Floats:
+        """The Newton step from `values` within bounds. Tied cells feel one pull, so they stop together."""
+        parameters, pooled = self.parameters, self.parameters.pooled
+        room = parameters.room(values)
+        return bounded_step(
+            self.solve, lambda move: pooled(self.times(move)), pooled(gradient), parameters.free, room
+        )
+
     def _each(
         self, apply: Callable[[Floats, Floats], Floats], blocks: Sequence[Floats], vectors: Floats
     ) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.estimation.blockwise import Blockwise, bounded_step
+from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
 
@@ -35,8 +35,7 @@ def m_step(parameters: Parameters, point: Point) -> Step:
     first = None
     for _ in range(3):
         gradient, information = _derivatives(parameters, values, point)
-        room = parameters.room(values)
-        step = bounded_step(information.solve, information.times, gradient, parameters.free, room)
+        step = information.step(gradient, values)
         gain, length = abs(float(gradient @ step)) / 2, np.abs(step).max()
         first = first or (gradient, information, gain)
         if max(gain, length) < _SAFE:

@@ -117,6 +117,13 @@ class Parameters:
         down = np.maximum(self.lower - values, _REACH * (low - values))
         return down, np.minimum(self.upper - values, _REACH * (high - values))
 
+    def pooled(self, by_cell: Floats) -> Floats:
+        """(cells,) with tied cells at their mean."""
+        if not self.ties.size:
+            return by_cell
+        means = by_cell @ self.ties / self.ties.sum(axis=0)
+        return np.where(self.ties.any(axis=1), self.ties @ means, by_cell)
+
     def at_bound(self, values: Floats) -> Bools:
         return self.free & ((values <= self.lower + 1e-12) | (values >= self.upper - 1e-12))
 

@@ -102,7 +102,7 @@ def stabilised(
     ):
         excess = np.maximum(1, each.family.steepness(section.term.plain(own[chosen])) / _RESTART)
         own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
-    pulled = parameters.retied(np.where(parameters.free, pulled, values))
+    pulled = np.where(parameters.free, pulled[parameters.leader], values)
     return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
 
 

@@ -119,9 +119,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
     if parameters.free[parameters.sections[-1].cells[specification.trait.reference, 1]] and replaced_slopes:
         trait[:, 1] = np.mean(replaced_slopes)
 
-    values = flattened([*starts, trait])
-    if parameters.ties.size:
-        values[parameters.ties.argmax(axis=0)] = values @ parameters.ties / parameters.ties.sum(axis=0)
+    values = parameters.pooled(flattened([*starts, trait]))
     for prior, cells in parameters.priors:
         values[cells[(values[cells] <= low[cells]) | (values[cells] >= high[cells])]] = prior.typical
     values = np.where(parameters.free, values[parameters.leader], specification.fixed_values)
