@@ -154,3 +154,10 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
     assert names["fit"].converged
     assert names["model"].title == "cloglog"
+
+
+def test_its_slopes_are_not_printed_as_logistic():
+    data = ogive.example("checklist")
+    own, plain = ogive.fit(data, custom_family("cloglog", cloglog)), ogive.fit(data)
+    assert all("Custom metric" in str(each) for each in (own, own.model))
+    assert all("Logistic metric" in str(each) for each in (plain, plain.model))

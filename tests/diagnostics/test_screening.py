@@ -135,3 +135,12 @@ def test_bfi_is_not_told_to_reverse_items_across_its_scales(real_data):
     notes = " ".join(ogive.screen(ogive.read(real_data / "bfi.csv", items="A1:O5")).notes)
     assert "several scales" in notes
     assert "--reverse" not in notes
+
+
+def test_options_without_order_are_not_called_reversed():
+    rng = np.random.default_rng(0)
+    scores = np.digitize(2 * rng.normal(size=(600, 1)) + rng.logistic(size=(600, 6)), [-1.5, 0, 1.5])
+    scores[:, 0] = 3 - scores[:, 0]
+    table = pd.DataFrame(scores).add_prefix("q")
+    assert said(ogive.screen(table), "q0")
+    assert not ogive.screen(ogive.read(table.map("ABCD".__getitem__), unordered=True)).signs

@@ -47,8 +47,11 @@ def screen(data: Any) -> Screening:
     status, signs = dict(selection.reasons), list(selection.signs)
     weights = None if data.row_weights is None else data.row_weights[selection.rows]
     loadings = structure.trait_loadings(selection.cells, selection.tally, weights)
-    unordered = screening.unordered_codes(selection.cells, selection.tally, weights, loadings)
-    against = screening.runs_against(loadings, selection.tally.sum(axis=1))
+    # Items read as options have no direction, and the user already knows that they have no order.
+    ordered = np.array([data.items[item] not in data.unordered for item in selection.items.tolist()], bool)
+    answers = selection.cells, selection.tally, weights, loadings
+    unordered = screening.unordered_codes(*answers) if ordered.all() else []
+    against = screening.runs_against(loadings * ordered, selection.tally.sum(axis=1))
     backward = [] if unordered else selection.items[np.flatnonzero(against)].tolist()
     for item in backward:
         status[item] = "; ".join(filter(None, [status.get(item), screening.REVERSED]))

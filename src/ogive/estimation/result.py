@@ -208,8 +208,8 @@ class Fit(Displayable):
 
     def document(self) -> Document:
         summary = (
-            f"Logistic metric; {self.method}. Log-likelihood {self.loglik:,.2f} with "
-            f"{counted(self.n_params, 'parameter')}; AIC {self.aic:,.2f}; BIC {self.bic:,.2f}. "
+            f"{self.model.metric.capitalize()} metric; {self.method}. Log-likelihood {self.loglik:,.2f} "
+            f"with {counted(self.n_params, 'parameter')}; AIC {self.aic:,.2f}; BIC {self.bic:,.2f}. "
             f"Standard errors from {self.se_method}."
         )
         size = f"{counted(self.n_persons, 'person')}, {counted(len(self.model.names), 'item')}"

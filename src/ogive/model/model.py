@@ -38,7 +38,7 @@ OK = "ok"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Displayable):
-    """A calibrated test, in the logistic metric."""
+    """A calibrated test."""
 
     title: str
     """What it is called in prose, such as "2PL" or "graded response"."""
@@ -111,6 +111,11 @@ class Model(Displayable):
     def reference_sd(self) -> float:
         """The trait's SD in the group that fixes the scale."""
         return float(self.trait.sds[self.trait.reference])
+
+    @property
+    def metric(self) -> str:
+        """The unit of the slopes: "logistic", or "custom" where a user's own function sets it."""
+        return "logistic" if all(each.family.logistic for each in self.sets) else "custom"
 
     def slope_intercept(self) -> pd.DataFrame:
         """The parameters of the logit a * theta + d."""
@@ -203,7 +208,9 @@ class Model(Displayable):
                 Heading(
                     f"{self.title[:1].upper()}{self.title[1:]} model: {counted(len(self.names), 'item')}"
                 ),
-                Paragraph(f"Logistic metric. Source: {self.method}. The trait has {listing(spreads)}."),
+                Paragraph(
+                    f"{self.metric.capitalize()} metric. Source: {self.method}. The trait has {listing(spreads)}."
+                ),
                 Table(self.items),
             ]
         )
