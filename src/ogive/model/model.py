@@ -209,7 +209,8 @@ class Model(Displayable):
                     f"{self.title[:1].upper()}{self.title[1:]} model: {counted(len(self.names), 'item')}"
                 ),
                 Paragraph(
-                    f"{self.metric.capitalize()} metric. Source: {self.method}. The trait has {listing(spreads)}."
+                    f"{self.metric.capitalize()} metric. Source: {self.method}. "
+                    f"The trait has {listing(spreads)}."
                 ),
                 Table(self.items),
             ]
