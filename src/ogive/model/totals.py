@@ -49,7 +49,8 @@ def log_total_shares(sets: Sequence[ItemSet], theta: Floats, log_shares: Floats)
     points = [each.points for each in sets]
     totals = _possible(points)
     joint, doubt = np.full((2, len(totals), len(theta)), np.inf)
-    tilt, wanting = np.zeros(len(theta)), np.ones(len(totals), dtype=bool)
+    tilt: Floats = np.zeros(len(theta))
+    wanting = np.ones(len(totals), dtype=bool)
     while True:
         tilted, log_norm = _tilted(tables, points, tilt)
         undo = log_shares + log_norm - totals[:, None] * tilt
