@@ -255,3 +255,12 @@ def test_random_small_problems(seed):
     sound = fit.items.query("status == 'ok'")
     assert sound["a"].between(0, 10).all()
     assert (sound.filter(like="se_b").max(axis=1) > 0).all()
+
+
+def test_a_nominal_item_unrelated_to_the_trait_is_flat():
+    random = np.random.default_rng(0)
+    ratings = np.digitize(
+        1.5 * random.normal(size=(1000, 1)) + random.logistic(size=(1000, 8)), [-1.5, 0, 1.5]
+    )
+    status = ogive.fit(np.column_stack([ratings, random.integers(4, size=1000)]), "nominal").model.status
+    assert [each.startswith("flat") for each in status] == [False] * 8 + [True]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -228,7 +229,11 @@ def _flat(items: ItemSet, trait: Trait, counts: Floats, nodes: Floats, own_slope
     family, (mean, sd) = items.family, trait.values[trait.reference, :2]
     slopes = np.abs(family.slopes(items.values))
     if not family.ordered:
-        return slopes * sd < 0.1
+        # Wald's statistic for all the slopes, on the complete data, is about what chance gives.
+        size, own = family.n_slopes, items.values[:, : family.n_slopes, None]
+        variance = np.linalg.pinv(family.scoring(items.values, nodes, counts)[1])[:, :size, :size]
+        unsure = (own.mT @ np.linalg.pinv(variance) @ own)[:, 0, 0] < size + 2 * math.sqrt(2 * size)
+        return (slopes * sd < 0.1) | (unsure & (slopes * sd < 0.65))
     logits = slopes * np.abs(family.locations(items.values) - mean).min(axis=1)
     # A slope for each of many steps adds up, so it is the whole item that must be flat.
     sharpness = family.sharpness(items.values, family.information(items.values, np.array([mean])))

@@ -80,5 +80,6 @@ def recipe_for(name: str | Recipe, *, binary: bool) -> Recipe:
     if plain == "auto":
         plain = "2pl" if binary else "graded"
     if plain not in RECIPES:
-        raise ModelError(f"There is no model called {name!r}. Choose auto, {', '.join(RECIPES)}.")
+        remedy = "" if isinstance(name, str) else " For a model per item, give a dict from item to model."
+        raise ModelError(f"There is no model called {name!r}. Choose auto, {', '.join(RECIPES)}.{remedy}")
     return RECIPES[plain]

@@ -40,7 +40,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
     return {
         "ogive": __version__,
         "model": fit.title,
-        "metric": "logistic" if all(each.family.logistic for each in fit.model.sets) else "custom",
+        "metric": fit.model.metric,
         "method": fit.method,
         "priors": fit.priors,
         "converged": fit.converged,

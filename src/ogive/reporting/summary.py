@@ -65,7 +65,7 @@ class Summary(Displayable):
     @property
     def logistic(self) -> bool:
         """Whether every slope is in the logistic metric, which a user's own function need not be."""
-        return all(each.family.logistic for each in self.fit.model.sets)
+        return self.fit.model.metric == "logistic"
 
     @cached_property
     def options(self) -> pd.DataFrame | None:
