@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,6 +37,13 @@ class Skips:
         return self.omitted or self.not_reached
 
 
+class Version(NamedTuple):
+    """An item as one group takes it."""
+
+    item: str
+    group: Label
+
+
 @dataclass(frozen=True)
 class Coding:
     """How one item's answers become scores: `labels[i]`, as the source has it, scores `scores[i]`.
@@ -53,6 +60,8 @@ class Coding:
     """Where `scores` only number a keyed item's options, what each label adds to the total score."""
     parts: tuple[Part, ...] = ()
     """For a testlet, the items whose scores it sums."""
+    version: Version | None = None
+    """Where an item has parameters by group, the item and the group that this column holds."""
 
     @property
     def skip_score(self) -> int:
@@ -64,7 +73,7 @@ class Coding:
         labels, points = self.labels, self.scores
         if self.skips.wrong:
             labels, points = (*labels, SKIP), (*points, 0)
-        return Coding(labels, tuple(range(len(labels))), self.skips, points)
+        return Coding(labels, tuple(range(len(labels))), self.skips, points, version=self.version)
 
     def __str__(self) -> str:
         pairs = [f"{label} = {score}" for label, score in zip(self.labels, self.scores, strict=True)]

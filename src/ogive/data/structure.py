@@ -23,12 +23,12 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
 
     This is least-squares factor analysis of the pairwise correlations, iterated only roughly. Unlike
     item-rest correlations it still works when half of the items are reversed. `tally` is the cells' own,
-    under the same `weights`, and every item must vary.
+    under the same `weights`, and every item must have answers.
     """
     shares = tally / tally.sum(axis=1, keepdims=True)
     scores = np.arange(tally.shape[1])
     means = shares @ scores
-    sds = np.sqrt(shares @ scores**2 - means**2)
+    sds = np.sqrt(np.maximum(shares @ scores**2 - means**2, 1e-6))
     if cells.complete and cells.shape[0] >= 2 * _ENOUGH_ROWS and weights is None:
         cells = cells.take_persons(slice(None, None, cells.shape[0] // _ENOUGH_ROWS))
     residuals, answered = _centred(cells, means, weights)

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ogive.data.responses import Responses
+from ogive.data.responses import Label, Responses
+from ogive.data.versions import joined, sources
+from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
+from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Constraints: TypeAlias = dict[tuple[str, str], tuple[str, Hashable]]
-"""For each item and parameter: ("fixed", its value) or ("free", a key shared with what it is tied to)."""
+Constraints: TypeAlias = dict[tuple[str, str, Label], tuple[str, Hashable]]
+"""By item, parameter and group: ("fixed", its value) or ("free", a key shared with what it is tied to)."""
 
 _IMPLIED = {name: ("fixed", value) for family in FAMILIES.values() for name, value in family.implied.items()}
 """What a parameter amounts to in a family that lacks it."""
@@ -58,24 +61,27 @@ def compare(*fits: Fit) -> pd.DataFrame:
 
 def _same_responses(one: Fit, other: Fit) -> bool:
     """Whether two fits explain the same answers, whatever the order of rows and columns or the coding."""
-    first, second = (
-        sorted((fit.model.names[item], item) for each in fit.model.sets for item in each.items.tolist())
-        for fit in (one, other)
-    )
-    if [name for name, _ in first] != [name for name, _ in second]:
+    names = sorted(_families(one))
+    if names != sorted(_families(other)):
         return False
     return one.data is other.data or math.isclose(
-        _checksum(one.data, [item for _, item in first]),
-        _checksum(other.data, [item for _, item in second]),
-        rel_tol=1e-11,
+        _checksum(joined(one.data), names), _checksum(joined(other.data), names), rel_tol=1e-11
     )
 
 
-def _checksum(data: Responses, items: list[int]) -> float:
-    """A weighted sum over persons of an arbitrary function of their whole pattern of answers to `items`.
+def _families(fit: Fit) -> dict[str, Family]:
+    """Each calibrated item's family, by its name in the source."""
+    names = sources(fit.model.names, fit.model.codings)
+    return {names[item]: each.family for each in fit.model.sets for item in each.items.tolist()}
 
-    An answer is known by its item's place in `items` and by how many gave it, which no recoding changes.
+
+def _checksum(data: Responses, names: list[str]) -> float:
+    """A weighted sum over persons of an arbitrary function of their whole pattern of answers to `names`.
+
+    An answer is known by its item's place in `names` and by how many gave it, which no recoding changes.
     """
+    places = {name: place for place, name in enumerate(data.items)}
+    items = [places[name] for name in names]
     keys = np.zeros((len(data.items), data.tally.shape[1] + 1))
     keys[items, :-1] = np.sin(np.sqrt(data.tally[items] + np.pi * np.arange(1, len(items) + 1)[:, None]))
     n_rows, size = data.cells.shape[0], 1 + 1_000_000 // len(keys)
@@ -92,7 +98,12 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     from scipy.special import chdtrc
 
     df = larger.n_params - smaller.n_params
-    inner, outer = _constraints(smaller), _constraints(larger)
+    by_group = any(coding.version for fit in (smaller, larger) for coding in fit.model.codings)
+    groups = larger.model.trait.groups if by_group else ("",)
+    inner, outer = _constraints(smaller, groups), _constraints(larger, groups)
+    split = {coding.version.item for coding in larger.model.codings if coding.version}
+    lacking = [key for key in inner if key not in outer and key[0] in split]
+    inner = {key: state for key, state in inner.items() if key in outer or key[0] not in split}
     shapes_nested = larger.model.trait.density.contains(smaller.model.trait.density)
     if not (
         _families_nested(smaller, larger)
@@ -118,6 +129,10 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
         remarks.append(
             f"inexact: {' and '.join(sorted(on_edge))} on a boundary in the smaller model makes p too large"
         )
+    if lacking:
+        remarks.append(
+            f"inexact: a group lacks {listing(dict.fromkeys(key[0] for key in lacking))} or a category of it"
+        )
     if smaller.priors or larger.priors:
         remarks.append("inexact: a prior keeps the log-likelihood below its maximum")
     if chi2 < -0.01:
@@ -132,7 +147,7 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     return test | {"p": float(chdtrc(df, test["chi2"]))}, remarks
 
 
-def _constraints(fit: Fit) -> Constraints:
+def _constraints(fit: Fit, groups: Sequence[Label]) -> Constraints:
     parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values.tolist()
     # Slopes that are fixed at one value while the SD is free are, on a unit-SD trait, one shared slope.
     sd_is_free = bool(parameters.free[parameters.sections[-1].cells[fit.model.trait.reference, 1]])
@@ -142,44 +157,39 @@ def _constraints(fit: Fit) -> Constraints:
     for each, section in zip(fit.model.sets, parameters.sections, strict=False):
         family, letter = each.family, section.term.names[each.family.n_slopes][0]
         for item, cells in zip(each.items.tolist(), section.cells.tolist(), strict=True):
-            name = fit.model.names[item]
-            found |= {(name, label): state for label, state in _IMPLIED.items()}
+            states: dict[str, tuple[str, Hashable]] = dict(_IMPLIED)
             for place, cell in enumerate(cells):
                 is_threshold = family.intercepts.start <= place < family.intercepts.stop
-                if 0 < place < family.n_slopes:
-                    # Several slopes count as one that is free, unless something holds any of them.
-                    if parameters.leader[cell] != cell:
-                        found[name, "a"] = (
-                            "fixed",
-                            (found[name, "a"], place, parameters.leader[cell], values[cell]),
-                        )
-                    continue
-                key = (
-                    name,
+                label = (
                     f"threshold {place - family.n_slopes}"
                     if is_threshold
                     else family.names[place]
                     if place
-                    else "a",
+                    else "a"
                 )
-                if parameters.leader[cell] != FIXED:
-                    found[key] = "free", int(parameters.leader[cell])
+                if 0 < place < family.n_slopes:
+                    # Several slopes count as one, which is free, tied or fixed as they all are.
+                    first, own = parameters.leader[cells[0]], parameters.leader[cell]
+                    if own != first + place or first == FIXED:
+                        states["a"] = "fixed", (states["a"], place, own, values[cell])
+                elif parameters.leader[cell] != FIXED:
+                    states[label] = "free", int(parameters.leader[cell])
                 elif place == 0 and sd_is_free:
-                    found[key] = "free" if shared else "fixed", ("sd", values[cell])
+                    states[label] = "free" if shared else "fixed", ("sd", values[cell])
                 elif is_threshold:
                     # A location is in the trait's units, which differ where the SD is free.
                     unit = sd_is_free and letter == "b" and values[cell] != 0
-                    found[key] = "fixed", (letter, values[cell], unit)
+                    states[label] = "fixed", (letter, values[cell], unit)
                 else:
-                    found[key] = "fixed", values[cell]
+                    states[label] = "fixed", values[cell]
+            version = fit.model.codings[item].version
+            name, own_groups = (version.item, [version.group]) if version else (fit.model.names[item], groups)
+            found |= {(name, label, group): state for label, state in states.items() for group in own_groups}
     return found
 
 
 def _families_nested(smaller: Fit, larger: Fit) -> bool:
-    inner, outer = (
-        {fit.model.names[item]: each.family for each in fit.model.sets for item in each.items.tolist()}
-        for fit in (smaller, larger)
-    )
+    inner, outer = _families(smaller), _families(larger)
     return all(family.within(other) for family, other in {(inner[name], outer[name]) for name in inner})
 
 

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Floats, Ints
 from ogive.data import screening, structure
-from ogive.data.reading import read
 from ogive.data.responses import Label, Responses
 from ogive.densities.catalogue import density_for
 from ogive.display.progress import progress
-from ogive.display.text import listing
+from ogive.display.text import counted, listing
 from ogive.errors import ConvergenceWarning, DataWarning, ModelError
 from ogive.estimation import runaway
+from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.covariance import Sampling
 from ogive.estimation.em import Solution, maximise
 from ogive.estimation.expansion import Scale
@@ -27,18 +27,19 @@ from ogive.estimation.likelihood import Likelihood, Point
 from ogive.estimation.options import leanings
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.quadrature import first_grid
+from ogive.estimation.request import Models, Request, responses_for, tied_names
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import Selection, select
 from ogive.estimation.shapes import reshaped, too_thin, widened
+from ogive.estimation.sharing import Free, Sharing
 from ogive.estimation.shortcuts import distinct_patterns
-from ogive.estimation.specification import Models, Specification, recipes_for, specify
+from ogive.estimation.specification import Specification, specify
 from ogive.estimation.starts import Sketch, best_solution
 from ogive.estimation.status import Review, priors_in_use, review
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import Estimation
 from ogive.estimation.wishes import Fixed, Priors
-from ogive.families.catalogue import Recipe, recipe_for
-from ogive.model.model import OK, Model
+from ogive.model.model import OK, HasModel, Model, model_of
 
 
 def fit(
@@ -50,6 +51,10 @@ def fit(
     tied: str | Sequence[str] = (),
     density: str = "normal",
     reference: Label | None = None,
+    free: Free = (),
+    invariance: str = "scalar",
+    anchors: Model | HasModel | None = None,
+    start: Model | HasModel | None = None,
     max_passes: int = 1000,
 ) -> Fit:
     """Fit an item response model by marginal maximum likelihood.
@@ -67,28 +72,49 @@ def fit(
         tied: Parameters that take one value in all items, such as "c".
         density: The trait's shape: "normal", "histogram", "ramsay", or "davidian-4" with any degree.
         reference: For grouped data, the group whose mean is 0. The default is the first in sorted order.
+        free: Items whose parameters differ between groups, or a dict such as `{"d": ["q1"]}` for only some
+            parameters. Each such item has a row for each group, named such as "q1 [female]".
+        invariance: What the groups share of the other items: "scalar" is everything, "metric" the slopes and
+            "configural" nothing. Only under "scalar" can their means be compared.
+        anchors: A model whose items keep their parameters, so that the fit lands on its scale. The trait's
+            mean and SD are then estimated.
+        start: A model to start from, which saves passes when it is close.
         max_passes: The most passes over the data from any one start.
     """
-    arguments = {name: _own_copy(value) for name, value in locals().items() if name != "data"}
+    anchors, start = (None if each is None else model_of(each) for each in (anchors, start))
+    tied, free = tied_names(tied), list(free) if isinstance(free, Iterator) else free
+    arguments = {name: _own_copy(value) for name, value in locals().items() if name not in ("data", "start")}
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape = density_for(density)
-    tied = arguments["tied"] = _names(tied)
-    responses, recipes = responses_for(data, model)
+    responses, recipes = responses_for(data, model, anchors)
+    sharing, known = Sharing.of(responses, invariance, free), anchors_among(responses, anchors)
+    if both := [name for name in known if name in sharing.kinds]:
+        raise ModelError(
+            f"An anchor is the same in every group, but {listing(both)} would differ. Leave such items "
+            'out of `free` or out of the anchors, and keep invariance="scalar".'
+        )
+    by_name = dict(zip(responses.items, recipes, strict=True))
+    request = Request(by_name, priors, fixed, tied, reference, sharing, known, start)
     with own_threads(), np.errstate(all="ignore"):
-        selection = select(responses, recipes)
-        specification = specify(responses, selection, recipes, priors, fixed, tied, reference)
-        likelihood, sampling = _likelihood(responses, selection, specification)
-        title = listing(dict.fromkeys(recipes[item].title for item in selection.items.tolist()))
-        title = "".join(f"shared-{name} " for name in tied) + title
-        answers = likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
+        selection = select(responses, recipes, known)
+        title = _title(request, [responses.items[item] for item in selection.items.tolist()])
+        weights = None if responses.row_weights is None else responses.row_weights[selection.rows]
+        answers = selection.cells, selection.tally, weights
+        origins: Ints = np.arange(len(selection.items))
+        if sharing.kinds:
+            responses, selection, origins = sharing.split(responses, selection)
+        specification = specify(responses, selection, request)
+        likelihood, sampling = likelihood_for(responses, selection, specification)
+        if not sharing.kinds:
+            answers = likelihood.indicators.cells, selection.tally, likelihood.indicators.weights
         loadings = structure.trait_loadings(*answers)
-        sketch = Sketch.of(likelihood.indicators, selection.tally, loadings)
+        sketch = Sketch.of(likelihood.indicators, selection.tally, loadings[origins])
         unordered = screening.unordered_codes(*answers, loadings) if sketch.means is None else []
         loadings = sketch.loadings
 
         with progress(f"Fitting the {title} model") as advance:
-            climb = partial(_climb, priors, max_passes, advance)
+            climb = partial(climb_from, priors, max_passes, advance)
             solution = best_solution(specification, sketch, partial(climb, likelihood))
             if (mirrored := _mirrored(likelihood, solution, sketch)) is not None:
                 solution = _added(solution, climb(likelihood, solution.parameters, mirrored))
@@ -115,6 +141,9 @@ def fit(
         method += (
             f", the trait's shape estimated as {'an' if shape.title[0] in 'aeiou' else 'a'} {shape.title},"
         )
+    if known:
+        notes.append(f"Held at the anchors' values, which set the scale: {listing(known)}.")
+        method += f" with {counted(len(known), 'anchor item')} held fixed,"
     if used_priors:
         notes.append(f"Priors used: {listing(used_priors)}.")
         method += f" with the priors {listing(used_priors)}"
@@ -124,43 +153,16 @@ def fit(
     return Fit(calibrated, responses, tuple(notes), used_priors, estimation, arguments)
 
 
-def responses_for(data: Any, model: Models) -> tuple[Responses, list[Recipe]]:
-    """The responses as `model` explains them, by option where it assumes no order, and each item's recipe."""
-    asked = model.values() if isinstance(model, Mapping) else [model]
-    unordered = not all(recipe_for(each, binary=True).family.ordered for each in asked)
-    responses = read(data, unordered=True) if unordered else read(data)
-    responses = responses.scored or responses
-    recipes = recipes_for(responses, model)
-    by_name = dict(zip(responses.items, recipes, strict=True))
-    if misread := [name for name in responses.unordered if by_name[name].family.ordered]:
-        raise ModelError(
-            f"The options of {listing(misread)} have no order, which the {by_name[misread[0]].title} model "
-            "needs. Use the nominal model for them, list their labels in order in `codes`, or give a `key`."
-        )
-    if unordered:
-        responses = responses.by_option([name for name in by_name if not by_name[name].family.ordered])
-    for name, coding in zip(responses.items, responses.codings, strict=True):
-        # Codes from 0 are scores, of which a skip may well earn the lowest.
-        numbered = len(coding.labels) > 2 and not coding.points and coding.labels != coding.scores
-        if coding.skips.wrong and numbered and not by_name[name].family.ordered:
-            raise ModelError(
-                f"A skipped answer to {name} would count as choosing its lowest option, "
-                "as no option is right or wrong. Give a `key`, or leave skipped answers missing."
-            )
-    return responses, recipes
-
-
-def _names(tied: str | Sequence[str]) -> tuple[str, ...]:
-    names = [tied] if isinstance(tied, str) else tied
-    if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
-        raise ModelError(f'`tied` is {tied!r}, but must name parameters, such as "c" or ["c", "u"].')
-    return tuple(sorted({name.strip().lower() for name in names}))
+def _title(request: Request, names: Sequence[str]) -> str:
+    estimated = [name for name in names if name not in request.anchors] or names
+    title = listing(dict.fromkeys(request.recipes[name].title for name in estimated))
+    return "".join(f"shared-{name} " for name in request.tied) + title
 
 
 def _own_copy(argument: Any) -> Any:
     """Later edits to the caller's dicts and series must not change what a fit says it was asked."""
-    if not callable(getattr(argument, "items", None)):
-        return argument
+    if isinstance(argument, Model) or not callable(getattr(argument, "items", None)):
+        return list(argument) if isinstance(argument, list) else argument
     return {key: _own_copy(value) for key, value in argument.items()}
 
 
@@ -188,7 +190,7 @@ def _model(data: Responses, selection: Selection, found: Review, title: str, met
     )
 
 
-def _likelihood(
+def likelihood_for(
     data: Responses, selection: Selection, specification: Specification
 ) -> tuple[Likelihood, Sampling | None]:
     cells, rows = selection.cells, selection.rows
@@ -219,7 +221,7 @@ def _mirrored(likelihood: Likelihood, solution: Solution, sketch: Sketch) -> Flo
     return mirrored if same_priors and (mirrored == values)[~parameters.free].all() else None
 
 
-def _climb(
+def climb_from(
     priors: Priors,
     max_passes: int,
     report: Callable[[float], None],

@@ -68,6 +68,12 @@ class Parameters:
         return (self.leader[:, None] == shared).astype(float)
 
     @cached_property
+    def common(self) -> Bools:
+        """For each cell, whether it is fixed or tied to other items, and not just to its own versions."""
+        sharers = np.bincount(self.leader[self.free], minlength=len(self.leader))
+        return ~self.free | (sharers[self.leader] > self.sections[-1].n_rows)
+
+    @cached_property
     def moving(self) -> list[bool]:
         """For each section, whether anything in it is free."""
         return [bool(self.free[section.span].any()) for section in self.sections]

@@ -14,12 +14,14 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.data.responses import Responses
+from ogive.data.versions import joined, sources
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
 from ogive.estimation.shapes import too_thin
+from ogive.estimation.sharing import Sharing
 from ogive.estimation.uncertainty import Estimation
 from ogive.families.base import LOGGED, Family
 from ogive.model.model import Model
@@ -99,8 +101,12 @@ class Fit(Displayable):
 
     @property
     def latent(self) -> pd.DataFrame:
-        """The trait's mean and SD in each group. `intervals` has their standard errors."""
-        return self.model.latent
+        """The trait's mean and SD in each group. Among groups or on anchors, they have standard errors."""
+        table = self.model.latent
+        if len(table) == 1 and self.arguments["anchors"] is None:
+            return table
+        errors = self.estimation.errors("d")[-1]
+        return table.assign(se_mean=errors[:, 0], se_sd=errors[:, 1])
 
     @property
     def shape_test(self) -> dict[str, float]:
@@ -198,12 +204,22 @@ class Fit(Displayable):
         from ogive.estimation.fitting import fit
 
         responses = (self.data.scored or self.data) if data is None else read(data)
-        responses = responses if items is None else responses.only(items)
-        gone = set(self.data.items) - set(responses.items)
+        if items is not None:
+            names = [items] if isinstance(items, str) else list(items)
+            responses = (responses if set(names) <= set(responses.items) else joined(responses)).only(names)
+        gone = set(sources(self.data.items, self.data.codings)) - set(
+            sources(responses.items, responses.codings)
+        )
         arguments = dict(self.arguments, model=_without(self.arguments["model"], gone))
         for name in "priors", "fixed":
             if isinstance(asked := arguments[name], Mapping):
                 arguments[name] = {parameter: _without(wish, gone) for parameter, wish in asked.items()}
+        if gone and arguments["free"]:
+            kinds = Sharing.of(joined(self.data), "scalar", arguments["free"]).kinds
+            arguments["free"] = {
+                kind: [item for item in kinds.keys() - gone if kind in kinds[item]]
+                for kind in set().union(*kinds.values())
+            }
         return fit(responses, **arguments | changes)
 
     def document(self) -> Document:

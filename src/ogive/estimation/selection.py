@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.data import screening, structure
-from ogive.data.cells import Cells, from_entries
+from ogive.data.cells import Cells
 from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
-from ogive.errors import DataError, ModelError
+from ogive.errors import DataError
 from ogive.families.catalogue import Recipe
 
 
@@ -26,6 +26,10 @@ class Selection:
     cells: Cells
     tally: Floats
     """(items, scores) under the row weights."""
+    categories: Bools
+    """(items, scores) those to be modelled."""
+    seen: Bools | None
+    """(items, groups) whether anyone in a group answered an item."""
     reasons: dict[int, str]
     """The status of each item that is left out, has a copy or looks miskeyed."""
     notes: tuple[str, ...]
@@ -35,10 +39,11 @@ class Selection:
     """Those of the notes and cautions that bear on any analysis, not just on a fit."""
 
 
-def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
+def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[str] = ()) -> Selection:
     """Leave out items that do not vary, copies of items, and items that nothing links to the rest.
 
-    The items' `recipes` say which of those that are cut off can be fitted all the same.
+    The items' `recipes` say which of those that are cut off can be fitted all the same. Items whose
+    parameters are `known` need neither vary nor be linked.
     """
     names, tally = data.items, data.weighted_tally
     n_categories = np.count_nonzero(tally, axis=1)
@@ -54,9 +59,13 @@ def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
 
     empty = np.flatnonzero(n_categories == 0).tolist()
     leave_out(empty, ["no answers"] * len(empty), "that nobody answered")
-    constant = np.flatnonzero(n_categories == 1).tolist()
+    constant = [item for item in np.flatnonzero(n_categories == 1).tolist() if names[item] not in known]
     leave_out(constant, [_constant(data, item) for item in constant], "that everyone answered alike")
     copies = structure.copies(data.cells, data.tally)
+    copies = dict(
+        pair[::-1] if names[pair[0]] in known and names[pair[1]] not in known else pair
+        for pair in copies.items()
+    )
     leave_out(
         list(copies),
         [f"copy of {names[original]}: left out" for original in copies.values()],
@@ -77,7 +86,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
             item
             for block in small
             for item in block
-            if not (recipes and (recipes[item].fixed or recipes[item].tied))
+            if not (recipes and (recipes[item].fixed or recipes[item].tied)) and names[item] not in known
         ]
         leave_out(
             stray, ["not identified: cut off from the other items"] * len(stray), "cut off from the rest"
@@ -91,8 +100,6 @@ def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
             f"({listing(described, 4)}). They share a scale only if the persons who took each block have the "
             "same trait distribution; otherwise do not compare items or persons across blocks."
         )
-    if data.group is not None:
-        _require_linked_groups(data, rows, cells)
     for copy, original in copies.items():
         reasons.setdefault(original, f"has a copy, {names[copy]}")
     miskeyed, on_keys = screening.miskeyed(data)
@@ -105,7 +112,16 @@ def select(data: Responses, recipes: Sequence[Recipe] = ()) -> Selection:
     ]
     notes += screening.rare_categories(data, items[by_item]) + on_keys
     return Selection(
-        items, rows, cells, tally[items], reasons, tuple(notes), tuple(cautions), (*signs, *on_keys)
+        items,
+        rows,
+        cells,
+        tally[items],
+        tally[items] > 0,
+        _seen(data, rows, cells),
+        reasons,
+        tuple(notes),
+        tuple(cautions),
+        (*signs, *on_keys),
     )
 
 
@@ -127,17 +143,13 @@ def _without(data: Responses, left_out: dict[int, str]) -> tuple[Ints, Ints | sl
     return items, np.flatnonzero(present), cells.take_persons(np.flatnonzero(present))
 
 
-def _require_linked_groups(data: Responses, rows: Ints | slice, cells: Cells) -> None:
-    assert data.group is not None
-    labels = data.group.labels
-    persons, items, _ = cells.entries()
-    seen = np.zeros((cells.shape[1], len(labels)), dtype=bool)
-    seen[items, data.group.codes[rows][persons]] = True
-    links = np.nonzero(seen)
-    blocks = structure.blocks(from_entries(links[0], links[1], np.zeros(len(links[0]), np.int8), seen.shape))
-    if len(blocks) > 1:
-        raise ModelError(
-            f"In {data.group.name}, {listing(labels[group] for group in blocks[-1])} answered none of the "
-            "items that the other groups did, so nothing puts the groups on one scale. Add common items, "
-            "leave those persons out, or fit without groups."
-        )
+def _seen(data: Responses, rows: Ints | slice, cells: Cells) -> Bools | None:
+    if data.group is None:
+        return None
+    groups, seen = data.group.codes[rows], np.zeros((cells.shape[1], len(data.group.labels)), dtype=bool)
+    if cells.complete:
+        seen[:] = np.bincount(groups, minlength=seen.shape[1]) > 0
+    else:
+        persons, items, _ = cells.entries()
+        seen[items, groups[persons]] = True
+    return seen

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells
+from ogive.arrays import Bools, Floats, Ints
 from ogive.data.responses import Coding, Label, Responses
+from ogive.data.versions import sources
 from ogive.densities.normal import NormalDensity
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
+from ogive.estimation.anchoring import calibrated, known_trait, known_values
 from ogive.estimation.parameters import FIXED, Parameters, all_free
+from ogive.estimation.request import Request
 from ogive.estimation.runaway import SLOPE_LIMIT, with_weak_priors
 from ogive.estimation.selection import Selection
-from ogive.estimation.wishes import Fixed, Priors, Wishes, chosen_priors, kind_of, kinds_named, require_items
-from ogive.families.catalogue import Recipe, recipe_for
+from ogive.estimation.sharing import unlinked_groups
+from ogive.estimation.wishes import Wishes, chosen_priors, kind_of, kinds_named
+from ogive.families.catalogue import Recipe
 from ogive.families.coordinates import ByLocation
 from ogive.families.priors import Prior
 from ogive.families.term import Term
 from ogive.model.parts import EVERYONE, ItemSet, Trait
-
-Models: TypeAlias = str | Recipe | Mapping[str, str | Recipe]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,97 +40,142 @@ class Specification:
     parameters: Parameters
     fixed_values: Floats
     """For each cell, the value that it is fixed at, or NaN."""
+    given: Floats
+    """For each cell, its value in an earlier model, or NaN."""
 
 
-def recipes_for(data: Responses, model: Models) -> list[Recipe]:
-    """The model asked for each item."""
-    if isinstance(model, Mapping):
-        require_items(model, data.items, "model")
-        asked = [model.get(name, "auto") for name in data.items]
-    else:
-        asked = [model] * len(data.items)
-    wishes = [
-        (name if isinstance(name, Recipe) else str(name), max(coding.scores, default=0) <= 1)
-        for name, coding in zip(asked, data.codings, strict=True)
-    ]
-    recipes = {wish: recipe_for(wish[0], binary=wish[1]) for wish in set(wishes)}
-    return [recipes[wish] for wish in wishes]
-
-
-def specify(
-    data: Responses,
-    selection: Selection,
-    recipes: Sequence[Recipe],
-    priors: Priors,
-    fixed: Fixed | None,
-    tied: Sequence[str],
-    reference: Label | None,
-) -> Specification:
+def specify(data: Responses, selection: Selection, request: Request) -> Specification:
     """Lay out the parameter table. A dict of priors amends the priors of "auto"."""
+    priors, in_source = request.priors, sources(data.items, data.codings)
     if not isinstance(priors, Mapping) and priors not in ("auto", "none", "weak"):
         raise ModelError(f'priors={priors!r} is not known. Use "auto", "none", "weak" or a dict of priors.')
-    names = [data.items[item] for item in selection.items]
-    asked_priors = Wishes.of("priors", priors if isinstance(priors, Mapping) else {}, data.items)
-    asked_fixed = Wishes.of("fixed", {} if fixed is None else fixed, data.items)
-    asked_ties = Wishes.of("tied", dict.fromkeys(tied), data.items)
+    names, everyone = [in_source[item] for item in selection.items.tolist()], list(request.recipes)
+    asked_priors = Wishes.of("priors", priors if isinstance(priors, Mapping) else {}, everyone)
+    asked_fixed = Wishes.of("fixed", {} if request.fixed is None else request.fixed, everyone)
+    asked_ties = Wishes.of("tied", dict.fromkeys(request.tied), everyone)
     named = kinds_named(asked_priors, asked_fixed, asked_ties)
+    n_options = {
+        in_source[item]: data.n_options[name]
+        for item, name in enumerate(data.items)
+        if name in data.n_options
+    }
 
-    sets, terms, set_recipes = _item_sets(data, selection, recipes, named)
-    trait = _trait(data, reference)
+    sets, terms, recipes = _item_sets(data, selection, names, request, named)
+    trait = _trait(data, request.reference)
     parameters = all_free([*terms, trait.density], [*(len(each.items) for each in sets), len(trait.groups)])
-    leader, fixed_values = parameters.leader.copy(), np.full(len(parameters.leader), np.nan)
-    anchors = parameters.sections[-1].cells[
-        trait.reference, : 1 if any(each.fixed for each in set_recipes) else 2
-    ]
-    fixed_values[anchors] = (0.0, 1.0)[: len(anchors)]
-
-    ties: dict[Any, list[int]] = defaultdict(list)
-    for each, section, recipe in zip(sets, parameters.sections, set_recipes, strict=False):
+    fixed_values = np.full(len(parameters.leader), np.nan)
+    ties: dict[Any, list[int]] = defaultdict(list, enumerate(request.sharing.ties(names, sets, parameters)))
+    for each, section, recipe in zip(sets, parameters.sections, recipes, strict=False):
         slopes = section.cells[:, : each.family.n_slopes]
         parameters.lower[slopes], parameters.upper[slopes] = -SLOPE_LIMIT, SLOPE_LIMIT
         for name, cells in zip(section.term.names, section.cells.T, strict=True):
             fixed_values[cells] = recipe.fixed.get(name, np.nan)
             if kind_of(name) in recipe.tied:
                 ties[recipe, name, recipe.by_scale and section].extend(cells.tolist())
-    parameters.upper[parameters.sections[-1].cells[:, 1]] = SLOPE_LIMIT
     for wish in chain(*asked_fixed.placed(names, sets, parameters)):
-        fixed_values[wish.cell] = wish.number(parameters, data.n_options)
+        fixed_values[wish.cell] = wish.number(parameters, n_options)
     for wish in chain(*asked_ties.placed(names, sets, parameters)):
         ties[wish.label].append(wish.cell)
-    for joined in ties.values():
-        cells = np.array(sorted(joined))
-        cells = cells[np.isnan(fixed_values[cells])]
-        leader[cells] = cells[:1]
-    leader[~np.isnan(fixed_values)] = FIXED
-    parameters = replace(parameters, leader=leader)
+
+    given = known_values(request.anchors, [[name] for name in names], sets, parameters)
+    if request.anchors:
+        fixed_values = np.where(np.isnan(given), fixed_values, given)
+        parameters.lower[~np.isnan(given)], parameters.upper[~np.isnan(given)] = -np.inf, np.inf
+    else:
+        means, sds = parameters.sections[-1].cells.T
+        parameters.upper[sds] = SLOPE_LIMIT
+        fixed_values[means[trait.reference if request.sharing.level == "scalar" else slice(None)]] = 0.0
+        if not any(recipe.fixed for recipe in recipes):
+            fixed_values[sds[trait.reference]] = 1.0
+    parameters = _constrained(parameters, ties.values(), fixed_values)
+    if selection.seen is not None:
+        parameters = _on_one_scale(
+            data, selection.seen, request.sharing.level, sets, parameters, fixed_values
+        )
+    if request.start is not None:
+        versions = [(data.items[item], in_source[item]) for item in selection.items.tolist()]
+        given = known_values(calibrated(request.start), versions, sets, parameters)
+        given[parameters.sections[-1].cells] = known_trait(request.start.trait, trait)
 
     chosen = chosen_priors(asked_priors.placed(names, sets, parameters), parameters)
     if priors != "none":
-        given = {cell for cells in chosen.values() for cell in cells}
-        for cell, default in _family_priors(names, data.n_options, sets, parameters):
-            if cell not in given:
+        own = {cell for cells in chosen.values() for cell in cells}
+        for cell, default in _family_priors(names, n_options, sets, parameters):
+            if cell not in own:
                 chosen[default].append(cell)
     for prior, under in chosen.items():
         parameters = parameters if prior is None else parameters.with_prior(prior, np.array(under))
     if priors == "weak":
         parameters = with_weak_priors(parameters, sets, [np.arange(len(each.items)) for each in sets])
-    _require_identified(parameters, sets, len(trait.groups), selection.cells)
-    return Specification(sets, trait, parameters, fixed_values)
+    _require_identified(parameters, sets, selection)
+    return Specification(sets, trait, parameters, fixed_values, given)
+
+
+def _constrained(parameters: Parameters, ties: Iterable[list[int]], fixed_values: Floats) -> Parameters:
+    """The table with these cells tied, a later tie overruling an earlier, and a fixed value any tie."""
+    leader = parameters.leader.copy()
+    for joined in ties:
+        cells = np.array(sorted(joined))
+        cells = cells[np.isnan(fixed_values[cells])]
+        leader[cells] = cells[:1]
+    leader[~np.isnan(fixed_values)] = FIXED
+    return replace(parameters, leader=leader)
+
+
+def _on_one_scale(
+    data: Responses,
+    seen: Bools,
+    level: str,
+    sets: Sequence[ItemSet],
+    parameters: Parameters,
+    fixed_values: Floats,
+) -> Parameters:
+    """Refuse groups whose means or SDs nothing determines; under configural invariance, fix such SDs at 1."""
+    assert data.group is not None
+    labels, absent = data.group.labels, np.flatnonzero(~seen.any(axis=0))
+    if len(absent):
+        raise ModelError(
+            f"In {data.group.name}, {listing(labels[group] for group in absent)} answered none of the items "
+            "that can be fitted. Leave those persons out, or fit without groups."
+        )
+    for by_slopes in (False, True) if level == "scalar" else (True,):
+        if not len(apart := unlinked_groups(parameters, sets, seen, by_slopes=by_slopes)):
+            continue
+        if level != "configural":
+            raise ModelError(
+                f"In {data.group.name}, {listing(labels[group] for group in apart)} has no anchor: it "
+                f"shares no item's {'slope' if by_slopes else 'location'} with the other groups, so nothing "
+                "puts them on one scale. Add common items, or keep some out of `free`. With "
+                'invariance="configural" each group has a scale of its own.'
+            )
+        fixed_values[parameters.sections[-1].cells[:, 1]] = 1.0
+    return _constrained(parameters, (), fixed_values)
 
 
 def _item_sets(
-    data: Responses, selection: Selection, recipes: Sequence[Recipe], named: Mapping[str, set[str]]
+    data: Responses,
+    selection: Selection,
+    names: Sequence[str],
+    request: Request,
+    named: Mapping[str, set[str]],
 ) -> tuple[list[ItemSet], list[Term], list[Recipe]]:
     """Items that can be computed together, with the term that estimates them and their recipe.
 
     `named` has the kinds of parameter that the user constrains in each item, which must be plain cells.
     """
-    alike, used = defaultdict(list), selection.tally > 0
-    for place, (item, size) in enumerate(
-        zip(selection.items.tolist(), used.sum(axis=1).tolist(), strict=True)
+    alike: dict[Any, list[int]] = defaultdict(list)
+    used = selection.categories.copy()
+    if request.anchors:
+        used = np.pad(used, ((0, 0), (0, np.iinfo(np.int8).max + 1 - used.shape[1])))
+    for place, (item, name, size) in enumerate(
+        zip(selection.items.tolist(), names, used.sum(axis=1).tolist(), strict=True)
     ):
-        recipe, coding, kinds = recipes[item], data.codings[item], named.get(data.items[item], ())
-        if recipe.by_scale:
+        recipe, coding, kinds = request.recipes[name], data.codings[item], named.get(name, ())
+        if name in request.anchors:
+            old, row = request.anchors[name]
+            used[place, old.scores[row]] = True
+            alike[recipe, -old.family.n_categories, None, coding.points is not None].append(place)
+        elif recipe.by_scale:
             alike[recipe, max(coding.scores), recipe.coordinates, False].append(place)
         else:
             located = "b" in kinds and recipe.family.ordered
@@ -196,12 +242,17 @@ def degrees_of_freedom(sets: Sequence[ItemSet], n_groups: int) -> int:
     return n_groups * (math.prod(each.family.n_categories ** min(len(each.items), 64) for each in sets) - 1)
 
 
-def _require_identified(parameters: Parameters, sets: Sequence[ItemSet], n_groups: int, cells: Cells) -> None:
-    """The patterns of answers must have a degree of freedom for each parameter without a prior."""
+def _require_identified(parameters: Parameters, sets: Sequence[ItemSet], selection: Selection) -> None:
+    """The groups' patterns of answers must have a degree of freedom for each parameter with no prior."""
     unknowns = int(np.count_nonzero(~parameters.has_prior[parameters.leaders]))
-    freedom = degrees_of_freedom(sets, n_groups)
-    if not cells.complete and cells.answered.max() == 1:
-        freedom = n_groups * sum(each.scores[:, 1:].size for each in sets)
+    sizes = np.empty(len(selection.items))
+    for each in sets:
+        sizes[each.items] = each.family.n_categories
+    by_group = sizes[None] if selection.seen is None else np.where(selection.seen.T, sizes, 1)
+    if not selection.cells.complete and selection.cells.answered.max() == 1:
+        freedom = int((by_group - 1).sum())
+    else:
+        freedom = round((np.exp(np.log(by_group).sum(axis=1).clip(max=30)) - 1).sum())
     if unknowns > freedom:
         raise ModelError(
             f"The model is not identified: it has {unknowns} free parameters, but the answers to "

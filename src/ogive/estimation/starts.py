@@ -64,6 +64,8 @@ def best_solution(
     families = families or [each.family for each in specification.sets]
     start = starting_values(specification, families, sketch)
     solutions = [climb(parameters, start)]
+    if not np.isnan(specification.given).any():
+        return solutions[0]
 
     simpler, fixed_values, steadied = list(families), specification.fixed_values.copy(), parameters
     for place, (family, section) in enumerate(zip(families, parameters.sections, strict=False)):
@@ -95,7 +97,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         zip(specification.sets, families, parameters.sections, slope_cells, fixed, strict=False)
     ):
         shares, own = sketch.shares[place], sketch.loadings[each.items]
-        shared = ~parameters.free[cells] | parameters.ties[cells].any(axis=1)
+        shared = parameters.common[cells] & np.isnan(specification.given[cells])
         own = np.where(shared, max(own.mean(), 0.2), np.where(low[cells] >= 0, np.maximum(own, 0.1), own))
         start: Floats = np.empty(own_fixed.shape)
         start[:, : len(family.names)] = (
@@ -113,13 +115,21 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
                 start[:, 0], np.where(np.isnan(own_fixed[:, 0]), start[:, 0], own_fixed[:, 0])
             )
         start = section.term.from_plain(start)
-        if family.n_categories > 2 and family.ordered:
+        if family.n_categories > 2 and family.ordered and not np.isfinite(own_fixed).all():
             _keep_order(start[:, family.intercepts], own_fixed[:, family.intercepts])
         starts.append(start)
-    if parameters.free[parameters.sections[-1].cells[specification.trait.reference, 1]] and replaced_slopes:
+    mean_is_free, sd_is_free = parameters.free[parameters.sections[-1].cells[specification.trait.reference]]
+    if mean_is_free:
+        trait[:] = mean, sd = _among_anchors(specification, starts)
+        starts = [
+            each.term.rescaled(own, -mean / sd, 1 / sd)
+            for each, own in zip(parameters.sections, starts, strict=False)
+        ]
+    elif sd_is_free and replaced_slopes:
         trait[:, 1] = np.mean(replaced_slopes)
 
-    values = parameters.pooled(flattened([*starts, trait]))
+    values = flattened([*starts, trait])
+    values = parameters.pooled(np.where(np.isnan(specification.given), values, specification.given))
     for prior, cells in parameters.priors:
         values[cells[(values[cells] <= low[cells]) | (values[cells] >= high[cells])]] = prior.typical
     values = np.where(parameters.free, values[parameters.leader], specification.fixed_values)
@@ -138,6 +148,20 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
                 "(rising for a positive slope), and c must be below u, with both between 0 and 1."
             )
     return values
+
+
+def _among_anchors(specification: Specification, starts: Sequence[Floats]) -> tuple[float, float]:
+    """The trait's mean and SD on the anchors' scale, from their `starts` for a standard trait."""
+    lines = []
+    for each, start, fixed in zip(
+        specification.sets, starts, specification.parameters.split(specification.fixed_values), strict=False
+    ):
+        rows = ~np.isnan(fixed).any(axis=1)
+        lines.append(np.array([each.family.bends(own[rows]) for own in (start, fixed)]).reshape(4, -1))
+    slopes, intercepts, own_slopes, own_intercepts = np.hstack(lines)
+    sd = np.abs(slopes).mean() / np.abs(own_slopes).mean()
+    mean = own_slopes @ (intercepts - own_intercepts) / (own_slopes @ own_slopes)
+    return float(mean), float(max(sd, 0.3 / np.abs(own_slopes).mean()))
 
 
 def _keep_order(thresholds: Floats, fixed: Floats) -> None:

@@ -132,7 +132,7 @@ def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally:
     reverse, flats = [], []
     for each, section, counts in zip(found.sets, parameters.sections, point.counts, strict=False):
         slopes = section.cells[:, 0]
-        own = parameters.free[slopes] & ~parameters.ties[slopes].any(axis=1)
+        own = ~parameters.common[slopes]
         forced = ~own | parameters.has_prior[slopes]
         against = opposed[each.items] & each.family.ordered
         found.flat[each.items] = flat = _flat(each, found.trait, counts, point.grid.nodes, own)
@@ -168,7 +168,7 @@ def _mark_by_family(found: Review, parameters: Parameters, tally: Floats) -> Non
     )
     for place, (each, section) in enumerate(zip(found.sets, parameters.sections, strict=False)):
         answers = np.take_along_axis(tally[each.items], each.scores, axis=1)
-        if parameters.ties[section.cells[:, each.family.intercepts]].any():
+        if parameters.common[section.cells[:, each.family.intercepts]].any():
             answers[:] = answers.sum(axis=0)
         for flag in each.family.flags(each.values, answers, None if each.keyed is None else 1.0 * each.keyed):
             chosen[flag.status, flag.what, flag.advice][place] = flag.rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from ogive.errors import ModelError
 from ogive.families.base import Family
@@ -70,6 +71,15 @@ RECIPES = {
     )
 }
 FAMILIES = {recipe.family.key: recipe.family for recipe in RECIPES.values()}
+
+
+@cache
+def recipe_of(family: type[Family]) -> Recipe:
+    """The model that fixes and ties nothing in `family`, which may be a user's own."""
+    known = RECIPES.get(family.key)
+    return (
+        known if known and known.family is family else Recipe(family.key, family.key, family.key, "", family)
+    )
 
 
 def recipe_for(name: str | Recipe, *, binary: bool) -> Recipe:

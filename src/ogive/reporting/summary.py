@@ -15,7 +15,7 @@ from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted, listing
-from ogive.estimation.specification import recipes_for
+from ogive.estimation.request import recipes_for
 from ogive.families.catalogue import Recipe
 from ogive.families.glossary import SLOPE
 from ogive.model.model import OK

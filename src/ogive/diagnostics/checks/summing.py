@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ogive.data.scales import MAX_CATEGORIES
 from ogive.data.testlets import unfolded
 from ogive.diagnostics.checks.finding import Step
-from ogive.estimation.specification import recipes_for
+from ogive.estimation.request import recipes_for
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit

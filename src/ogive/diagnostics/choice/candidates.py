@@ -12,7 +12,7 @@ from ogive.data.responses import Responses
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.fitting import fit
-from ogive.estimation.specification import recipes_for
+from ogive.estimation.request import recipes_for
 from ogive.families.base import LOGGED
 from ogive.families.catalogue import FAMILIES, Recipe, recipe_for
 

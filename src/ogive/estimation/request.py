@@ -1,0 +1,90 @@
+"""What `fit` is asked for, checked and matched to the responses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ogive.data.reading import read
+from ogive.data.responses import Label, Responses
+from ogive.data.versions import joined, sources
+from ogive.display.text import listing
+from ogive.errors import ModelError
+from ogive.estimation.anchoring import Known, anchors_among, coded_as_anchors
+from ogive.estimation.sharing import Sharing
+from ogive.estimation.wishes import Fixed, Priors, require_items
+from ogive.families.catalogue import Recipe, recipe_for, recipe_of
+from ogive.model.model import Model
+
+Models: TypeAlias = str | Recipe | Mapping[str, str | Recipe]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Items are known here by their names in the source."""
+
+    recipes: Mapping[str, Recipe]
+    priors: Priors
+    fixed: Fixed | None
+    tied: tuple[str, ...]
+    reference: Label | None
+    sharing: Sharing
+    anchors: Known
+    start: Model | None
+
+
+def recipes_for(data: Responses, model: Models) -> list[Recipe]:
+    """The model asked for each item."""
+    if isinstance(model, Mapping):
+        names = sources(data.items, data.codings)
+        require_items(model, list(dict.fromkeys(names)), "model")
+        asked = [model.get(name, "auto") for name in names]
+    else:
+        asked = [model] * len(data.items)
+    wishes = [
+        (name if isinstance(name, Recipe) else str(name), max(coding.scores, default=0) <= 1)
+        for name, coding in zip(asked, data.codings, strict=True)
+    ]
+    recipes = {wish: recipe_for(wish[0], binary=wish[1]) for wish in set(wishes)}
+    return [recipes[wish] for wish in wishes]
+
+
+def responses_for(data: Any, model: Models, anchors: Model | None = None) -> tuple[Responses, list[Recipe]]:
+    """The responses as `model` explains them, by option where it assumes no order, and each item's recipe."""
+    asked = model.values() if isinstance(model, Mapping) else [model]
+    families = [
+        *(recipe_for(each, binary=True).family for each in asked),
+        *(type(each.family) for each in (anchors.sets if anchors else ())),
+    ]
+    unordered = not all(each.ordered for each in families)
+    responses = read(data, unordered=True) if unordered else read(data)
+    responses = joined(responses.scored or responses)
+    known = anchors_among(responses, anchors)
+    by_name = dict(zip(responses.items, recipes_for(responses, model), strict=True))
+    by_name |= {name: recipe_of(type(each.family)) for name, (each, _) in known.items()}
+    if misread := [
+        name for name in responses.unordered if by_name[name].family.ordered and name not in known
+    ]:
+        raise ModelError(
+            f"The options of {listing(misread)} have no order, which the {by_name[misread[0]].title} model "
+            "needs. Use the nominal model for them, list their labels in order in `codes`, or give a `key`."
+        )
+    if unordered:
+        responses = responses.by_option([name for name in by_name if not by_name[name].family.ordered])
+    for name, coding in zip(responses.items, responses.codings, strict=True):
+        # Codes from 0 are scores, of which a skip may well earn the lowest.
+        numbered = len(coding.labels) > 2 and not coding.points and coding.labels != coding.scores
+        if coding.skips.wrong and numbered and not by_name[name].family.ordered:
+            raise ModelError(
+                f"A skipped answer to {name} would count as choosing its lowest option, "
+                "as no option is right or wrong. Give a `key`, or leave skipped answers missing."
+            )
+    return coded_as_anchors(responses, anchors, known) if anchors else responses, list(by_name.values())
+
+
+def tied_names(tied: str | Sequence[str]) -> tuple[str, ...]:
+    names = [tied] if isinstance(tied, str) else tied
+    if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
+        raise ModelError(f'`tied` is {tied!r}, but must name parameters, such as "c" or ["c", "u"].')
+    return tuple(sorted({name.strip().lower() for name in names}))

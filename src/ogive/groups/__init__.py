@@ -1,0 +1,1 @@
+"""Groups and forms: invariance, differential item functioning, linking and equating."""
