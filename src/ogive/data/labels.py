@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Real
 
 import numpy as np
@@ -36,6 +36,14 @@ def parse_all(values: Label | Iterable[Label]) -> tuple[Label, ...]:
     """The labels that an option lists. One value stands for a list of one."""
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     return tuple(dict.fromkeys(label for label in map(parse, listed) if label is not None))
+
+
+def position_of(label: object, labels: Sequence[Label]) -> int | None:
+    """Where `label` stands among `labels`, however it is typed: '2', 2 and 2.0 are one label."""
+    for spelling in str, parse:
+        if (wanted := spelling(label)) is not None and wanted in (known := list(map(spelling, labels))):
+            return known.index(wanted)
+    return None
 
 
 def as_code(label: Label) -> int | None:

@@ -211,19 +211,8 @@ def _points(coding: Coding, scores: Ints) -> list[int]:
 
 def _trait(data: Responses, reference: Label | None) -> Trait:
     groups = (EVERYONE,) if data.group is None else data.group.labels
-    matches = [
-        place for place, group in enumerate(groups) if group == reference or str(group) == str(reference)
-    ]
-    if reference is not None and (data.group is None or not matches):
-        known = (
-            "the data have no groups; name their column with `group`"
-            if data.group is None
-            else f"the groups are {listing(groups)}"
-        )
-        raise ModelError(f"The reference group {reference!r} is not known: {known}.")
-    return Trait(
-        NormalDensity(), np.tile([0.0, 1.0], (len(groups), 1)), groups, 0 if reference is None else matches[0]
-    )
+    trait = Trait(NormalDensity(), np.tile([0.0, 1.0], (len(groups), 1)), groups)
+    return replace(trait, reference=trait.position(reference))
 
 
 def _family_priors(

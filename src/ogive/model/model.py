@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Bools, Floats
 from ogive.data.responses import Coding, Label
+from ogive.data.versions import sources
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -38,7 +39,7 @@ OK = "ok"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Displayable):
-    """A calibrated test."""
+    """A calibrated test. Where items differ by group, the whole test's curves are the reference group's."""
 
     title: str
     """What it is called in prose, such as "2PL" or "graded response"."""
@@ -77,6 +78,38 @@ class Model(Displayable):
         from ogive.model.published import from_items
 
         return from_items(table, metric, family, mean, sd, lowest)
+
+    def in_group(self, label: Label | None = None) -> Model:
+        """The test as one group takes it, by default the reference group.
+
+        It has that group's mean and SD, and its version of each item under the item's own name.
+        """
+        trait, own = self.trait.in_group(label), sources(self.names, self.codings)
+        taken = np.array([not each.version or each.version.group in trait.groups for each in self.codings])
+        kept, places = np.flatnonzero(taken).tolist(), taken.cumsum() - 1
+        sets = [each.take(np.flatnonzero(taken[each.items])) for each in self.sets]
+        return replace(
+            self,
+            names=tuple(own[item] for item in kept),
+            codings=tuple(replace(self.codings[item], version=None) for item in kept),
+            sets=tuple(replace(each, items=places[each.items]) for each in sets if len(each.items)),
+            trait=trait,
+            status=tuple(self.status[item] for item in kept),
+            locations_meaningful=self.locations_meaningful[taken],
+            wording={
+                own[item]: self.wording[self.names[item]] for item in kept if self.names[item] in self.wording
+            },
+        )
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether some item has parameters by group."""
+        return any(coding.version for coding in self.codings)
+
+    @cached_property
+    def _form(self) -> tuple[ItemSet, ...]:
+        """The items that add up to the test: nobody takes two versions of one."""
+        return self.in_group().sets if self.has_versions else self.sets
 
     @property
     def items(self) -> pd.DataFrame:
@@ -144,7 +177,7 @@ class Model(Displayable):
 
     def information(self, theta: ArrayLike) -> Floats:
         """The test's Fisher information, in the shape of `theta`."""
-        return curves.along(partial(curves.information, self.sets), theta, self.sets)
+        return curves.along(partial(curves.information, self._form), theta, self.sets)
 
     def item_information(self, theta: ArrayLike) -> Floats:
         """(theta, items) each item's Fisher information; 0 if it has no estimates."""
@@ -157,12 +190,12 @@ class Model(Displayable):
 
     def expected_score(self, theta: ArrayLike) -> Floats:
         """The expected total, counting scores from 0 or one point for a key, in the shape of `theta`."""
-        return curves.along(partial(curves.expected_score, self.sets), theta, self.sets)
+        return curves.along(partial(curves.expected_score, self._form), theta, self.sets)
 
     def peak_information(self) -> tuple[float, float]:
         """The theta at which the test is most informative, and its information there."""
         place, height = curves.peaks(
-            lambda at: curves.information(self.sets, at)[None], self.sets, self.trait
+            lambda at: curves.information(self._form, at)[None], self._form, self.trait
         )
         return float(place[0]), float(height[0])
 
@@ -177,7 +210,7 @@ class Model(Displayable):
 
     def reliability(self) -> float:
         """Marginal reliability: the population's mean of I / (I + 1), on a unit-SD trait."""
-        return curves.marginal_reliability(self.sets, self.trait)
+        return curves.marginal_reliability(self._form, self.trait)
 
     def crossings(self, item1: str, item2: str) -> pd.DataFrame:
         """One row for each theta at which two items' curves cross, with the population on either side."""

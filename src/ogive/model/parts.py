@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.data.labels import position_of, shown
 from ogive.data.responses import Label
 from ogive.densities.base import Density
 from ogive.densities.grid import spacing_for
 from ogive.densities.normal import NormalDensity
+from ogive.display.text import listing
+from ogive.errors import ModelError
 from ogive.families.base import Family
 
 EVERYONE = "all"
@@ -82,6 +85,20 @@ class Trait:
     @property
     def sds(self) -> Floats:
         return self.values[:, 1]
+
+    def position(self, label: Label | None) -> int:
+        """The row of a group, or of the reference group for None."""
+        row = self.reference if label is None else position_of(label, self.groups)
+        if row is None:
+            known = f"The groups are {listing(map(shown, self.groups))}"
+            none = "There are no groups: name their column with `group` when fitting"
+            raise ModelError(f"The group {shown(label)} is not known. {known if self.groups[1:] else none}.")
+        return row
+
+    def in_group(self, label: Label | None = None) -> Trait:
+        """One group's distribution alone."""
+        row = self.position(label)
+        return replace(self, values=self.values[[row]], groups=(self.groups[row],), reference=0)
 
 
 def needed_spacing(

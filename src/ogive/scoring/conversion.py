@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.data.labels import parse, shown
+from ogive.data.labels import shown
 from ogive.data.responses import Label
-from ogive.display.text import counted, listing
+from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.passes import normalise
 from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
-from ogive.model.parts import Trait
 from ogive.model.totals import log_total_shares
 from ogive.scoring.posterior import scoring_grid
 from ogive.scoring.sums import check_total, describe_total, label_offset, total_range
@@ -38,9 +37,9 @@ def score_table(
     """
     import pandas as pd
 
-    model = model_of(fit)
-    trait, (centre, spread) = model.trait, _scale(scale)
-    row, (_, highest) = _position(trait, group), total_range(model)
+    whole, (centre, spread) = model_of(fit), _scale(scale)
+    model, trait = whole.in_group(group), whole.trait
+    row, (_, highest) = trait.position(group), total_range(model)
     if highest > MOST_POINTS:
         raise ModelError(
             f"These items add up to {highest:,} points, and a score table stops at {MOST_POINTS:,}. Make one "
@@ -56,7 +55,7 @@ def score_table(
     shares /= shares.sum()
     theta = joint @ grid.theta
     se = np.sqrt((joint * (grid.theta - theta[:, None]) ** 2).sum(axis=1))
-    unit = spread / model.reference_sd
+    unit = spread / whole.reference_sd
     table = pd.DataFrame(
         {
             "theta": theta,
@@ -90,13 +89,3 @@ def _scale(scale: Any) -> tuple[float, float]:
             f"The scale is {scale!r}, but must be T, or a mean and a positive SD such as 100,15."
         )
     return centre, spread
-
-
-def _position(trait: Trait, group: Label | None) -> int:
-    if group is None:
-        return trait.reference
-    labels = [parse(label) for label in trait.groups]
-    if parse(group) not in labels:
-        known = f"Its groups are {listing(map(shown, trait.groups))}" if labels[1:] else "It has no groups"
-        raise ModelError(f"The model has no group {shown(group)}. {known}.")
-    return labels.index(parse(group))
