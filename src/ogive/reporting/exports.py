@@ -13,6 +13,7 @@ import pandas as pd
 from ogive import __version__
 from ogive.data.labels import guard_formula
 from ogive.diagnostics.checks.finding import FIELDS
+from ogive.reporting.forms import source_of
 
 if TYPE_CHECKING:
     from ogive.diagnostics.checks.result import Checks
@@ -36,7 +37,6 @@ def json_text(record: object) -> str:
 
 
 def fit_record(fit: Fit) -> dict[str, Any]:
-    data = fit.data
     return {
         "ogive": __version__,
         "model": fit.title,
@@ -46,7 +46,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
         "converged": fit.converged,
         "passes": fit.passes,
         "n_persons": fit.n_persons,
-        "n_items": len(data.items),
+        "n_items": len(set(source_of(fit.model).values())),
         "n_params": fit.n_params,
         "loglik": fit.loglik,
         "aic": fit.aic,

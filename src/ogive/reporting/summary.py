@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ogive.data.versions import joined
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
@@ -18,8 +20,8 @@ from ogive.display.text import counted, listing
 from ogive.estimation.request import recipes_for
 from ogive.families.catalogue import Recipe
 from ogive.families.glossary import SLOPE
-from ogive.model.model import OK
-from ogive.reporting import totals
+from ogive.model.model import OK, Model
+from ogive.reporting import forms, totals
 from ogive.reporting.quantities import Quantity, quantities
 from ogive.reporting.sections.prose import capital
 from ogive.scoring.cuts import classification
@@ -53,6 +55,16 @@ class Summary(Displayable):
         if titles[np.isfinite(self.fit.model.slopes)].nunique() > 1:
             items.insert(0, "model", titles)
         return items
+
+    @cached_property
+    def form(self) -> Model:
+        """What every figure of the whole test describes."""
+        return forms.form(self.fit.model)
+
+    def n_items(self, names: Iterable[str] | None = None) -> int:
+        """How many items these rows, or all, stand for. An item's versions count once."""
+        sources = forms.source_of(self.fit.model)
+        return len({sources.get(name, name) for name in (sources if names is None else names)})
 
     @cached_property
     def recipes(self) -> list[Recipe]:
@@ -99,22 +111,22 @@ class Summary(Displayable):
 
     @cached_property
     def reliability(self) -> dict[str, float]:
-        return {"marginal": self.fit.model.reliability(), "empirical": empirical_reliability(self.scores)}
+        return {"marginal": self.form.reliability(), "empirical": empirical_reliability(self.scores)}
 
     @cached_property
     def peak(self) -> dict[str, float]:
-        theta, information = self.fit.model.peak_information()
+        theta, information = self.form.peak_information()
         return {
             "theta": theta,
             "information": information,
-            "se": float(self.fit.model.standard_error([theta])[0]),
+            "se": float(self.form.standard_error([theta])[0]),
         }
 
     @cached_property
     def precision(self) -> pd.DataFrame:
         """The standard error at the trait's mean, and 1 and 2 SDs either side of it."""
         theta = self._trait["mean"] + self._trait["sd"] * np.arange(-2, 3)
-        return pd.DataFrame({"se": self.fit.model.standard_error(theta)}, index=pd.Index(theta, name="theta"))
+        return pd.DataFrame({"se": self.form.standard_error(theta)}, index=pd.Index(theta, name="theta"))
 
     @cached_property
     def attention(self) -> dict[str, list[str]]:
@@ -139,8 +151,8 @@ class Summary(Displayable):
 
     def document(self) -> Document:
         fit = self.fit
-        persons, items = counted(fit.n_persons, "person"), counted(len(fit.data.items), "item")
-        flagged = len({name for names in self.attention.values() for name in names})
+        persons, items = counted(fit.n_persons, "person"), counted(self.n_items(), "item")
+        flagged = self.n_items(name for names in self.attention.values() for name in names)
         return Document(
             [
                 Heading(f"{capital(fit.title)} model: {persons}, {items}"),
@@ -179,13 +191,15 @@ class Summary(Displayable):
             f"{se:.2f} at {theta:z.1f}" if se < 10 else f"over 10 at {theta:z.1f}"
             for theta, se in self.precision["se"].items()
         )
-        scope = "" if self.fit.data.cells.complete else ", if all items are answered"
+        scope = "" if joined(self.fit.data).cells.complete else ", if all items are answered"
+        trait = self.fit.model.trait
+        where = f" in group {trait.groups[trait.reference]}" * (len(trait.groups) > 1)
         return [
-            "Reliability: {marginal:.2f} marginal (all items), {empirical:.2f} empirical (EAP).".format(
-                **self.reliability
+            "Reliability: {marginal:.2f} marginal (all items{0}), {empirical:.2f} empirical (EAP).".format(
+                where, **self.reliability
             ),
             f"Most precise at theta = {self.peak['theta']:z.2f} (standard error {self.peak['se']:.2f}). "
-            f"The trait has mean {self._trait['mean']:z.2f} and SD {self._trait['sd']:.2f}.",
+            f"The trait has mean {self._trait['mean']:z.2f} and SD {self._trait['sd']:.2f}{where}.",
             f"Standard error by theta{scope}: {errors}.",
         ]
 

@@ -12,6 +12,7 @@ from ogive.data.screening import REVERSED
 from ogive.display.text import listing
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.status import COLLAPSED
+from ogive.reporting.forms import form
 from ogive.reporting.plot.places import summable
 from ogive.scoring.conversion import score_table
 from ogive.scoring.sums import total_range
@@ -41,7 +42,7 @@ def unordered(fit: Fit) -> list[str]:
 
 def table(fit: Fit) -> pd.DataFrame | str:
     """`score_table`, or a sentence on why it would mislead or be too long."""
-    model, answered = fit.model, fit.data.cells.answered
+    model, answered = form(fit.model), fit.data.cells.answered
     if not fit.converged:
         return "Estimation did not converge."
     if model.reference_sd < COLLAPSED:

@@ -15,6 +15,7 @@ from ogive.data.choices import labels_scored
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
+from ogive.reporting.forms import anchored
 from ogive.reporting.plot.canvas import (
     BLUE,
     COLOURS,
@@ -37,6 +38,7 @@ from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.subject import MANY, MOST_HIGHLIGHTED, Names, Source, Subject
 
 _MOST_NAMED = 50
+_DAGGER = "\N{DAGGER}"
 _TITLES = {"a": "Slope", "b": "Location", "c": "Lower asymptote", "u": "Upper asymptote", "s": "Exponent"}
 _MARKERS = "osDPXph"
 
@@ -69,10 +71,11 @@ def estimates(
     if ax is not None and len(panels) > 1:
         raise ModelError(f'`ax` holds one panel. Choose among {listing(panels)}, as in parameter="a".')
     marked, named = subject.highlighted(highlight), len(subject) <= _MOST_NAMED
+    held = set(anchored(fit) if isinstance(fit, Fit) else ()).intersection(subject.names)
     pitch = min(max(18, 8 * max(table.shape[2] for table in tables.values())), (TALLEST - 66) / len(subject))
     points = min(SMALL, 0.8 * pitch)
     names = subject.labels(110 if named else 60) if len(subject) <= MANY else []
-    left = 16 + max(width(name, points) for name in names) if named else 26
+    left = 16 + 4 * bool(held) + max(width(name, points) for name in names) if named else 26
     height = 66 + pitch * max(len(subject), 2) if named else 300
     with sheet(ax, height, left=left, bottom=46, top=20) as ax:
         beyond = 0
@@ -97,7 +100,7 @@ def estimates(
                 _point_out(panel, table[0, rows], rows, marked[:MOST_HIGHLIGHTED], names)
         if named:
             for row, name in enumerate(names):
-                text, colour = starred(name, row in marked)
+                text, colour = starred(name + _DAGGER * (subject.names[row] in held), row in marked)
                 write(
                     ax, 0, row, text, ax.get_yaxis_transform(), (-4, 0), ha="right", color=colour, size=points
                 )
@@ -136,6 +139,7 @@ def estimates(
             "Filled marks are keys, and open ones distractors."
             * bool(OPTIONS in panels and subject.keyed.any()),
             STAR * bool(named and len(marked)),
+            f"Anchors{', marked by a dagger,' * named} were held fixed and have no interval." * bool(held),
             "Each panel is sorted by its own estimates." * (not named),
             "Labels pick out some flagged items." * bool(not named and names and len(marked)),
             f"It shows up to {MANY} items, at even steps of rank." * (len(subject) > MANY),

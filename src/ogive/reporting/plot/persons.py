@@ -112,7 +112,12 @@ def score_against_total(fit: Source, *, scores: pd.DataFrame | None = None, ax: 
     subject = Subject.of(fit)
     theta, weights, kept = scored(fit, scores)
     totals, possible = _totals(fit, subject)[:, kept]
-    complete, top = possible == subject.tops.sum(), int(subject.tops.sum())
+    groups = fit.model.trait.groups if fit.model.has_versions else ()
+    tops = np.array(
+        [Subject.of(fit.model.in_group(label)).tops.sum() for label in groups] or [subject.tops.sum()]
+    )
+    own = fit.data.group.codes[kept] if groups and fit.data.group else 0
+    complete, top = possible == tops[own], int(tops.max())
     title, step, caveat = "Total score", -(-top // _MOST_TOTALS), ""
     if weights[complete].sum() < _MOSTLY * weights.sum():
         totals, top, step = 100 * totals / possible, 100, 2

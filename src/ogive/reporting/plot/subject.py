@@ -20,6 +20,7 @@ from ogive.model import curves
 from ogive.model.model import OK, Model, model_of
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item
+from ogive.reporting.forms import form, source_of
 from ogive.reporting.plot import places
 from ogive.reporting.plot.lettering import shortened
 
@@ -57,6 +58,20 @@ class Subject:
             reasons = listing(f"{model.names[item]} ({model.status[item]})" for item in asked)
             raise ModelError(f"There are no estimates to draw for {reasons}. Choose other items.")
         return cls(model, positions, len(asked))
+
+    @classmethod
+    def of_test(cls, source: Source, items: Names = None) -> Subject:
+        """For figures that add items up: the reference group's form, unless `items` names versions."""
+        model = model_of(source)
+        named = (
+            ()
+            if items is None
+            else [items]
+            if isinstance(items, str) or not isinstance(items, Iterable)
+            else items
+        )
+        versions = {name for name, coding in zip(model.names, model.codings, strict=True) if coding.version}
+        return cls.of(model if versions.intersection(named) else form(model), items)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -279,9 +294,16 @@ def densities(trait: Trait, theta: Floats) -> Floats:
 
 
 def _positions(model: Model, items: str | Iterable[str], option: str) -> Ints:
-    """Those named outright in the order given, and then those that globs and ranges match."""
+    """Those named outright in the order given, and then those that globs and ranges match.
+
+    An item's name stands for all its versions.
+    """
     listed = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
     wanted, place = list(map(str, listed)), {name: position for position, name in enumerate(model.names)}
+    versions: dict[str, list[str]] = {item: [] for item in wanted if item not in place}
+    for name, item in source_of(model).items():
+        versions.get(item, []).append(name)
+    wanted = [name for item in wanted for name in versions.get(item) or [item]]
     names = dict.fromkeys(
         [*filter(place.__contains__, wanted), *select(model.names, wanted, option, noun="item")]
     )

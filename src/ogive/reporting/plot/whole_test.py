@@ -6,9 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ogive.data.versions import joined
 from ogive.estimation.result import Fit
 from ogive.model.curves import expected_score as expected_total
 from ogive.model.curves import population
+from ogive.model.model import model_of
 from ogive.model.parts import Trait
 from ogive.reporting.plot.canvas import (
     BLUE,
@@ -30,7 +32,7 @@ from ogive.reporting.plot.subject import Names, Source, Span, Subject
 
 def information(fit: Source, items: Names = None, *, span: Span = None, ax: Axes | None = None) -> Figure:
     """The test's information and, on a second axis, the conditional standard error 1 / sqrt(information)."""
-    subject = Subject.of(fit, items)
+    subject = Subject.of_test(fit, items)
     theta = subject.theta(span)
     each = subject.information(theta)
     total = each.sum(axis=0)
@@ -42,7 +44,7 @@ def information(fit: Source, items: Names = None, *, span: Span = None, ax: Axes
     worst = np.clip(1.1 * np.nanmax(usual, initial=0), 2.5 * least, 6 * least)
     with sheet(ax, left=48, right=46, top=20) as ax:
         frame(ax, TRAIT, "Test information", theta, (0, 1.08 * top))
-        band = _shade_population(ax, trait)
+        band = _shade_population(ax, model_of(fit).trait)
         lines = ax.plot(theta, total, color=BLUE, linewidth=2, label="Information")
         right = ax.twinx()
         right.set(ylabel="Standard error", ylim=(0, worst))
@@ -59,22 +61,30 @@ def information(fit: Source, items: Names = None, *, span: Span = None, ax: Axes
             band,
             cut,
             "The curves are for a person who answers every item."
-            * (isinstance(fit, Fit) and not fit.data.cells.complete),
+            * (isinstance(fit, Fit) and not joined(fit.data).cells.complete),
+            _whose(fit),
         )
 
 
 def expected_score(fit: Source, items: Names = None, *, span: Span = None, ax: Axes | None = None) -> Figure:
     """The total score that the model expects along the trait, with each item scored from 0."""
-    subject = Subject.of(fit, items)
+    subject = Subject.of_test(fit, items)
     theta, top = subject.theta(span), int(subject.tops.sum())
     with sheet(ax, 230, left=52) as ax:
         frame(ax, TRAIT, "Expected total score", theta, (0, 1.01 * top))
         ax.locator_params(axis="y", integer=True)
-        band = _shade_population(ax, subject.model.trait)
+        band = _shade_population(ax, model_of(fit).trait)
         ax.plot(theta, expected_total(subject.sets, theta), color=BLUE, linewidth=2)
         remark(ax, subject.doubt_of_total or subject.omission)
         scoring = f"Each item is scored from 0, and the highest total is {top:,}."
-        return finished(ax, scoring, band, subject.doubt_of_total, subject.omission)
+        return finished(ax, scoring, band, subject.doubt_of_total, subject.omission, _whose(fit))
+
+
+def _whose(fit: Source) -> str:
+    return (
+        "Items that differ between groups count in the reference group's version."
+        * model_of(fit).has_versions
+    )
 
 
 def _shade_population(ax: Axes, trait: Trait) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.data.responses import Responses
+from ogive.data.versions import joined
 from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.diagnostics.checks.checking import FEWEST_TO_PASS
 from ogive.diagnostics.checks.finding import Step
@@ -24,12 +25,13 @@ from ogive.diagnostics.classical import Classical, classical
 from ogive.display.document import Text
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
+from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
-from ogive.reporting import totals
+from ogive.reporting import forms, totals
 from ogive.reporting.plot.pictures import Chart, pictures
 from ogive.reporting.quantities import Quantity
-from ogive.reporting.sections.prose import series, typeset
+from ogive.reporting.sections.prose import series, some, typeset
 from ogive.reporting.summary import Summary
 
 MOST_LISTED = 200
@@ -75,6 +77,15 @@ class Analysis:
         return self.fit.data.scored or self.fit.data
 
     @cached_property
+    def whole(self) -> Responses:
+        """The answers with one column for each item, whatever versions it has."""
+        return joined(self.fit.data)
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        return Sharing.of(self.whole, self.fit.arguments["invariance"], self.fit.arguments["free"])
+
+    @cached_property
     def has_total(self) -> bool:
         """Whether every item's answers can be added up."""
         return not totals.unordered(self.fit)
@@ -115,7 +126,7 @@ class Analysis:
         if not self.has_total:
             return "They need scores, and options without a key or an order have none."
         try:
-            return classical(self.scored)
+            return classical(joined(self.scored))
         except OgiveError as error:
             return str(error)
 
@@ -193,9 +204,23 @@ class Analysis:
         cell = parameters.sections[-1].cells[trait.reference, trait.density.names.index(parameter)]
         return bool(parameters.free[cell])
 
+    @cached_property
+    def anchored(self) -> list[str]:
+        return forms.anchored(self.fit)
+
     @property
     def unit(self) -> str:
-        return "logits" if self.trait_is_free("sd") else "standard deviations of the trait"
+        if self.anchored:
+            return "the units of the anchors' scale"
+        return (
+            "logits" if self.trait_is_free("sd") else f"standard deviations of the trait{self._scale_group}"
+        )
+
+    @property
+    def _scale_group(self) -> str:
+        if len(self.fit.model.trait.groups) == 1:
+            return ""
+        return " in each group" if self.fit.model.trait.sds.std() == 0 else " in the reference group"
 
     @cached_property
     def answered(self) -> tuple[int, float]:
@@ -204,12 +229,14 @@ class Analysis:
         answered = data.cells.answered
         weights = (answered > 0) * (1.0 if data.counts is None else data.counts)
         median = np.searchsorted(np.bincount(answered, weights).cumsum(), weights.sum() / 2)
-        return int(median), float(1 - np.average(answered, weights=weights) / len(data.items))
+        return int(median), float(1 - np.average(answered, weights=weights) / self.summary.n_items())
 
     @property
     def partial(self) -> bool:
         """Whether the typical respondent took too little of the test for its information to apply."""
-        return self.answered[0] < totals.MOST_OF_THE_TEST * int(self.calibrated.sum())
+        return self.answered[0] < totals.MOST_OF_THE_TEST * self.summary.n_items(
+            self.calibrated.index[self.calibrated]
+        )
 
     @property
     def sd_ran_away(self) -> bool:
@@ -262,6 +289,10 @@ class Analysis:
         if 0 < len(wording) <= _LONGEST_QUOTED:
             return f"\N{LEFT DOUBLE QUOTATION MARK}{wording.removesuffix('.')}\N{RIGHT DOUBLE QUOTATION MARK}"
         return _called(item)
+
+    def counted(self, items: Iterable[str] | None = None) -> str:
+        """'eight items', of these rows or of all."""
+        return some(self.summary.n_items(items), "item")
 
     def listed(self, items: Iterable[str], limit: int = 6) -> Text:
         return series(map(_called, items), limit)

@@ -70,7 +70,7 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
     models = "models were" if len(analysis.recipes) > 1 else "model was"
     yield (
         f"The {fit.title} {models} fitted to the answers of {some(fit.n_persons, 'respondent')} to "
-        f"{some(len(fit.data.items), 'item')}."
+        f"{analysis.counted()}."
     )
     empirical = analysis.summary.reliability["empirical"]
     if analysis.no_precision:
@@ -117,10 +117,11 @@ def _rejection(rmsea: float, srmsr: float) -> str:
 
 
 def _measurement(analysis: Analysis) -> Iterator[Text]:
-    model, summary, sd = analysis.fit.model, analysis.summary, analysis.sd
-    group = " in the reference group" * (len(model.trait.groups) > 1)
+    model, summary, sd = analysis.summary.form, analysis.summary, analysis.sd
+    group = " in the reference group" * (len(analysis.fit.model.trait.groups) > 1)
+    scale = "the anchors' scale" if analysis.anchored else "the trait's scale"
     yield (
-        f"On the trait's scale ({THETA}), respondents{group} have a mean of {apa.number(analysis.mean)} and "
+        f"On {scale} ({THETA}), respondents{group} have a mean of {apa.number(analysis.mean)} and "
         f"a standard deviation of {apa.number(sd)}."
     )
     if analysis.partial:
@@ -199,9 +200,9 @@ def _attention(analysis: Analysis) -> Iterator[Part]:
     if not kinds:
         yield Paragraph("No item was flagged.")
         return
-    flagged = len({item for items in kinds.values() for item in items})
+    flagged = analysis.summary.n_items(item for items in kinds.values() for item in items)
     yield Paragraph(
-        f"The analysis flagged {part(flagged, len(analysis.fit.data.items))}. "
+        f"The analysis flagged {part(flagged, analysis.summary.n_items())}. "
         "A flag is a reason to read the item, and its content decides what to do."
     )
     frame = pd.DataFrame(

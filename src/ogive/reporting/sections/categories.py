@@ -26,12 +26,12 @@ _COMMON = 0.05
 def results(analysis: Analysis) -> Iterator[Text]:
     """For the results, in the past tense."""
     yield from _shared_thresholds(analysis)
-    total = len(analysis.fit.data.items)
+    total = analysis.summary.n_items()
     if disordered := analysis.marked("disordered steps"):
         yield say(
             "Steps were out of order in {} ({}), so some category was the likeliest answer at no level of "
             "the trait. The model allows this, and no categories were merged.",
-            part(len(disordered), total),
+            part(analysis.summary.n_items(disordered), total),
             analysis.listed(disordered),
         )
     if thin := analysis.marked("thin category"):

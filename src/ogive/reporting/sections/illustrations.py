@@ -8,6 +8,7 @@ from ogive.arrays import Ints
 from ogive.display import apa
 from ogive.display.document import Text
 from ogive.model.curves import chances
+from ogive.reporting.forms import in_form
 from ogive.reporting.plot.places import reordered
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import at, equal, say, some, worded
@@ -96,7 +97,7 @@ def crossing(analysis: Analysis) -> Iterator[Text]:
         shares[:, each.items] = (means - low) / np.maximum(high - low, 1)
         if not each.family.ordered:
             telling[each.items] = ~reordered(each) & (high > low)
-    sound = np.flatnonzero((table["a"] > 0) & telling & (shares[1] > shares[0]))
+    sound = np.flatnonzero((table["a"] > 0) & telling & in_form(model) & (shares[1] > shares[0]))
     binary = all(each.points.max() == 1 for each in model.sets)
     below, above = shares[:, sound]
     steep = np.argsort(below - above)[:_STEEPEST]

@@ -24,6 +24,7 @@ MOST_ON_PAPER = 500
 _MOST_SIDE_BY_SIDE = 4
 """With more parameters than this, standard errors go in parentheses to keep the table on the page."""
 _FLAT = say("The curve is too flat for *b* to be interpreted.")
+_ANCHOR = "An anchor: its values come from an earlier calibration, and were held fixed."
 _MARKS: dict[str, Text] = {
     "runaway": say("The curve is too steep for its slope to be estimated."),
     "reversed": "Scores run against the rest of the test.",
@@ -105,7 +106,11 @@ def table(analysis: Analysis) -> Table:
     frame["peak"] = estimates["peak"].map(apa.number)
 
     marks, specific = lettered(
-        [(_FLAT, analysis.unplaced), *((text, analysis.marked(mark)) for mark, text in _MARKS.items())]
+        [
+            (_ANCHOR, analysis.anchored),
+            (_FLAT, analysis.unplaced),
+            *((text, analysis.marked(mark)) for mark, text in _MARKS.items()),
+        ]
     )
     formats["item"] = lambda name: (name, marks(name))
     return Table(
@@ -176,6 +181,8 @@ def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Te
             )
     if analysis.trait_is_free("sd") and not analysis.sd_ran_away:
         yield say("The trait has {}.", equal(say("*SD*"), analysis.sd))
+    if fit.model.has_versions:
+        yield "An item that may differ between groups has a row for each, with the group in brackets."
     if fit.estimation.sampling is not None:
         yield "Standard errors allow for the sampling design."
     if fit.priors:

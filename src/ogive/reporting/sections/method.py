@@ -8,8 +8,9 @@ from ogive import __version__
 from ogive.data.responses import SKIP, Coding
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text, plain
+from ogive.estimation.sharing import Sharing
 from ogive.families.base import LOGGED
-from ogive.reporting import totals
+from ogive.reporting import forms, totals
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol
 from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some, worded
@@ -20,6 +21,7 @@ _GLOSSES = {
     "log_s": say("*s* is the exponent"),
     "spline": "the spline's coefficients shape the trait's distribution",
 }
+_FREED = {"every": "parameters", "a": "discriminations", "d": "intercepts"}
 _LEFT_OUT = {
     "constant": "everyone gave the same answer to {}",
     "no answers": "nobody answered {}",
@@ -37,7 +39,7 @@ def section(analysis: Analysis) -> Iterator[Part]:
 
 
 def _data(analysis: Analysis) -> Iterator[Text]:
-    data = analysis.fit.data
+    data = analysis.whole
     yield (
         f"The data were the answers of {some(data.n_persons, 'respondent')} to "
         f"{some(len(data.items), 'item')}{_formats(analysis)}."
@@ -72,13 +74,18 @@ def _data(analysis: Analysis) -> Iterator[Text]:
             "imputed, which assumes that answers were missing by design or at random."
         )
     reasons = [
-        say(template, analysis.listed(items) if len(items) < 4 else some(len(items), "item"))
+        say(template, analysis.listed(items) if len(items) < 4 else analysis.counted(items))
         for mark, template in _LEFT_OUT.items()
         if (items := analysis.marked(mark))
     ]
     if reasons:
-        kept = int(analysis.calibrated.sum())
-        yield say("The model covered {} of the items, because {}.", apa.spelled(kept), series(reasons))
+        kept = analysis.summary.n_items(analysis.calibrated.index[analysis.calibrated])
+        covered = (
+            f"{apa.spelled(kept)} of the items"
+            if kept < len(data.items)
+            else "some items in only some groups"
+        )
+        yield say("The model covered {}, because {}.", covered, series(reasons))
     if data.cluster is not None:
         clusters = some(len(data.cluster.labels), "cluster")
         yield f"Respondents were nested in {clusters} (the variable {data.cluster.name})."
@@ -87,7 +94,7 @@ def _data(analysis: Analysis) -> Iterator[Text]:
 
 
 def _testlets(analysis: Analysis) -> Iterator[Text]:
-    data = analysis.fit.data
+    data = analysis.whole
     members = {
         name: [part.name for part in each.parts]
         for name, each in zip(data.items, data.codings, strict=True)
@@ -112,7 +119,8 @@ def _reversed(coding: Coding) -> bool:
 
 
 def _formats(analysis: Analysis) -> str:
-    data, unordered = analysis.fit.data, set(totals.unordered(analysis.fit))
+    data, sources = analysis.whole, forms.source_of(analysis.fit.model)
+    unordered = {sources[name] for name in totals.unordered(analysis.fit)}
     sizes = defaultdict(list)
     for name, coding in zip(data.items, data.codings, strict=True):
         size = max(coding.scores, default=1) + 1
@@ -135,7 +143,7 @@ def _model(analysis: Analysis) -> Iterator[Text]:
     recipes = analysis.recipes
     models = [
         f"the {recipe.full_title} model ({'; '.join(filter(None, [recipe.acronym, recipe.source]))})"
-        + f" to {plain(analysis.listed(items)) if len(items) < 5 else some(len(items), 'item')}"
+        + f" to {plain(analysis.listed(items)) if len(items) < 5 else analysis.counted(items)}"
         * (len(recipes) > 1)
         for recipe, items in recipes.items()
     ]
@@ -179,8 +187,17 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
     else:
         yield f"The trait ({THETA}) was assumed to be normally distributed{' within groups' * bool(group)}."
     where = f" in the reference group ({group.name} = {trait.groups[trait.reference]})" if group else ""
-    free = analysis.trait_is_free
-    if not (free("mean") or free("sd")):
+    free, level = analysis.trait_is_free, analysis.sharing.level
+    where = " in every group" if level == "configural" else where
+    if held := analysis.anchored:
+        yield say(
+            "The parameters of {} ({}) were held at their values from an earlier calibration (Kim, 2006). "
+            "They set the scale, so the trait's mean and standard deviation were estimated{}.",
+            some(len(held), "anchor item"),
+            analysis.listed(held, 12),
+            " in every group" * bool(group),
+        )
+    elif not (free("mean") or free("sd")):
         yield f"The scale was set by fixing its mean at 0 and its standard deviation at 1{where}."
     elif not free("mean"):
         slopes = "every discrimination was fixed" if analysis.common_slope else "discriminations were fixed"
@@ -190,9 +207,34 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
     else:
         yield "The fixed item parameters set the scale, so its mean and standard deviation were estimated."
     if group and len(trait.groups) > 1:
+        yield from _sharing(analysis)
+
+
+def _sharing(analysis: Analysis) -> Iterator[Text]:
+    level, groups = analysis.sharing.level, some(len(analysis.fit.model.trait.groups), "group")
+    apart = "so the groups' means and scores cannot be compared."
+    if level == "configural":
+        yield f"The {groups} shared no item parameter (configural invariance), {apart}"
+        return
+    if level == "metric":
         yield (
-            f"Item parameters were held equal across the {some(len(trait.groups), 'group')}, and each other "
-            "group's mean and standard deviation were estimated."
+            f"Only the discriminations were held equal across the {groups} (metric invariance). Each other "
+            f"group's standard deviation was estimated and its mean fixed at 0, {apart}"
+        )
+    else:
+        others = ", and each other group's mean and standard deviation were estimated"
+        yield f"Item parameters were held equal across the {groups}{others * (not analysis.anchored)}."
+    freed = defaultdict(list)
+    for item, kinds in Sharing.of(analysis.whole, "scalar", analysis.fit.arguments["free"]).kinds.items():
+        named = sorted(_FREED.get(kind, f"values of {kind}") for kind in kinds)
+        freed["parameters" if "parameters" in named else " and ".join(named)].append(item)
+    if freed:
+        yield say(
+            "As an exception (partial invariance), each group had its own {}.",
+            joined(
+                (say("{} for {}", kind, analysis.listed(items, 12)) for kind, items in freed.items()),
+                ", and its own ",
+            ),
         )
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
 from ogive.estimation.fitting import fit
 from ogive.families.catalogue import RECIPES, Recipe
 from ogive.families.priors import Prior
+from ogive.model.model import Model
 from ogive.reporting.sections.analysis import Analysis
 
 _OPENING = 30
@@ -45,7 +46,7 @@ def reproduction(analysis: Analysis) -> Iterator[Part]:
     asked = [
         f"{name}={_source(value)}"
         for name, value in analysis.fit.arguments.items()
-        if value != defaults[name].default
+        if _source(value) != _source(defaults[name].default)
     ]
     yield Paragraph(
         f"With ogive {__version__} and the data read as before, this call gives the same results:"
@@ -59,6 +60,10 @@ def _source(value: object) -> str:
     """An argument of `ogive.fit` as Python."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_source(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, Model):
+        return "your_anchors"
+    if isinstance(value, Collection) and not isinstance(value, str | tuple):
+        return f"[{', '.join(map(_source, value))}]"
     if isinstance(value, Recipe):
         return repr(value.name) if RECIPES.get(value.name) is value else "your_family"
     return "ogive." * isinstance(value, Prior) + repr(

@@ -15,6 +15,9 @@ WORKS = {
     "Barton & Lord, 1981": "Barton, M. A., & Lord, F. M. (1981). *An upper asymptote for the three-parameter "
     "logistic item-response model* (Research Report No. RR-81-20). Educational Testing Service. "
     "https://doi.org/10.1002/j.2333-8504.1981.tb01255.x",
+    "Benjamini & Hochberg, 1995": "Benjamini, Y., & Hochberg, Y. (1995). Controlling the false discovery "
+    "rate: A practical and powerful approach to multiple testing. *Journal of the Royal Statistical "
+    "Society: Series B*, *57*(1), 289-300. https://doi.org/10.1111/j.2517-6161.1995.tb02031.x",
     "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators from complex "
     "surveys. *International Statistical Review*, *51*(3), 279-292. https://doi.org/10.2307/1402588",
     "Birnbaum, 1968": "Birnbaum, A. (1968). Some latent trait models and their use in inferring an "
@@ -32,6 +35,9 @@ WORKS = {
     "Cai & Monroe, 2014": "Cai, L., & Monroe, S. (2014). *A new statistic for evaluating item response "
     "theory models for ordinal data* (CRESST Report 839). National Center for Research on Evaluation, "
     "Standards, and Student Testing.",
+    "Candell & Drasgow, 1988": "Candell, G. L., & Drasgow, F. (1988). An iterative procedure for linking "
+    "metrics and assessing item bias in item response theory. *Applied Psychological Measurement*, *12*(3), "
+    "253-260. https://doi.org/10.1177/014662168801200304",
     "Christensen et al., 2017": "Christensen, K. B., Makransky, G., & Horton, M. (2017). Critical values for "
     "Yen's Q\N{SUBSCRIPT THREE}: Identification of local dependence in the Rasch model using residual "
     "correlations. *Applied Psychological Measurement*, *41*(3), 178-194. "
@@ -47,6 +53,9 @@ WORKS = {
     "Kang & Chen, 2008": "Kang, T., & Chen, T. T. (2008). Performance of the generalized "
     "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
     "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
+    "Kim, 2006": "Kim, S. (2006). A comparative study of IRT fixed parameter calibration methods. "
+    "*Journal of Educational Measurement*, *43*(4), 355-381. "
+    "https://doi.org/10.1111/j.1745-3984.2006.00021.x",
     "Kish, 1965": "Kish, L. (1965). *Survey sampling*. Wiley.",
     "Lord & Wingersky, 1984": "Lord, F. M., & Wingersky, M. S. (1984). Comparison of IRT true-score and "
     "equipercentile observed-score \N{LEFT DOUBLE QUOTATION MARK}equatings.\N{RIGHT DOUBLE QUOTATION MARK} "
@@ -61,6 +70,10 @@ WORKS = {
     "https://doi.org/10.1080/00273171.2014.911075",
     "McDonald, 1999": "McDonald, R. P. (1999). *Test theory: A unified treatment*. Lawrence Erlbaum "
     "Associates.",
+    "Meade, 2010": "Meade, A. W. (2010). A taxonomy of effect size measures for the differential functioning "
+    "of items and scales. *Journal of Applied Psychology*, *95*(4), 728-743. https://doi.org/10.1037/a0018966",
+    "Meredith, 1993": "Meredith, W. (1993). Measurement invariance, factor analysis and factorial "
+    "invariance. *Psychometrika*, *58*(4), 525-543. https://doi.org/10.1007/BF02294825",
     "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. "
     "*Psychometrika*, *51*(2), 177-195. https://doi.org/10.1007/BF02293979",
     "Muraki, 1992": "Muraki, E. (1992). A generalized partial credit model: Application of an EM algorithm. "
@@ -83,6 +96,9 @@ WORKS = {
     "*6*(2), 461-464. https://doi.org/10.1214/aos/1176344136",
     "Thissen, 1982": "Thissen, D. (1982). Marginal maximum likelihood estimation for the one-parameter "
     "logistic model. *Psychometrika*, *47*(2), 175-186.",
+    "Thissen et al., 1993": "Thissen, D., Steinberg, L., & Wainer, H. (1993). Detection of differential item "
+    "functioning using the parameters of item response models. In P. W. Holland & H. Wainer (Eds.), "
+    "*Differential item functioning* (pp. 67-113). Lawrence Erlbaum Associates.",
     "Thissen et al., 1995": "Thissen, D., Pommerich, M., Billeaud, K., & Williams, V. S. L. (1995). Item "
     "response theory for scores on tests including polytomous items with ordered responses. *Applied "
     "Psychological Measurement*, *19*(1), 39-49. https://doi.org/10.1177/014662169501900105",

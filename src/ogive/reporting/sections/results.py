@@ -162,6 +162,7 @@ def _precision(analysis: Analysis) -> Paragraph:
     )
     whole = "For a respondent who answered every item, t" if analysis.answered[1] else "T"
     sentences = [
+        "The following figures are for the reference group." * analysis.fit.model.has_versions,
         say(
             "{}est information peaked at {} at {}, where the standard error of measurement was {}.",
             whole,

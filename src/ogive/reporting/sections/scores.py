@@ -8,6 +8,7 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Heading, Part, Table, Text
+from ogive.reporting.forms import in_form
 from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.prose import (
@@ -79,10 +80,10 @@ def _conversion(analysis: Analysis, table: pd.DataFrame) -> Iterator[Text]:
     yield "A total needs an answer to every item, and counts each item's points from 0."
     if miskeyed := analysis.marked("likely miskeyed"):
         yield say("It uses the key as given, so check the key of {} first.", analysis.listed(miskeyed))
-    if not analysis.calibrated.all():
+    if (absent := ~analysis.calibrated & in_form(model)).any():
         yield say(
             "It leaves out {}, for want of estimates.",
-            analysis.listed(analysis.estimates.index[~analysis.calibrated]),
+            analysis.listed(analysis.estimates.index[absent]),
         )
     if analysis.total_suffices:
         yield "Under this model the total holds all that the answers say about the trait, so nothing is lost."

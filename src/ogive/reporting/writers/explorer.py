@@ -21,6 +21,7 @@ from ogive.display.text import printable
 from ogive.estimation.result import Fit
 from ogive.model.model import OK, Model
 from ogive.model.parts import ItemSet
+from ogive.reporting.forms import anchored, in_form
 from ogive.reporting.plot.places import divisions, out_of_order, summable, worth
 from ogive.reporting.writers.starts import starts
 from ogive.scoring.posterior import scoring_grid
@@ -48,7 +49,7 @@ def explorer_data(
     Of a bank too large for the page, it takes the items named `first` or with a status, and the most
     informative.
     """
-    model = fit.model
+    model, held = _one_form(fit.model), set(anchored(fit))
     sets, nodes, drawn = _what_fits(model, _ranked(model, first))
     theta = np.union1d(nodes.theta.round(12), drawn)
     density = model.density(theta)
@@ -59,7 +60,10 @@ def explorer_data(
     names = [model.names[position] for position, _ in items]
     points = _points(observed[observed["item"].isin(names)])
     for name, (_, item) in zip(names, items, strict=True):
-        item |= {"observed": points.get(name, []), "fit": _fit(statistics, name)}
+        item |= {
+            "observed": points.get(name, []),
+            "fit": ["anchor, held fixed"] * (name in held) + _fit(statistics, name),
+        }
     inside = {position for position, _ in items}
     others = [each.take(np.flatnonzero(~np.isin(each.items, list(inside)))) for each in model.sets]
     others = [each for each in others if len(each.items)]
@@ -73,16 +77,24 @@ def explorer_data(
         "mean": float(trait.means[trait.reference]),
         "sd": model.reference_sd,
         "group": printable(str(trait.groups[trait.reference])) if len(trait.groups) > 1 else "",
+        "versions": model.has_versions,
         "converged": bool(fit.converged),
         "items": [item for _, item in items],
         "sufficient": all(each.family.sufficient_slopes(each.values) is not None for each in sets),
         "summable": summable(model),
         "calibrated": sum(len(each.items) for each in model.sets),
-        "uncalibrated": int(np.isnan(model.slopes).sum()),
+        "uncalibrated": int(np.isnan(model.slopes[in_form(model)]).sum()),
         "otherInformation": (
             replace(model, sets=tuple(others)).information(theta) if others else np.zeros(len(theta))
         ).tolist(),
     }
+
+
+def _one_form(model: Model) -> Model:
+    """Only the reference group's versions have estimates, under the names that the report's tables use."""
+    own = in_form(model)
+    sets = (each.take(np.flatnonzero(own[each.items])) for each in model.sets)
+    return replace(model, sets=tuple(each for each in sets if len(each.items)))
 
 
 def _ranked(model: Model, first: Iterable[str]) -> Ints:

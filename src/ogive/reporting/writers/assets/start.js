@@ -8,6 +8,7 @@ function scopeOf(test) {
         "pattern, and stay in the test when it is shortened.",
     test.uncalibrated && `They leave out ${counted(test.uncalibrated, "item")} without estimates.`,
     test.group && `Scores and reliability are for the reference group, ${test.group}.`,
+    test.versions && "An item that differs between groups appears in that group's version.",
   ].filter(Boolean).join(" ");
 }
 
