@@ -1,0 +1,223 @@
+"""Persons matched on a total score, as tables of stratum x group x score for each item.
+
+Totals compare only within a form. Each booklet is a form, and so are complete rows. Persons with gaps of
+their own share a form with those who answered about as many anchors, and their totals are counted from the
+mean total of the anchors that they answered, so that neither a hard nor a short set of items biases the match.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Bools, Floats, Ints
+from ogive.data.responses import Factor, Responses
+
+BOOKLET_PERSONS = 30
+BOOKLET_SHARE = 0.05
+"""A pattern of answered anchors is a form if it has this many persons and this share of its items' takers."""
+BAND = 1.25
+"""Within a form of persons with gaps, the most anchors answered over the fewest."""
+FEWEST_CLUSTERS = 10
+BLOCK_CELLS = 200_000
+
+
+class Matched(NamedTuple):
+    """One item's answers: row `rows[i]` lies in the flattened `table` at `places[i]`."""
+
+    item: int
+    rows: Ints
+    places: Ints
+    table: Floats
+    """(strata, groups, categories) weighted counts."""
+    forms: Ints
+    totals: Ints
+    """(strata,) each stratum's form, numbered from 0, and its total."""
+    scores: Ints
+    """(categories,) the scores that anyone gave."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Items with as many categories, their tables padded with empty strata. Group 0 is the reference."""
+
+    data: Responses
+    members: list[Matched]
+
+    @property
+    def items(self) -> list[int]:
+        return [member.item for member in self.members]
+
+    @property
+    def designed(self) -> bool:
+        """Whether sampling weights or clusters rule out the usual variances."""
+        return self.data.weights is not None or self.data.cluster is not None
+
+    def stacked(self, field: str) -> Floats:
+        """A field of `Matched`, with a first axis for the items."""
+        parts = [getattr(member, field) for member in self.members]
+        result = np.zeros((len(parts), max(map(len, parts)), *parts[0].shape[1:]))
+        for place, part in enumerate(parts):
+            result[place, : len(part)] = part
+        return result
+
+    def persons(self) -> Floats:
+        """(items, strata, groups, categories) counts without sampling weights."""
+        result, counts = self.stacked("table"), self.data.counts
+        for table, member in zip(result, self.members, strict=True):
+            table.flat = np.bincount(
+                member.places, None if counts is None else counts[member.rows], table.size
+            )
+        return result
+
+    def design_variance(self, shares: Floats) -> Floats:
+        """(items, q, q) the variance of a weighted sum of `shares`, whose expectation is 0, over clusters.
+
+        `shares` is (items, strata, groups, categories, q): what one person in each cell adds.
+        """
+        data, variances = self.data, []
+        for cells, member in zip(shares, self.members, strict=True):
+            each = cells.reshape(-1, cells.shape[-1])[member.places]
+            if data.weights is not None:
+                each *= data.weights[member.rows, None]
+            counted = each if data.counts is None else each * data.counts[member.rows, None]
+            if data.cluster is not None:
+                clusters = data.cluster.codes[member.rows]
+                each = counted = np.column_stack([np.bincount(clusters, column) for column in counted.T])
+            variances.append(counted.T @ each)
+        return np.array(variances)
+
+
+class Matching:
+    """The blocks of testable items. Once they have been read, `status` says why the others are not."""
+
+    def __init__(self, data: Responses, anchors: Bools, reference: int) -> None:
+        self.data = data = data.scored or data
+        assert isinstance(data.group, Factor)
+        self.weights = np.ones(data.cells.shape[0]) if data.row_weights is None else data.row_weights
+        persons, items, scores = data.cells.entries()
+        if not (counted := self.weights > 0).all():
+            kept = counted[persons]
+            persons, items, scores = persons[kept], items[kept], scores[kept]
+        present = np.unique(data.group.codes[counted & (data.cells.answered > 0)]).tolist()
+        order = [reference, *(code for code in present if code != reference)]
+        self.labels = [data.group.labels[code] for code in order]
+        renumbered = np.zeros(len(data.group.labels), dtype=np.intp)
+        renumbered[order] = np.arange(len(order))
+        self.groups = renumbered[data.group.codes]
+
+        shape = len(data.items), len(order), int(scores.max(initial=0)) + 1
+        places = (items.astype(np.intp) * shape[1] + self.groups[persons]) * shape[2] + scores
+        self.tally = np.bincount(places, self.weights[persons], np.prod(shape)).reshape(shape)
+        ordered = ~np.isin(data.items, data.unordered)
+        # An anchor that one group lacks would put the groups on different forms.
+        self.anchors = anchors & ordered & self.tally.any(axis=2).all(axis=1)
+        self.status = [
+            self._lack(item) if ordered[item] else "not testable: its options have no order"
+            for item in range(shape[0])
+        ]
+        anchored = self.anchors[items]
+        self.answered = np.bincount(persons[anchored], minlength=len(self.groups))
+        self.forms, self.totals = self._forms_and_totals(persons[anchored], items[anchored], scores[anchored])
+        by_item = np.argsort(items.astype(np.min_scalar_type(shape[0])), kind="stable")
+        ends = np.cumsum(np.bincount(items, minlength=shape[0]))[:-1]
+        self.answers = list(
+            zip(np.split(persons[by_item], ends), np.split(scores[by_item], ends), strict=True)
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        waiting: dict[int, list[Matched]] = {}
+        for item in range(len(self.status)):
+            if self.status[item] == "ok" and (matched := self._matched(item)):
+                members = waiting.setdefault(len(matched.scores), [])
+                members.append(matched)
+                if len(members) * max(matched.table.size, len(matched.rows) // 50) > BLOCK_CELLS:
+                    yield Block(self.data, waiting.pop(len(matched.scores)))
+        yield from (Block(self.data, members) for members in waiting.values())
+
+    def _lack(self, item: int) -> str:
+        given = self.tally[item] > 0
+        used = given.any(axis=0)
+        if used.sum() < 2:
+            return f"not testable: {'everyone has the same score' if used.any() else 'nobody answered it'}"
+        if len(given) < 2:
+            return "not testable: only one group has answers"
+        for label, own in zip(self.labels, given, strict=True):
+            if not own.any():
+                return f"not testable: nobody in group {label} answered it"
+            if (absent := used & ~own).any():
+                return f"not testable: nobody in group {label} scored {absent.argmax()}"
+        return "ok"
+
+    def _forms_and_totals(self, persons: Ints, items: Ints, scores: Ints) -> tuple[Ints, Ints]:
+        """Each person's form and total, from the answers to the anchors."""
+        n_rows, n_groups = len(self.groups), len(self.labels)
+        totals = np.bincount(persons, scores, n_rows).astype(np.intp)
+        if np.isin(self.answered, (0, self.anchors.sum())).all():
+            return np.zeros(n_rows, dtype=np.intp), totals
+
+        def summed(values: Floats) -> Floats:
+            return np.bincount(persons, values[items], n_rows)
+
+        # Sums of random numbers tell patterns apart without a persons x items table.
+        marks = np.random.default_rng(0).random(len(self.anchors))
+        _, firsts, patterns = np.unique(summed(marks), return_index=True, return_inverse=True)
+        sizes = np.bincount(patterns * n_groups + self.groups, self.data.counts, len(firsts) * n_groups)
+        sizes = sizes.reshape(-1, n_groups)
+        size, answered = sizes.sum(axis=1), self.answered.clip(1)
+        takers = (summed(self.data.tally.sum(axis=1)) / answered)[firsts]
+        # A pattern that is nearly one group's own has nobody to be compared with.
+        mixed = (sizes >= np.outer(size, sizes.sum(axis=0)) / size.sum() / 4).sum(axis=1) > 1
+        booklet = (mixed & (size >= np.maximum(BOOKLET_PERSONS, BOOKLET_SHARE * takers)))[patterns]
+
+        pooled = self.tally.sum(axis=1)
+        means = pooled @ np.arange(pooled.shape[1]) / pooled.sum(axis=1).clip(1e-300)
+        bands = (np.log(answered.max() / answered) / np.log(BAND)).astype(np.intp)
+        forms = np.unique(np.where(booklet, patterns, -1 - bands), return_inverse=True)[1]
+        return forms, totals + np.rint(means[self.anchors].sum() - summed(means)).astype(np.intp)
+
+    def _matched(self, item: int) -> Matched | None:
+        rows, scores = self.answers[item]
+        kept = self.answered[rows] > self.anchors[item]
+        rows, scores = rows[kept], scores[kept]
+        totals = self.totals[rows] + (0 if self.anchors[item] else scores)
+        lowest = totals.min(initial=0)
+        width = totals.max(initial=0) - lowest + 1
+        keys, strata = _numbered(self.forms[rows] * width + totals - lowest)
+        values, categories = _numbered(scores)
+        shape = len(keys), len(self.labels), len(values)
+        places = (strata * shape[1] + self.groups[rows]) * shape[2] + categories
+        table = np.bincount(places, self.weights[rows], np.prod(shape)).reshape(shape)
+
+        given = table.any(axis=2)
+        varied = table.any(axis=1).sum(axis=1) > 1
+        if not (given & given[:, :1])[varied].any(axis=0).all():
+            self.status[item] = "not testable: too few persons of different groups match on the anchors"
+            return None
+        cluster = self.data.cluster
+        if cluster is not None and len(_numbered(cluster.codes[rows])[0]) < FEWEST_CLUSTERS:
+            self.status[item] = f"not testable: it was answered in under {FEWEST_CLUSTERS} clusters"
+            return None
+        return Matched(item, rows, places, table, _numbered(keys // width)[1], keys % width, values)
+
+
+def _numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct values among small whole numbers, and each one's rank, without sorting."""
+    used = np.bincount(keys) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+
+
+def quadratic_form(sums: Floats, variance: Floats) -> Floats:
+    """(items,) chi-square statistics of (items, q) sums with (items, q, q) variances."""
+    inverse = np.linalg.pinv(variance, 1e-10, hermitian=True)
+    statistics: Floats = np.einsum("ip,ipq,iq->i", sums, inverse, sums).clip(0)
+    return statistics
+
+
+def largest(values: Floats, sizes: Floats) -> Floats:
+    """(items,) of (items, focal groups) `values`, those of the group with the largest of `sizes`."""
+    chosen: Floats = values[np.arange(len(values)), sizes.argmax(axis=1)]
+    return chosen
