@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from ogive.families.priors import Beta as Beta
     from ogive.families.priors import LogNormal as LogNormal
     from ogive.families.priors import Normal as Normal
+    from ogive.groups.dif.analysis import dif as dif
+    from ogive.groups.dif.analysis import dif_analysis as dif_analysis
     from ogive.model.model import Model as Model
     from ogive.model.simulation import simulate as simulate
     from ogive.model.storage import load as load
@@ -78,6 +80,8 @@ _HOMES = {
     "Beta": "families.priors",
     "LogNormal": "families.priors",
     "Normal": "families.priors",
+    "dif": "groups.dif.analysis",
+    "dif_analysis": "groups.dif.analysis",
     "Model": "model.model",
     "simulate": "model.simulation",
     "load": "model.storage",

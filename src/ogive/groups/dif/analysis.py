@@ -1,0 +1,223 @@
+"""`dif` and `dif_analysis`: which items work differently for persons of equal trait in different groups."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.data.responses import Label, Responses
+from ogive.data.selection import select
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError, OgiveWarning
+from ogive.estimation.fitting import fit
+from ogive.estimation.information import DENSE_LIMIT
+from ogive.estimation.request import Models, responses_for
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+from ogive.estimation.wishes import Fixed, Priors
+from ogive.groups.dif.effects import SMALLEST_EFFECT
+from ogive.groups.dif.gaps import Gaps
+from ogive.groups.dif.purification import Purified, purified, with_flags, worst
+from ogive.groups.dif.result import METHODS, DifAnalysis
+from ogive.groups.dif.sweep import Sweep
+from ogive.model.model import OK
+from ogive.model.tables import item_index
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIRST = ["stat", "df", "p", "p_adjusted", "effect", "flagged", "favours", "kind"]
+
+
+def dif(
+    data: Any,
+    model: Models = "2pl",
+    method: str = "lr",
+    reference: Label | None = None,
+    purify: bool = True,
+    **options: Any,
+) -> pd.DataFrame:
+    """Test each item for differential functioning: the `items` of `dif_analysis`, with the same arguments."""
+    return dif_analysis(data, model, method, reference, purify, **options).items
+
+
+def dif_analysis(
+    data: Any,
+    model: Models = "2pl",
+    method: str = "lr",
+    reference: Label | None = None,
+    purify: bool = True,
+    *,
+    anchors: str | Iterable[str] | None = None,
+    alpha: float = 0.05,
+    priors: Priors = "auto",
+    fixed: Fixed | None = None,
+) -> DifAnalysis:
+    """Test each item for differential functioning (DIF) between groups.
+
+    Args:
+        data: Responses with groups, from `ogive.read(..., group=)`.
+        model: As in `ogive.fit`. The default is the 2PL, and the graded model for ordered items.
+        method: "lr" (likelihood ratio), "wald", "mh" (Mantel-Haenszel) or "logistic". Under weights or
+            clusters "lr" gives way to Wald tests with a sandwich covariance.
+        reference: The group that the others are compared with. The default is the first in sorted order.
+        purify: Whether to take flagged items out of the anchors and test again, until nothing changes.
+            Otherwise all other items anchor each item's test.
+        anchors: Items known to be free of DIF, which then are the only anchors.
+        alpha: The false discovery rate at which an item is significant.
+        priors: As in `ogive.fit`.
+        fixed: As in `ogive.fit`.
+    """
+    method = str(method).strip().lower()
+    if method not in METHODS:
+        raise ModelError(f"The method {method!r} is not known. Choose from {listing(METHODS)}.")
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise ModelError(f"alpha is {alpha!r}, but must lie between 0 and 1, such as 0.05.")
+    model = "auto" if isinstance(model, str) and model.strip().lower() == "2pl" else model
+    responses = responses_for(data, model)[0]
+    labels, place = _groups(responses, reference)
+    gaps, notes = Gaps.of(responses), list(responses.notes)
+    if anchors is not None:
+        candidates = _named(responses, anchors)
+    else:
+        candidates = set(responses.items) - (gaps.suspect if purify else set())
+    apart = [name for name in responses.items if name in gaps.lacking - candidates]
+    fitter = partial(fit, model=model, reference=labels[place], priors=priors, fixed=fixed)
+
+    if method == "lr" and (responses.weights is not None or responses.cluster is not None):
+        method = "wald"
+        notes.append(
+            "Under weights or clusters a likelihood ratio is not chi-square, so these are Wald tests with a "
+            "sandwich covariance."
+        )
+    with own_threads(), np.errstate(all="ignore"):
+        if method in ("lr", "wald"):
+            raw, pooled = _by_model(responses, fitter, gaps, apart, wald=method == "wald")
+            notes += pooled.notes
+        else:
+            raw = _by_score(responses.scored or responses, method, place)
+
+        def test(anchors: set[str], final: bool = False) -> pd.DataFrame:
+            return with_flags(raw(anchors, final), alpha)
+
+        found = purified(test, candidates) if purify and anchors is None else Purified(candidates, 1, True)
+        table = test(found.anchors, final=True)
+
+    items = _finished(table, found.anchors - gaps.unlinked, labels, place, alpha)
+    notes += [*found.notes, *_remarks(items)]
+    free = set(items.index[items["flagged"]]) - found.anchors | worst(items) | set(apart)
+    if not set(items.index[items["anchor"]]) - free:
+        free -= found.anchors
+    return DifAnalysis(
+        items,
+        method,
+        tuple(items.index[items["anchor"]]),
+        found.rounds,
+        found.settled,
+        labels,
+        labels[place],
+        alpha,
+        tuple(dict.fromkeys(notes)),
+        partial(_linked, fitter, responses, [name for name in responses.items if name in free]),
+    )
+
+
+def _groups(data: Responses, reference: Label | None) -> tuple[tuple[Label, ...], int]:
+    if data.group is None or len(data.group.labels) < 2:
+        found = "have no groups" if data.group is None else f"have one group in {data.group.name}"
+        raise ModelError(f"DIF compares groups, but the data {found}. Name a column of groups with `group`.")
+    labels = data.group.labels
+    places = [place for place, label in enumerate(labels) if reference in (None, label, str(label))]
+    if not places:
+        raise ModelError(f"The reference group {reference!r} is not known: the groups are {listing(labels)}.")
+    return labels, places[0]
+
+
+def _named(data: Responses, anchors: str | Iterable[str]) -> set[str]:
+    wanted = [anchors] if isinstance(anchors, str) else list(anchors) if isinstance(anchors, Iterable) else []
+    if not wanted:
+        raise ModelError("`anchors` must name at least one item. Leave it out to have anchors chosen.")
+    return set(select(data.items, wanted, "anchors", noun="item"))
+
+
+def _by_model(
+    data: Responses, fitter: Callable[..., Fit], gaps: Gaps, apart: list[str], *, wald: bool
+) -> tuple[Callable[[set[str], bool], pd.DataFrame], Fit]:
+    """The test of all items on given anchors, and the fit that it starts from, less the items set `apart`."""
+    if (size := int(np.count_nonzero(data.tally))) > DENSE_LIMIT:
+        raise ModelError(
+            f"Model-based DIF tests take up to {DENSE_LIMIT:,} categories in all, and these items have "
+            f'{size:,}. Use the method "mh" or "logistic", or test a part of the items.'
+        )
+    pooled = fitter(data)
+    if apart and len(apart) < len(data.items):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", OgiveWarning)
+            pooled = pooled.refit(items=[name for name in data.items if name not in apart])
+    sweep = Sweep(pooled, gaps.reasons, wald=wald)
+
+    def test(anchors: set[str], final: bool) -> pd.DataFrame:
+        table = sweep(anchors, final=final).reindex(data.items)
+        table.loc[apart, "status"] = [f"not testable: {gaps.reasons[name]}" for name in apart]
+        return table.assign(matters=table["share"] >= SMALLEST_EFFECT).drop(columns="share")
+
+    return test, pooled
+
+
+def _by_score(data: Responses, method: str, reference: int) -> Callable[[set[str], bool], pd.DataFrame]:
+    from ogive.groups.dif.observed import logistic, mantel_haenszel
+
+    test = mantel_haenszel if method == "mh" else logistic
+    found: dict[frozenset[str], pd.DataFrame] = {}
+
+    def cached(anchors: set[str], _final: bool) -> pd.DataFrame:
+        if (key := frozenset(anchors)) not in found:
+            found[key] = test(data, np.array([name in key for name in data.items]), reference)
+        return found[key]
+
+    return cached
+
+
+def _finished(
+    table: pd.DataFrame, anchors: set[str], labels: tuple[Label, ...], reference: int, alpha: float
+) -> pd.DataFrame:
+    """The table as users see it."""
+    flagged, effect = table["flagged"].to_numpy(), table["effect"].to_numpy(float)
+    focal = table["focal"].to_numpy() if "focal" in table else np.full(len(table), 1 - reference)
+    favours = [
+        str(labels[int(group) if size > 0 else reference]) if flag and not np.isnan(size) else ""
+        for flag, size, group in zip(flagged, effect, focal, strict=True)
+    ]
+    crossing = table["p_nonuniform"] < alpha if "p_nonuniform" in table else False
+    table = table.assign(
+        favours=favours,
+        kind=np.where(flagged, np.where(crossing, "non-uniform", "uniform"), ""),
+        anchor=table.index.isin(anchors),
+    )
+    if "effect_unsigned" in table:
+        table["effect"] = table["effect"].fillna(table["effect_unsigned"])
+    others = [name for name in table if name not in (*_FIRST, "focal", "matters", "anchor", "status")]
+    return table[[*_FIRST, *others, "anchor", "status"]].set_axis(item_index(tuple(table.index)))
+
+
+def _remarks(items: pd.DataFrame) -> list[str]:
+    notes = []
+    for status, rows in items[items["status"] != OK].groupby("status", sort=False):
+        notes.append(f"{listing(rows.index)}: {status}.")
+    if 2 * items["flagged"].sum() > items["p"].notna().sum():
+        notes.append(
+            f"Most items are flagged ({counted(int(items['flagged'].sum()), 'item')}), so the data cannot "
+            "say which ones are at fault. Name `anchors` that you trust on other grounds."
+        )
+    return notes
+
+
+def _linked(fitter: Callable[..., Fit], data: Responses, free: list[str]) -> Fit:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OgiveWarning)  # Each is also among the fit's notes.
+        return fitter(data, free={"a": free, "d": free} if free else ())

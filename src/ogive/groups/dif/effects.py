@@ -1,0 +1,68 @@
+"""How much an item, or the whole test, differs between groups, in expected-score units (Meade, 2010)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.model.model import Model
+from ogive.model.parts import ItemSet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SMALLEST_EFFECT = 0.05
+"""The share of an item's range below which a difference is negligible (Dorans & Holland, 1993)."""
+
+_Z = np.linspace(-5, 5, 101)
+_WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
+
+
+def item_effect(
+    each: ItemSet, row: int, values: Floats, traits: Floats, reference: int
+) -> tuple[float, float, float, int]:
+    """Signed and unsigned differences from the reference, the latter's share of the range, and the group.
+
+    `values` is the item's (groups, P), and `traits` the (groups, 2) means and SDs. Differences are averaged
+    over the focal group that differs most. Options without an order are compared by the share of answers
+    that would move, and have a sign only under a key.
+    """
+    theta, groups = traits[:, :1] + traits[:, 1:] * _Z, np.arange(len(traits))
+    chances = np.exp(each.family.log_table(values, theta.reshape(-1, 1))).reshape(
+        -1, len(traits), *theta.shape
+    )
+    gaps = chances[:, groups, groups] - chances[:, reference]
+    in_points = np.einsum("k,kgq->gq", each.points[row], gaps)
+    ordered = each.family.ordered
+    unsigned = (np.abs(in_points) if ordered else np.abs(gaps).sum(axis=0) / 2) @ _WEIGHTS
+    focal = int(np.where(groups == reference, -1, unsigned).argmax())
+    signed = in_points[focal] @ _WEIGHTS if ordered or each.keyed is not None else np.nan
+    return signed, unsigned[focal], unsigned[focal] / (np.ptp(each.points[row]) if ordered else 1), focal
+
+
+def expected_scores(model: Model, theta: Floats) -> Floats:
+    """(theta, items), with NaN for an item without estimates."""
+    scores = np.full((len(theta), len(model.names)), np.nan)
+    for each in model.sets:
+        chances = np.exp(each.family.log_table(each.values, theta[:, None]))
+        scores[:, each.items] = np.einsum("kjq,jk->qj", chances, each.points)
+    return scores
+
+
+def whole_test(forms: Sequence[Model], labels: Sequence[object], reference: int) -> pd.DataFrame:
+    """For each focal group, its expected total less the reference's at the same trait level.
+
+    `forms` has each group's model. Items that lack a curve in either group are left out.
+    """
+    import pandas as pd
+
+    rows = {}
+    for focal, (label, form) in enumerate(zip(labels, forms, strict=True)):
+        if focal != reference:
+            theta = form.trait.means[0] + form.trait.sds[0] * _Z
+            gap = np.nansum(expected_scores(form, theta) - expected_scores(forms[reference], theta), axis=1)
+            rows[label] = gap @ _WEIGHTS, np.abs(gap) @ _WEIGHTS, np.abs(gap[np.abs(_Z) <= 3]).max()
+    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="group"), ["signed", "unsigned", "largest"])
