@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ogive.data.reading import read as read
     from ogive.data.reading import testlets as testlets
     from ogive.data.responses import Responses as Responses
+    from ogive.data.stacking import stack as stack
     from ogive.diagnostics.answers.item_fit import item_fit as item_fit
     from ogive.diagnostics.answers.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.answers.person_fit import person_fit as person_fit
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from ogive.families.priors import Normal as Normal
     from ogive.groups.dif.analysis import dif as dif
     from ogive.groups.dif.analysis import dif_analysis as dif_analysis
+    from ogive.groups.invariance import invariance as invariance
     from ogive.model.model import Model as Model
     from ogive.model.simulation import simulate as simulate
     from ogive.model.storage import load as load
@@ -57,6 +59,8 @@ _HOMES = {
     "read": "data.reading",
     "testlets": "data.reading",
     "Responses": "data.responses",
+    "stack": "data.stacking",
+    "invariance": "groups.invariance",
     "asymptote_evidence": "diagnostics.choice.asymptotes",
     "choose_model": "diagnostics.choice.choosing",
     "cross_validate": "diagnostics.choice.prediction",

@@ -210,8 +210,8 @@ def test_recoded_responses_are_the_same_responses():
         (BASE, {"model": "3pl", "fixed": {"c": 25}}, "Cannot fix c of q1 at 25.*from 0 to 1"),
         (BASE, {"model": "4pl", "fixed": {"c": 0.6, "u": 0.5}}, "no valid model"),
         (RATINGS, {"fixed": {"b": 0}}, "Thresholds must differ"),
-        (BASE, {"reference": "odd"}, "the data have no groups"),
-        (ogive.read(HALVES, group="half"), {"reference": "all"}, "the groups are even and odd"),
+        (BASE, {"reference": "odd"}, "There are no groups"),
+        (ogive.read(HALVES, group="half"), {"reference": "all"}, "groups are 'even' and 'odd'"),
         (ogive.read(BASE.assign(school=1), cluster="school"), {}, "one cluster of school"),
     ],
 )

@@ -19,6 +19,7 @@ from ogive.data.options import Codes, Options, folded
 from ogive.data.reading import ALREADY_READ
 from ogive.data.responses import SKIP, Coding, Label, Responses
 from ogive.data.testlets import members_of, summed_into, unfolded
+from ogive.data.versions import joined
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 
@@ -45,6 +46,7 @@ def match(
             *source.missing
         }:
             raise DataError(ALREADY_READ)
+        source = joined(source)
         _require_same_sums(source, items, codings)
         test = unfolded(items, codings, source.items)
         single = _recoded(source, tuple(test), tuple(test.values()))

@@ -18,6 +18,7 @@ from ogive.data.versions import joined, sources
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError
+from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
 from ogive.estimation.shapes import too_thin
@@ -129,16 +130,21 @@ class Fit(Displayable):
 
     @property
     def items(self) -> pd.DataFrame:
-        """One row per item: answers, estimates and standard errors, Baker's label for the slope, status."""
+        """One row per item: answers, estimates and standard errors, Baker's label for the slope, status.
+
+        A fit on anchors marks them in the column `anchor`.
+        """
         import pandas as pd
 
         model, columns = self.model, self._columns("b")
         answers = self.data.tally.sum(axis=1).round().astype(int)
-        words = {
+        words: dict[str, Any] = {
             **family_column(len(model.names), model.sets),
             "discrimination": baker_label(columns["a"] * model.reference_sd),
             "status": list(model.status),
         }
+        if anchors := anchors_among(self.data, self.arguments["anchors"]):
+            words["anchor"] = [name in anchors for name in model.names]
         return pd.DataFrame({"n": answers, **columns, **words}, item_index(model.names))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import MISSING
-from ogive.data.responses import SKIP, Coding
+from ogive.data.responses import SKIP, Coding, Label
 from ogive.errors import ModelError
 from ogive.model import curves
 from ogive.model.model import HasModel, Model, model_of
@@ -22,14 +22,17 @@ _BLOCK_CELLS = 200_000
 _MOST_CELLS = 2_000_000_000
 
 
-def simulate(model: Model | HasModel, n: int, seed: int | None = 0) -> pd.DataFrame:
-    """A wide table of simulated answers from `n` persons of the reference group, in the model's own labels.
+def simulate(
+    model: Model | HasModel, n: int, seed: int | None = 0, *, group: Label | None = None
+) -> pd.DataFrame:
+    """A wide table of simulated answers from `n` persons, in the model's own labels.
 
+    The persons are of `group`, by default the reference group, and take its version of each item.
     An item without estimates has a column with no answers.
     """
     import pandas as pd
 
-    model = model_of(model)
+    model = model_of(model).in_group(group)
     if not isinstance(n, Real) or not 1 <= n <= _MOST_CELLS // len(model.names) or n % 1:
         raise ModelError(
             f"n is {n!r}. Give a whole number of persons from 1 to {_MOST_CELLS // len(model.names):,}."

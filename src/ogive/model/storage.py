@@ -7,6 +7,8 @@ import math
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TypeAlias
@@ -15,7 +17,8 @@ import msgspec
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.responses import Coding, Label, Part, Skips
+from ogive.data.responses import Coding, Label, Part, Skips, Version
+from ogive.data.versions import sources
 from ogive.densities.catalogue import density_for
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError, OgiveError
@@ -57,6 +60,11 @@ class _PartRecord(_Record):
     parts: tuple[_PartRecord, ...] = ()
 
 
+class _VersionRecord(_Record):
+    item: str
+    group: Label
+
+
 class _ItemRecord(_Record):
     name: str
     status: str
@@ -66,6 +74,7 @@ class _ItemRecord(_Record):
     wording: str | None = None
     points: tuple[Score, ...] | None = None
     parts: tuple[_PartRecord, ...] = ()
+    version: _VersionRecord | None = None
 
 
 class _GroupRecord(_Record):
@@ -114,6 +123,7 @@ def to_json(model: Model) -> bytes:
             model.wording.get(name),
             coding.points,
             _part_records(coding),
+            coding.version and _VersionRecord(coding.version.item, *_spelled([coding.version.group])),
         )
         for item, (name, status, coding) in enumerate(
             zip(model.names, model.status, model.codings, strict=True)
@@ -216,7 +226,21 @@ def _coding(item: _ItemRecord | _PartRecord, skips: Skips) -> Coding:
     if points is not None and not len(points) == len(item.scores) == len(set(item.scores)):
         raise DataError(f"Item {item.name!r} has points, so each label needs its own score and its points")
     parts = tuple(Part(part.name, _coding(part, skips), part.place) for part in item.parts)
-    return Coding(item.labels, item.scores, skips, points, parts)
+    own = item.version if isinstance(item, _ItemRecord) else None
+    return Coding(item.labels, item.scores, skips, points, parts, own and Version(own.item, own.group))
+
+
+def _require_whole_versions(names: Sequence[str], codings: Sequence[Coding], groups: Sequence[Label]) -> None:
+    seen = set()
+    for name, run in groupby(zip(sources(names, codings), codings, strict=True), key=lambda pair: pair[0]):
+        own = [coding for _, coding in run]
+        labels = [coding.version and coding.version.group for coding in own]
+        alike = len({replace(coding, version=None) for coding in own}) == 1
+        if name in seen or not alike or labels not in ([None], list(groups)):
+            raise DataError(
+                f"Item {name!r} needs one entry, or one after another for {listing(groups)}, coded alike"
+            )
+        seen.add(name)
 
 
 def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
@@ -224,12 +248,14 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     codings = tuple(_coding(item, record.skips or Skips()) for item in items)
     names = tuple(item.name for item in items)
     curves = {position: _curve(item, item.curve, own) for position, item in enumerate(items) if item.curve}
+    sets, trait = item_sets(names, curves, reported=False), _trait(record.trait)
+    _require_whole_versions(names, codings, trait.groups)
     return Model(
         title=record.title,
         names=names,
         codings=codings,
-        sets=item_sets(names, curves, reported=False),
-        trait=_trait(record.trait),
+        sets=sets,
+        trait=trait,
         status=tuple(item.status for item in items),
         locations_meaningful=np.array(
             [bool(item.curve and item.curve.location_meaningful) for item in items]

@@ -51,10 +51,21 @@ def classification(
     model, marks = model_of(fit), checked_cuts(cuts)
     if on not in ("theta", "total"):
         raise ModelError(f'on is {on!r}, but must be "theta" or "total".')
-    notes = [describe_total(model), *check_total(model)] if on == "total" else []
-    bounds = marks if on == "theta" else _traits_at(model, marks)
+    notes: list[str] = []
     if population := data is None and not options and isinstance(fit, Model):
-        model, responses = _population(model)
+        model = model.in_group()
+    forms = [model.in_group(label) if model.has_versions else model for label in model.trait.groups]
+    reference, bounds = model.trait.reference, np.tile(marks, (len(forms), 1))
+    if on == "total":
+        notes.append(describe_total(forms[reference]))
+        found = {form: _traits_at(form, marks) for form in dict.fromkeys(forms)}
+        for form in found:
+            notes += [doubt for doubt in check_total(form) if doubt not in notes]
+        bounds = np.array([found[form] for form in forms])
+        if model.has_versions:
+            notes.append("Each group reaches a total at its own theta. The table has the reference group's.")
+    if population:
+        responses = _population(model)
     else:
         responses, read = responses_for(fit, data, options, "classification")
         notes += read
@@ -64,9 +75,11 @@ def classification(
         raise DataError("Nobody answered an item that has estimates, so there is nobody to classify.")
     indicators = Indicators(responses.cells, model.sets, None, groups, len(model.trait.groups))
     eap = estimates(model, responses.cells, groups, "eap")["theta"]
-    levels = np.searchsorted(bounds, eap, side="right")
+    levels = sum((eap >= own[groups] for own in bounds.T), np.zeros(len(eap), np.intp))
     if on == "total":
-        complete = answered == sum(len(each.items) for each in model.sets)
+        complete = (
+            answered == np.array([sum(len(each.items) for each in form.sets) for form in forms])[groups]
+        )
         points = indicators.fold([each.points.T[:, :, None] * 1.0 for each in model.sets])
         levels[complete] = np.searchsorted(marks, person_sums(indicators, points)[complete, 0], side="right")
         if partial := int(np.count_nonzero(~complete & (answered > 0))):
@@ -74,8 +87,8 @@ def classification(
     elif outside := [f"{mark:g}" for mark in marks if not np.nanmin(eap) < mark <= np.nanmax(eap)]:
         notes.append(f"Everyone is on one side of theta = {', '.join(outside)}.")
 
-    theta, log_weights = _panels(model, int(answered.max()), bounds)
-    sides = theta > bounds[:, None]
+    theta, log_weights = _panels(model, int(answered.max()), bounds.ravel())
+    sides = theta > bounds.T[:, :, None]
     integrator = SharedGrid(log_joint(indicators, model.trait, theta))
     integrator.table[indicators.group_columns] += log_weights
     above, placed, own_pairs = _posterior_sums(indicators, integrator, responses, answered, levels, sides)
@@ -87,9 +100,9 @@ def classification(
         [_at_cut(placed, own_pairs, rank, side) for rank, side in enumerate(sides)],
         pd.Index(marks, name="cut"),
     )
-    table.insert(0, "theta", bounds)
+    table.insert(0, "theta", bounds[reference])
     true_levels = sides.sum(axis=0)
-    accuracy = float(placed.sum(axis=1)[true_levels, np.arange(len(theta))].sum() / placed.sum())
+    accuracy = float(np.take_along_axis(placed, true_levels[None], axis=0).sum() / placed.sum())
     names = [f"above_{np.format_float_positional(mark, trim='-')}" for mark in marks]
     who = counted(n_persons, "simulated person" if population else "person")
     if population and len(model_of(fit).trait.groups) > 1:
@@ -121,14 +134,12 @@ def checked_cuts(cuts: ArrayLike) -> Floats:
     return marks
 
 
-def _population(model: Model) -> tuple[Model, Responses]:
-    """The model for its reference group alone, and many simulated persons of that group."""
-    trait, row = model.trait, slice(model.trait.reference, model.trait.reference + 1)
-    trait = replace(trait, values=trait.values[row], groups=trait.groups[row], reference=0)
+def _population(model: Model) -> Responses:
+    """Many simulated persons of a model's one group."""
     n_persons = int(np.clip(_SIMULATED_CELLS // len(model.names), *_SIMULATED_PERSONS))
     random = np.random.default_rng(0)
-    scores = draw_scores(model, draw_trait(trait, n_persons, random), random)
-    return replace(model, trait=trait), Responses(DenseCells(scores), model.names, model.codings)
+    scores = draw_scores(model, draw_trait(model.trait, n_persons, random), random)
+    return Responses(DenseCells(scores), model.names, model.codings)
 
 
 def _traits_at(model: Model, totals: Floats) -> Floats:
@@ -175,7 +186,7 @@ def _posterior_sums(
     levels: Ints,
     sides: Bools,
 ) -> tuple[Floats, Floats, Floats]:
-    """(persons, cuts) chances of being on the upper `sides`, and the two sums that `agreement` takes."""
+    """(persons, cuts) chances of the upper (cuts, groups, Q) `sides`, and the sums for `agreement`."""
     from scipy.sparse import csr_array
 
     n_groups, n_levels, upper = indicators.n_groups, len(sides) + 1, sides.T.astype(float)
@@ -191,7 +202,9 @@ def _posterior_sums(
 
     def reducer(each: Posteriors) -> tuple[Floats, Floats]:
         rows, chances = each.block.rows, np.ascontiguousarray(each.chances.T)
-        above[rows] = np.minimum(chances @ upper, 1.0)
+        for group in np.unique(groups[rows]):
+            own = groups[rows] == group
+            above[everyone[rows][own]] = np.minimum(chances[own] @ upper[:, group], 1.0)
         return by_level[rows].T @ chances, by_group[rows].T @ chances**2
 
     placed, own_pairs = summed(
@@ -202,9 +215,9 @@ def _posterior_sums(
 
 
 def _at_cut(placed: Floats, own_pairs: Floats, rank: int, side: Bools) -> dict[str, float]:
-    """The figures for one cut alone. `side` marks the nodes above it."""
+    """The figures for one cut alone. `side` marks each group's nodes above it."""
     two = np.array([placed[: rank + 1].sum(axis=0), placed[rank + 1 :].sum(axis=0)])
-    low, high = two.sum(axis=1) / two.sum()
+    low, high = two / two.sum()
     consistency, kappa = agreement(two, own_pairs)
     return {
         "share_above": high.sum(),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells
 from ogive.data.columns import place
-from ogive.data.labels import parse, shown
+from ogive.data.labels import position_of, shown
 from ogive.data.matching import absence_note, match
 from ogive.data.responses import Responses
+from ogive.data.versions import split_by_group
 from ogive.display.text import listing
 from ogive.errors import DataError, DataWarning
 from ogive.model.model import HasModel, Model, model_of
@@ -39,31 +41,48 @@ def responses_for(
     if isinstance(data, str) and data.lower() in ("eap", "map", "ml", "wle"):
         raise DataError(f"The second argument is the data. For the method, write method={data!r}.")
 
-    responses = match(data, model.names, model.codings, model.missing, **options)
+    form = model.in_group() if model.has_versions else model
+    responses = match(data, form.names, form.codings, model.missing, **options)
+    if model.has_versions:
+        responses = _by_version(model, responses)
     _refuse_unseen(model, responses)
     if responses.absent:
         warnings.warn(absence_note(responses.absent), DataWarning, stacklevel=3)
     return responses, responses.notes
 
 
-def group_codes(responses: Responses, trait: Trait) -> Ints:
-    """(persons,) each person's position among the trait's groups."""
+def _by_version(model: Model, responses: Responses) -> Responses:
+    """Each answer to an item that differs by group, moved to the version for the person's own group."""
+    differing = dict.fromkeys(coding.version.item for coding in model.codings if coding.version)
+    why = f"Every method needs groups here, as the parameters of {listing(differing, 5)} differ by group."
+    codes = group_codes(responses, model.trait, why)
+    assert responses.group is not None
+    grouped = replace(responses, group=replace(responses.group, labels=model.trait.groups, codes=codes))
+    return replace(split_by_group(grouped, differing), items=model.names)
+
+
+def group_codes(
+    responses: Responses, trait: Trait, advice: str = 'Only ML and WLE scores (method="wle") need no groups.'
+) -> Ints:
+    """(persons,) each person's position among the trait's groups. `advice` ends any refusal."""
     if len(trait.groups) == 1:
         return np.zeros(responses.cells.shape[0], dtype=np.int8)
     known = listing(map(shown, trait.groups))
     if responses.group is None:
         raise DataError(
             f"The model has the groups {known}, and each person is scored under their own. Name the column "
-            'that holds them with group=. Only ML and WLE scores (method="wle") need none.'
+            f"that holds them with group=. {advice}"
         )
-    positions = {parse(label): position for position, label in enumerate(trait.groups)}
-    for label in responses.group.labels:
-        if parse(label) not in positions:
-            raise DataError(
-                f"Column {responses.group.name} has the group {shown(label)}, but the model's groups are "
-                f'{known}. Correct the label. Only ML and WLE scores (method="wle") need no groups.'
-            )
-    return np.array([positions[parse(label)] for label in responses.group.labels])[responses.group.codes]
+    if responses.group.labels == trait.groups:
+        return responses.group.codes
+    positions = [position_of(label, trait.groups) for label in responses.group.labels]
+    if None in positions:
+        label = responses.group.labels[positions.index(None)]
+        raise DataError(
+            f"Column {responses.group.name} has the group {shown(label)}, but the model's groups are "
+            f"{known}. Correct the label. {advice}"
+        )
+    return np.array(positions)[responses.group.codes]
 
 
 def n_answered(model: Model, cells: Cells) -> Ints:
