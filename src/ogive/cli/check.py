@@ -61,16 +61,18 @@ def check(
         correlations = ogive.tetrachoric(data)
         _print_table(table, correlations, (*data.notes, *correlations.attrs["notes"]), json)
         return
-    fitted = ogive.fit(data, models, **estimation.arguments())
+    fitted = estimation.fit(data, models)
     if table:
         frame, notes = _table(table, fitted)
         _print_table(table, frame, (*fitted.notes, *notes), json)
         return
     checks, change = ogive.check(fitted), None
     if without:
-        flagged = without == [FLAGGED] and FLAGGED not in fitted.data.items
+        flagged = without == [FLAGGED] and FLAGGED not in data.items
         names = [
-            name for text in without for name in ([text] if text in fitted.data.items else split([text]))
+            name
+            for text in without
+            for name in ([text] if text in (*data.items, *fitted.data.items) else split([text]))
         ]
         change = ogive.sensitivity(fitted, None if flagged else names, checks=checks)
     tell_notes(fitted.notes)

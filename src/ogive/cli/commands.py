@@ -7,6 +7,8 @@ from ogive.cli.analyze import analyze
 from ogive.cli.check import check
 from ogive.cli.classical import classical
 from ogive.cli.compare import compare
+from ogive.cli.dif import dif
+from ogive.cli.invariance import invariance
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -40,7 +42,7 @@ def fit(
     """
     from ogive.reporting.exports import fit_record
 
-    fitted = ogive.fit(*read_with_model(open_source(file), model, reading), **estimation.arguments())
+    fitted = estimation.fit(*read_with_model(open_source(file), model, reading))
     record = fit_record(fitted)
     tell_notes(fitted.notes)
     if json:
@@ -48,10 +50,13 @@ def fit(
     else:
         state = "" if fitted.converged else "; NOT CONVERGED"
         title = f"{fitted.title}, {counted(fitted.n_persons, 'person')}: {fitted.method}{state}."
-        print(Document([Paragraph(title), Table(fitted.items, max_rows=None)]))
+        trait = [Table(fitted.latent)] if "se_mean" in fitted.latent else []
+        print(Document([Paragraph(title), *trait, Table(fitted.items, max_rows=None)]))
 
 
-def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = False) -> None:
+def simulate(
+    model: ModelFile, /, *, n: int = 1000, seed: int = 0, group: str | None = None, json: Json = False
+) -> None:
     """Draw responses from a saved model, as CSV.
 
     Example: ogive simulate results/model.json --n 500 > simulated.csv
@@ -62,9 +67,11 @@ def simulate(model: ModelFile, /, *, n: int = 1000, seed: int = 0, json: Json = 
         How many persons.
     seed
         The same seed gives the same responses.
+    group
+        The persons' group. The default is the reference group.
     """
     saved = ogive.load(model)
-    responses = ogive.simulate(saved, n, seed)
+    responses = ogive.simulate(saved, n, seed, group=group)
     if json:
         print_json({"model": saved.title, "seed": seed, "responses": responses})
     else:
@@ -80,5 +87,7 @@ ALL: tuple[Callable[..., None], ...] = (
     score_table,
     classify,
     compare,
+    invariance,
+    dif,
     simulate,
 )

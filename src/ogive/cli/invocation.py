@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from ogive.cli.models import each_item, model_parts
-from ogive.cli.options import Estimation, Reading
+from ogive.cli.options import Estimation, Reading, free_items
 
 if TYPE_CHECKING:
     from ogive.data.responses import Responses
@@ -29,6 +29,7 @@ class Invocation:
         """`ogive name` with these options, but for `changes`."""
         model = None if self.model == "auto" or name == "compare" else self.model
         options = {"model": model, **asdict(self.reading), **asdict(self.estimation), **(changes or {})}
+        del options["bank"]  # Trying out a step must not rewrite the bank.
         words = ["ogive", name, self.file]
         for key, value in options.items():
             option = f"--{key.replace('_', '-')}"
@@ -49,10 +50,13 @@ class Invocation:
     def _narrowed(self, step: "Step") -> dict[str, Any]:
         """The options that speak of single items, for only the items that the step keeps."""
         from ogive.data.testlets import unfolded
+        from ogive.data.versions import joined
+        from ogive.estimation.sharing import Sharing
 
-        part, key = self.data.only(step.options["items"] or ()), self.reading.key
+        data = joined(self.data)
+        part, key = data.only(step.options["items"] or ()), self.reading.key
         kept, single = {"", *part.items}, set(unfolded(part.items, part.codings))
-        test = list(unfolded(self.data.items, self.data.codings))
+        test = list(unfolded(data.items, data.codings))
         changes: dict[str, Any] = {"items": tuple(name for name in test if name in single)}
         changes["testlet"] = [
             f"{name}={_joined(each.name for each in coding.parts)}"
@@ -63,9 +67,15 @@ class Invocation:
             changes["n_options"] = [f"{_joined([name])}={n}" for name, n in part.n_options.items()]
         usual, special = model_parts(self.model)
         if special:
-            models = each_item(self.data.items, usual, special)
+            models = each_item(data.items, usual, special)
             own = [f"{_joined([name])}={models[name]}" for name in part.items if models[name] != usual]
             changes["model"] = ",".join([usual, *own])
+        free = Sharing.of(data, "scalar", free_items(self.estimation.free or [])).kinds
+        changes["free"] = [
+            f"{_joined([name])}={kind}".removesuffix("=every")
+            for name in part.items
+            for kind in sorted(free.get(name, ()))
+        ]
         fixed = [
             text
             for text in self.estimation.fixed or ()

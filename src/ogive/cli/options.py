@@ -1,12 +1,14 @@
 """Options that several commands share, declared once."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from cyclopts import Group, Parameter
 
+import ogive
+from ogive.cli.output import tell, tell_notes
 from ogive.errors import DataError, ModelError
 
 EXAMPLE = "example:"
@@ -36,7 +38,6 @@ def open_source(file: str) -> object:
     """What `ogive.read` takes for a FILE argument."""
     if not file.startswith(EXAMPLE):
         return file
-    from ogive.cli.output import tell_notes
     from ogive.data.examples import example
 
     frame = example(file.removeprefix(EXAMPLE))
@@ -229,6 +230,15 @@ class Estimation:
         The trait's shape: normal (the default), ramsay, davidian-4 (any degree) or histogram.
     reference
         With --group, the group whose mean is 0. The default is the first in sorted order.
+    free
+        With --group, items whose parameters differ between groups: q1,q2, or q1,q2=d for one parameter.
+        May be repeated.
+    invariance
+        What groups share of the other items: everything (scalar, the default), the slopes (metric) or nothing.
+    anchors
+        A model.json whose items keep their parameters, which puts the fit on its scale.
+    bank
+        With --anchors, save their items and the new ones as one model in this file.
     max_passes
         Stop after this many passes over the data.
     """
@@ -238,18 +248,62 @@ class Estimation:
     tied: _Texts = None
     density: str | None = None
     reference: str | None = None
+    free: _Texts = None
+    invariance: Literal["scalar", "metric", "configural"] | None = None
+    anchors: str | None = None
+    bank: str | None = None
     max_passes: int | None = None
 
+    def fit(self, data: "ogive.Responses", model: str | dict[str, str]) -> "ogive.Fit":
+        """The fit that these options ask for, added to the bank if there is one."""
+        arguments = replace(self, bank=None).arguments()
+        if self.bank is None:
+            return ogive.fit(data, model, **arguments)
+        if self.anchors is None:
+            raise ModelError("--bank adds the new items to those of --anchors. Name that model too.")
+        if Path(self.bank).expanduser().exists():
+            try:
+                ogive.load(self.bank)
+            except DataError:
+                raise DataError(
+                    f"--bank would replace {self.bank}, which is no model. Give a new name."
+                ) from None
+        fitted = ogive.fit(data, model, **arguments)
+        if not fitted.converged:
+            raise ModelError("The fit did not converge, so the bank is left as it was. Raise --max-passes.")
+        grown = ogive.bank(arguments["anchors"], fitted.model)
+        grown.save(self.bank)
+        tell(f"Wrote {self.bank}, a bank of {len(grown.names):,} items")
+        return fitted
+
     def arguments(self) -> dict[str, Any]:
+        if self.bank is not None:
+            raise ModelError("--bank saves the items of one fit. Use it with ogive fit.")
         given = {
             "priors": self.priors and _priors(self.priors),
             "fixed": self.fixed and _fixed(self.fixed),
             "tied": self.tied and split(self.tied),
             "density": self.density,
             "reference": self.reference,
+            "free": self.free and free_items(self.free),
+            "invariance": self.invariance,
+            "anchors": None if self.anchors is None else ogive.load(self.anchors),
             "max_passes": self.max_passes,
         }
         return {name: value for name, value in given.items() if value is not None}
+
+
+def free_items(texts: list[str]) -> list[str] | dict[str, list[str]]:
+    """The `free` of `ogive.fit`, from texts such as 'q1,q2' and 'q3=d'."""
+    if "=" not in "".join(texts):
+        return split(texts)
+    free: dict[str, list[str]] = {}
+    for text in texts:
+        for items, kind in by_items(
+            split([text if "=" in text else f"{text}=every"]), "--free", "q1,q2=d"
+        ).items():
+            free.setdefault(kind, []).append(items)
+    return free
 
 
 def _priors(texts: list[str]) -> str | dict[str, str]:

@@ -17,6 +17,7 @@ from ogive.data.labels import shown
 from ogive.data.responses import Coding, Part, Responses
 from ogive.data.scales import MAX_CATEGORIES, consecutive
 from ogive.data.selection import select
+from ogive.data.versions import joined
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, DataWarning
 
@@ -28,7 +29,7 @@ _SURE = 3.0
 
 def with_testlets(data: Responses, sets: Sets) -> Responses:
     """See `ogive.testlets`."""
-    data = data.scored or data
+    data = joined(data.scored or data)
     every = unfolded(data.items, data.codings)
     members = members_of(sets, data.items, every)
     if unordered := [item for items in members.values() for item in items if item in data.unordered]:

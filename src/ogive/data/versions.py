@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Ints
 from ogive.data.cells import MISSING, Cells, DenseCells, from_array, from_entries
-from ogive.data.responses import Coding, Responses, Version
+from ogive.data.responses import Coding, Label, Responses, Version
 from ogive.errors import DataError
 
 
@@ -18,6 +18,11 @@ def sources(items: Sequence[str], codings: Sequence[Coding]) -> list[str]:
     return [
         coding.version.item if coding.version else item for item, coding in zip(items, codings, strict=True)
     ]
+
+
+def form_columns(codings: Sequence[Coding], group: Label) -> Ints:
+    """The columns that one group answers: one for each item in the source."""
+    return np.flatnonzero([not coding.version or coding.version.group == group for coding in codings])
 
 
 def split_by_group(data: Responses, items: Collection[str]) -> Responses:

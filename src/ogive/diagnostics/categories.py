@@ -13,6 +13,7 @@ from ogive.data.cells import MISSING, Cells, DenseCells
 from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.data.scales import consecutive
+from ogive.data.versions import joined
 from ogive.display.text import listing
 from ogive.errors import DataError
 from ogive.estimation.result import Fit
@@ -81,7 +82,7 @@ def read_scores(source: Any) -> Responses:
             f"The options of {listing(data.unordered)} have no order, so no means or correlations. Score "
             "them by `key`, or give their order in `codes`."
         )
-    return data.scored or data
+    return joined(data.scored or data)
 
 
 def in_order(fit: Fit) -> Responses:

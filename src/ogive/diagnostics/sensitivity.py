@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.data.selection import select
+from ogive.data.versions import sources
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
 from ogive.diagnostics.keyed import Keyed
@@ -79,7 +80,7 @@ def sensitivity(
     if without is None:
         without = (fault.item for fault in checks.faults if fault.leave_out)
     wanted = [without] if isinstance(without, str) else map(str, without)
-    gone = tuple(select(fit.data.items, wanted, "without", noun="item"))
+    gone = _named(fit, list(wanted))
     reduced = _reduced(fit, gone)
     rechecked = check(reduced) if gone else checks
 
@@ -111,8 +112,18 @@ def sensitivity(
     )
 
 
+def _named(fit: Fit, wanted: list[str]) -> tuple[str, ...]:
+    """Items by their names in the source, and single groups' versions of others."""
+    own = dict(zip(fit.data.items, sources(fit.data.items, fit.data.codings), strict=True))
+    versions = [name for name in wanted if own.get(name, name) != name]
+    rest = (name for name in wanted if name not in versions)
+    items = select(list(dict.fromkeys(own.values())), rest, "without", noun="item")
+    return (*items, *(name for name in own if name in versions and own[name] not in items))
+
+
 def _reduced(fit: Fit, gone: tuple[str, ...]) -> Fit:
-    kept = [name for name in fit.data.items if name not in gone]
+    own = zip(fit.data.items, sources(fit.data.items, fit.data.codings), strict=True)
+    kept = [name for name, item in own if name not in gone and item not in gone]
     if not kept:
         raise ModelError("That would leave out every item. Name fewer in `without`.")
     try:

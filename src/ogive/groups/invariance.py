@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ _MEANING = {
 
 
 def invariance(data: Any, model: Models = "auto", *, alpha: float = 0.05, **options: Any) -> pd.DataFrame:
-    """One row per level of invariance, with the likelihood-ratio test against the row above and its `verdict`.
+    """One row per level of invariance, with its likelihood-ratio test against the row above and a `verdict`.
 
     Under "configural" invariance the groups share no parameter, under "metric" the slopes, and under "scalar"
     all. A model with one slope for all items has no metric step. Under weights or clusters there is no p.
@@ -59,7 +60,7 @@ def invariance(data: Any, model: Models = "auto", *, alpha: float = 0.05, **opti
 
     level: str | None = levels[0]
     verdicts, sentences = ["baseline"], []
-    for above, name in zip(levels, levels[1:], strict=False):
+    for above, name in pairwise(levels):
         chi2, df, p = table.loc[[name], ["chi2", "df", "p"]].to_numpy()[0]
         if math.isnan(p) or not (fits[above].converged and fits[name].converged):
             verdicts.append("untested")
@@ -82,8 +83,8 @@ def invariance(data: Any, model: Models = "auto", *, alpha: float = 0.05, **opti
     if level != "scalar":
         guide = ", which is only a guide here" * (level is None)
         sentences.append(
-            f"BIC prefers {table['bic'].idxmin()} invariance{guide}. Large samples reject trivial differences "
-            "too: ogive.dif names the items and says whether they matter."
+            f"BIC prefers {table['bic'].idxmin()} invariance{guide}. Large samples reject trivial "
+            "differences too: ogive.dif names the items and says whether they matter."
         )
     table.attrs = {
         "model": fits["scalar"].title,

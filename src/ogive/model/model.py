@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Bools, Floats
 from ogive.data.responses import Coding, Label
-from ogive.data.versions import sources
+from ogive.data.versions import form_columns, sources
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -85,17 +85,18 @@ class Model(Displayable):
         It has that group's mean and SD, and its version of each item under the item's own name.
         """
         trait, own = self.trait.in_group(label), sources(self.names, self.codings)
-        taken = np.array([not each.version or each.version.group in trait.groups for each in self.codings])
-        kept, places = np.flatnonzero(taken).tolist(), taken.cumsum() - 1
-        sets = [each.take(np.flatnonzero(taken[each.items])) for each in self.sets]
+        kept = form_columns(self.codings, trait.groups[0]).tolist()
+        sets = [each.take(np.flatnonzero(np.isin(each.items, kept))) for each in self.sets]
         return replace(
             self,
             names=tuple(own[item] for item in kept),
             codings=tuple(replace(self.codings[item], version=None) for item in kept),
-            sets=tuple(replace(each, items=places[each.items]) for each in sets if len(each.items)),
+            sets=tuple(
+                replace(each, items=np.searchsorted(kept, each.items)) for each in sets if len(each.items)
+            ),
             trait=trait,
             status=tuple(self.status[item] for item in kept),
-            locations_meaningful=self.locations_meaningful[taken],
+            locations_meaningful=self.locations_meaningful[kept],
             wording={
                 own[item]: self.wording[self.names[item]] for item in kept if self.names[item] in self.wording
             },

@@ -81,10 +81,12 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
 def _other_models(fit: Fit) -> Step | None:
     """None for options without an order, whose curves are as free as any."""
     families = [each.family for each in fit.model.sets]
+    # A fit lends the others its arguments, which must not be lost where they set the scale.
+    given = "fit" if fit.model.has_versions or fit.arguments["anchors"] is not None else "fit.data"
     if all(family.n_categories == 2 for family in families):
-        call = f"ogive.choose_model(fit.data, {literal(_BINARY_MODELS)})"
+        call = f"ogive.choose_model({given}, {literal(_BINARY_MODELS)})"
         text = "So many suggest another model, perhaps one with asymptotes or asymmetric curves"
         return Step(text, call, "compare", {"models": _BINARY_MODELS})
     if all(family.ordered for family in families):
-        return Step("So many suggest another model", "ogive.choose_model(fit.data)", "compare")
+        return Step("So many suggest another model", f"ogive.choose_model({given})", "compare")
     return None

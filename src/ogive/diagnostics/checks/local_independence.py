@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from ogive.arrays import Floats
 from ogive.data import structure
 from ogive.data.choices import ratio
 from ogive.data.testlets import with_testlets
+from ogive.data.versions import sources
 from ogive.diagnostics.categories import by_score, directions, worth
 from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
-from ogive.diagnostics.checks.summing import as_testlets, successor, summing
+from ogive.diagnostics.checks.summing import as_testlets, carried_over, successor, summing
 from ogive.diagnostics.checks.takeover import takeover
 from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.display.text import counted, listing
@@ -40,7 +42,7 @@ _MOST_ROUNDS = 3
 def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     if isinstance(table, str):
         return untested(TITLE, RULE, table)
-    if sum(len(each.items) for each in fit.model.sets) < _FEWEST_ITEMS:
+    if sum(len(each.items) for each in fit.model.in_group().sets) < _FEWEST_ITEMS:
         return untested(TITLE, RULE, f"With under {_FEWEST_ITEMS} items, a pair's overlap passes for trait.")
     taken = takeover(fit)
     if taken is None:
@@ -102,7 +104,7 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     )
     if testlets := _completed(fit, overlaps, design_effect):
         step, numbers["testlets"] = summing(fit, testlets), testlets
-        named = {name for each in sets for name in each}
+        named = {name for link in _in_source(fit, links) for name in link}
         if later := [name for each in testlets.values() for name in each if name not in named]:
             evidence += f" Once the sets are summed, dependence also shows for {listing(later)}."
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
@@ -110,24 +112,33 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
 
 def _completed(fit: Fit, links: list[tuple[str, str]], design_effect: float) -> dict[str, list[str]]:
     """The testlets to form. A set pulls the trait its way, so its weaker members show only beside its sum."""
+    links = _in_source(fit, links)
     testlets = as_testlets(fit, _joined(links))
     for _ in range(_MOST_ROUNDS if testlets else 0):
         try:
-            summed = fit_to(with_testlets(fit.data, testlets), successor(fit))
+            summed = fit_to(with_testlets(fit.data, testlets), successor(fit), **carried_over(fit, testlets))
         except OgiveError:
             return {}
-        if not summed.converged or sum(len(each.items) for each in summed.model.sets) < _FEWEST_ITEMS:
+        if (
+            not summed.converged
+            or sum(len(each.items) for each in summed.model.in_group().sets) < _FEWEST_ITEMS
+        ):
             break
         found = _dependent(_tested(summed, local_dependence(summed), design_effect))[1]
         first = {name: members[0] for name, members in testlets.items()}
-        more = [
-            (first.get(a, a), first.get(b, b)) for a, b in zip(found["item1"], found["item2"], strict=True)
-        ]
+        pairs = _in_source(summed, zip(found["item1"], found["item2"], strict=True))
+        more = [(first.get(a, a), first.get(b, b)) for a, b in pairs]
         links = links + more
         if not (more and (larger := as_testlets(fit, _joined(links)))):
             break
         testlets = larger
     return testlets
+
+
+def _in_source(fit: Fit, links: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Links between versions, as links between their items: a testlet is the same in every group."""
+    own = dict(zip(fit.data.items, sources(fit.data.items, fit.data.codings), strict=True))
+    return [(own[a], own[b]) for a, b in links if own[a] != own[b]]
 
 
 def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame:

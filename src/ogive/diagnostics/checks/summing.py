@@ -6,12 +6,14 @@ import glob
 import json
 from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ogive.data.scales import MAX_CATEGORIES
 from ogive.data.testlets import unfolded
+from ogive.data.versions import joined
 from ogive.diagnostics.checks.finding import Step
 from ogive.estimation.request import recipes_for
+from ogive.estimation.sharing import Sharing
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
@@ -21,7 +23,7 @@ _FEWEST_LEFT = 3
 
 def as_testlets(fit: Fit, sets: Sequence[Sequence[str]]) -> dict[str, list[str]]:
     """The sets under new names. Empty if one has no sum, or if too few items would be left to fit."""
-    data, model = fit.data.scored or fit.data, fit.model
+    data, model = joined(fit.data.scored or fit.data), fit.model.in_group()
     tops = {name: max(each.scores, default=0) for name, each in zip(data.items, data.codings, strict=True)}
     members = {name for own in sets for name in own}
     labelled = (each for each in model.sets if not each.family.ordered and each.keyed is None)
@@ -38,7 +40,8 @@ def as_testlets(fit: Fit, sets: Sequence[Sequence[str]]) -> dict[str, list[str]]
 
 def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
     """The step that fits the data with these testlets."""
-    codings = dict(zip(fit.data.items, fit.data.codings, strict=True))
+    form = fit.model.in_group()
+    codings = dict(zip(form.names, form.codings, strict=True))
     members = {name for own in named.values() for name in own}
     # The command starts from the file, so it must also repeat the testlets that the data already have.
     earlier = {name: [name] for name, coding in codings.items() if coding.parts and name not in members}
@@ -47,14 +50,34 @@ def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
         for name, own in {**earlier, **named}.items()
     ]
     model = successor(fit)
+    kept = carried_over(fit, named)
+    more = "".join(
+        f", {name}="
+        + ('fit.arguments["anchors"]' if name == "anchors" else json.dumps(value, ensure_ascii=False))
+        for name, value in kept.items()
+    )
     summed = f"ogive.testlets(fit.data, {json.dumps(named, ensure_ascii=False)})"
     return Step(
         "Read them for shared wording or a shared passage. Then sum each set into one item, and fit again",
-        f"ogive.fit({summed}" + f', "{model}"' * (model != "auto") + ")",
+        f"ogive.fit({summed}" + f', "{model}"' * (model != "auto") + f"{more})",
         "analyze",
         {"testlet": options, "model": None if model == "auto" else model}
-        | dict.fromkeys(("fixed", "tied", "priors")),
+        | dict.fromkeys(("fixed", "tied", "priors"))
+        | ({"free": tuple(kept["free"])} if "free" in kept else {}),
     )
+
+
+def carried_over(fit: Fit, named: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """The arguments that set the scale, for a fit with these testlets. A sum with a free item is free."""
+    asked, owner = fit.arguments, {item: name for name, own in named.items() for item in own}
+    free = Sharing.of(joined(fit.data), "scalar", asked["free"]).kinds
+    arguments = {
+        "reference": None if asked["reference"] is None else str(asked["reference"]),
+        "free": list(dict.fromkeys(owner.get(item, item) for item in free)),
+        "invariance": None if asked["invariance"] == "scalar" else asked["invariance"],
+        "anchors": asked["anchors"],
+    }
+    return {name: value for name, value in arguments.items() if value}
 
 
 def successor(fit: Fit) -> str:

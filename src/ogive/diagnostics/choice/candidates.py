@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from ogive.data.reading import read
 from ogive.data.responses import Responses
+from ogive.data.versions import joined
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.fitting import fit
@@ -35,7 +36,7 @@ def listed(models: Models) -> list[ModelName]:
 
 
 def requests_for(data: Responses, models: Sequence[ModelName], options: Mapping[str, Any]) -> list[Request]:
-    """A request for each model, without the priors, fixed values and ties that are meant for the others.
+    """A request for each model, without the priors, constraints and freedoms that are meant for the others.
 
     One that suits no model is passed on, so that `fit` refuses it.
     """
@@ -55,7 +56,7 @@ def requests_for(data: Responses, models: Sequence[ModelName], options: Mapping[
     requests: list[Request] = []
     for model, absent in zip(models, lacking, strict=True):
         request = {**options, "model": model}
-        for name in "priors", "fixed":
+        for name in "priors", "fixed", "free":
             if isinstance(asked := request.get(name), Mapping):
                 request[name] = {
                     key: wish for key, wish in asked.items() if str(key).lower() not in absent - nowhere
@@ -81,7 +82,7 @@ def read_for(source: Any, models: Iterable[ModelName]) -> Responses:
     """The responses as any key scored them, with text options accepted if no model needs an order."""
     models = list(models)
     data = read(source, unordered=bool(models) and all(map(has_no_order, models)))
-    return data.scored or data
+    return joined(data.scored or data)
 
 
 def labelled(titles: Iterable[str]) -> list[str]:

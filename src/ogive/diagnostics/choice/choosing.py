@@ -68,7 +68,7 @@ def choose_model(
     if given is not None:
         options = {name: value for name, value in given.arguments.items() if name != "model"} | options
     found = _fits(responses, names, options, given, None if models is not None else remarks)
-    if len({each.data.codings for each in found}) > 1:
+    if len({each.model.in_group().codings for each in found}) > 1:
         raise ModelError(_APART)
     table = compare(*found)
     fits = dict(zip(table.index, found, strict=True))
@@ -226,12 +226,11 @@ def _slope_spread(fits: Mapping[str, Fit]) -> pd.DataFrame:
 
 
 def _cautions(fits: Mapping[str, Fit], best: str) -> Iterator[str]:
-    data = fits[best].data
     if fits[best].estimation.sampling is not None and len(fits) > 1:
         yield "BIC takes no account of weights or clusters, so under them it is only a guide."
     for label, each in fits.items():
         falling = (_slopes(each) < 0) & each.model.locations_meaningful
-        if negative := [data.items[item] for item in np.flatnonzero(falling)]:
+        if negative := [each.data.items[item] for item in np.flatnonzero(falling)]:
             yield (
                 f"The {label} model gives {counted(len(negative), 'item')} a negative slope "
                 f"({listing(negative, 5)}). Check the key or direction first: "

@@ -13,6 +13,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats
 from ogive.data.responses import Responses
+from ogive.data.versions import form_columns
 from ogive.diagnostics.choice.candidates import (
     Models,
     Request,
@@ -27,8 +28,10 @@ from ogive.diagnostics.choice.vigorish import vigorish
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ConvergenceWarning, DataError, ModelError, OgiveWarning
+from ogive.estimation.anchoring import anchors_among, coded_as_anchors
 from ogive.estimation.fitting import fit
 from ogive.estimation.result import Fit
+from ogive.model.model import model_of
 from ogive.scoring.inputs import group_codes
 from ogive.scoring.scores import score
 
@@ -93,6 +96,11 @@ def cross_validate(
 
 def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: int | None) -> HeldOut:
     """Every model's losses on the same folds."""
+    if (given := requests[0].get("anchors")) is not None:
+        # Held-out answers must be scored as the anchors' curves expect.
+        anchors = model_of(given)
+        ordered = {name: own for name, own in anchors_among(data, anchors).items() if own[0].family.ordered}
+        data = coded_as_anchors(data, anchors, ordered)
     whole = usable(data, with_options=any(has_no_order(request["model"]) for request in requests))
     possible = whole.tally > 0
     binary = possible.sum(axis=1) == 2
@@ -170,19 +178,26 @@ def _log_chances(trained: Fit, fold: Fold, by_proportions: Floats, shares: Float
     """
     model, logs = trained.model, by_proportions.copy()
     theta = score(trained)["theta"].to_numpy()
-    theta = np.where(np.isnan(theta), model.trait.means[group_codes(fold.training, model.trait)], theta)
+    groups = group_codes(fold.training, model.trait)
+    theta = np.where(np.isnan(theta), model.trait.means[groups], theta)
+    columns = np.array([form_columns(model.codings, label) for label in model.trait.groups])
+    items, by_version = (
+        columns[groups[fold.persons], fold.items],
+        np.zeros((len(model.names), shares.shape[1])),
+    )
+    by_version[columns] = shares
     for each in model.sets:
         rows = np.full(len(model.names), -1)
         rows[each.items] = np.arange(len(each.items))
         has = (each.points[:, :, None] == np.arange(shares.shape[1])).any(axis=1)
-        own = np.flatnonzero(rows[fold.items] >= 0)
-        covered = own[has[rows[fold.items[own]], fold.scores[own]]]
-        row = rows[fold.items[covered]]
+        own = np.flatnonzero(rows[items] >= 0)
+        covered = own[has[rows[items[own]], fold.scores[own]]]
+        row = rows[items[covered]]
         # Moving the origin to each person's score makes one node serve every response.
         origins: Any = theta[fold.persons[covered], None]
         table = each.family.log_table(each.family.rescaled(each.values[row], origins, 1.0), np.zeros((1, 1)))
         matching = np.where(fold.scores[covered] == each.points[row].T, table[:, :, 0], -np.inf)
         peak = matching.max(axis=0)
-        kept = (shares[each.items] * has).sum(axis=1)[row]
+        kept = (by_version[each.items] * has).sum(axis=1)[row]
         logs[covered] = peak + np.log(np.exp(matching - peak).sum(axis=0) * kept)
     return logs

@@ -240,7 +240,10 @@ def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ..
     notes = []
     if left_out := n_items - len(sample.positions):
         notes.append(f"There are no statistics for pairs with {counted(left_out, 'item')} without estimates.")
-    if apart := int((n == 0).sum()):
+    one_only = (sample.taken & ~sample.taken.all(axis=0)).sum(axis=1)
+    if across := int(one_only.sum() ** 2 - one_only @ one_only) // 2:
+        notes.append("Two groups' versions of items have no persons in common, and so no statistics.")
+    if apart := int((n == 0).sum()) - across:
         notes.append(f"Nobody answered both items of {counted(apart, 'pair')}.")
     if constant := int(((n > 0) & np.isnan(x2)).sum()):
         notes.append(

@@ -106,7 +106,7 @@ def m2(fit: Fit) -> OverallFit:
     srmsr, chance = (math.sqrt(each / persons) if pairs else math.nan for each in (squares, pairs))
     n, r = (np.concatenate([getattr(each, name) for each in surveys]) for name in ("n", "r"))
     scarce = sum(each.n_scarce for each in surveys)
-    enough = len(surveys) * math.comb(len(sample.positions), 2) - scarce
+    enough = sum(math.comb(sample.taken[group].sum(), 2) for group, _ in sample.groups) - scarce
     reduced = not obstacle and len(n) < enough
     notes = [obstacle] if obstacle else []
     if reduced:
@@ -177,11 +177,12 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     (means, variances), shares = sample.curves, sample.shares[group]
     loadings = (means - (means @ shares)[:, None]) * np.sqrt(shares)
     loadings /= np.sqrt((loadings**2).sum(axis=1) + variances @ shares)[:, None]
-    ranks, candidates = _candidates(sample, budget)
+    taken = sample.taken[group]
+    ranks, candidates = _candidates(sample, taken, budget)
     everything = np.arange(len(ranks))
     misfit, n_scarce, found = np.zeros(3), 0, []
     for strip, n, r, _ in correlations(persons, sample.valued()):
-        later = everything[strip, None] < everything
+        later = (everything[strip, None] < everything) & taken[strip, None] & taken
         known = later & np.isfinite(r)
         residuals = (r - loadings[strip] @ loadings.T)[known]
         misfit += n[known] @ residuals**2, n[known].sum(), known.sum()
@@ -203,13 +204,13 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
     )
 
 
-def _candidates(sample: Sample, budget: int) -> tuple[Ints, Bools]:
+def _candidates(sample: Sample, taken: Bools, budget: int) -> tuple[Ints, Bools]:
     """Each item's rank by easiness, which column order does not change, and whether it may be tested.
 
     Where the items' shares alone would crowd out the pairs, an even spread of the items is taken.
     """
     lengths = sample.n_categories - 1
-    if lengths.sum() + math.comb(len(lengths), 2) <= budget:
+    if lengths[taken].sum() + math.comb(taken.sum(), 2) <= budget:
         return np.arange(len(lengths)), np.ones(len(lengths), bool)
     # Counting able persons for a little more breaks the ties between items with equal totals.
     tilt = 2 + np.tanh(sample.point.grid.nodes.sum(axis=1))
@@ -220,7 +221,7 @@ def _candidates(sample: Sample, budget: int) -> tuple[Ints, Bools]:
     ranks = np.argsort(np.argsort(sample.by_item(means) / lengths))
     order = np.argsort(ranks * math.sqrt(2) % 1)
     candidates = np.zeros(len(ranks), bool)
-    candidates[order] = np.cumsum(lengths[order]) <= budget / 5
+    candidates[order] = np.cumsum((lengths * taken)[order]) <= budget / 5
     return ranks, candidates
 
 

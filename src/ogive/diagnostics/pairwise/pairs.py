@@ -15,6 +15,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.data.versions import form_columns
 from ogive.diagnostics.categories import moments, recoded, worth
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Matrix
@@ -70,6 +71,13 @@ class Sample:
         self.sets: list[ItemSet] = estimation.likelihood.parts(self.parameters, self.point.values)[0]
         self.positions = np.sort(np.concatenate([each.items for each in fit.model.sets]))
         """(J,) where each calibrated item stands among all."""
+        self.taken = np.array(
+            [
+                np.isin(self.positions, form_columns(fit.model.codings, label))
+                for label in fit.model.trait.groups
+            ]
+        )
+        """(groups, J) False for another group's version of an item."""
         self.chances = [np.exp(table) for table in self.point.tables[:-1]]
         """(K, J, Q) for each item set."""
         heights = np.exp(self.point.tables[-1][0])
