@@ -68,6 +68,7 @@ def logistic_tests(block: Block) -> dict[str, Any]:
         "stat": stat,
         "df": 2 * n_focal,
         "effect": largest(effect, np.abs(effect)),
+        "focal": np.abs(effect).argmax(axis=1),
         "matters": log_odds >= LOG_ODDS_THAT_MATTER,
         "stat_uniform": uniform,
         "p_uniform": chdtrc(n_focal, uniform),
@@ -136,7 +137,7 @@ def _derivatives(table: Floats, predictors: Floats, values: Floats) -> tuple[Flo
 
 
 def _fit(table: Floats, predictors: Floats, start: Floats) -> Regression:
-    """Fisher scoring with halved steps. Under separation the likelihood converges though the slopes do not."""
+    """Fisher scoring with halved steps. Under separation the likelihood converges, if not the slopes."""
 
     def loglik(items: Any, values: Floats) -> Floats:
         sums: Floats = (table[items] * np.log(_chances(predictors[items], values))).sum(axis=(1, 2, 3))

@@ -36,6 +36,7 @@ def mantel_tests(block: Block) -> dict[str, Any]:
         else _test(block, table, scores, list(range(n_groups)))[0],
         "df": n_groups - 1,
         "effect": largest(found["effect"], size),
+        "focal": size.argmax(axis=1),
         "matters": grade > 0,
         **{name: largest(found[name], severity) for name in COLUMNS if name in found},
         "ets_class": np.array(list("ABC"))[grade],

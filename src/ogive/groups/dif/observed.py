@@ -1,8 +1,9 @@
 """DIF tests that match persons on a total score, and so need no item response model.
 
-Both take grouped responses, an (items,) mask of anchors and the reference's position among the groups' labels.
-An item's total is that of the anchors and the item itself. `effect` is the focal group's mean score minus that
-of matched persons in the reference group: the largest in size, where there are several focal groups.
+Both take grouped responses, an (items,) mask of anchors and the reference's place among the groups' labels.
+An item's total is that of the anchors and the item itself. `effect` is the focal group's mean score minus
+that of matched persons in the reference group: the largest in size, where there are several focal groups, and
+`focal` is that group's place among the labels.
 """
 
 from __future__ import annotations
@@ -43,11 +44,14 @@ def _table(
     items = matching.data.items
     columns: dict[str, Any] = {
         name: np.full(len(items), np.nan, dtype=object if name == "ets_class" else float)
-        for name in ("stat", "df", "p", "effect", "matters", *own)
+        for name in ("stat", "df", "p", "effect", "focal", "matters", *own)
     }
     for block in matching.blocks():
         for name, values in tests(block).items():
             columns[name][block.items] = values
     columns["p"] = chdtrc(columns["df"], columns["stat"])
+    columns["focal"] = np.take(
+        matching.order[1:] or matching.order, np.nan_to_num(columns["focal"]).astype(int)
+    )
     columns["matters"] = columns["matters"] == 1
     return pd.DataFrame(columns | {"status": matching.status}, index=pd.Index(items, name="item"))

@@ -2,7 +2,7 @@
 
 Totals compare only within a form. Each booklet is a form, and so are complete rows. Persons with gaps of
 their own share a form with those who answered about as many anchors, and their totals are counted from the
-mean total of the anchors that they answered, so that neither a hard nor a short set of items biases the match.
+mean total of the anchors that they answered, so that a hard or short set of items does not bias the match.
 """
 
 from __future__ import annotations
@@ -103,7 +103,7 @@ class Matching:
             kept = counted[persons]
             persons, items, scores = persons[kept], items[kept], scores[kept]
         present = np.unique(data.group.codes[counted & (data.cells.answered > 0)]).tolist()
-        order = [reference, *(code for code in present if code != reference)]
+        self.order = order = [reference, *(code for code in present if code != reference)]
         self.labels = [data.group.labels[code] for code in order]
         renumbered = np.zeros(len(data.group.labels), dtype=np.intp)
         renumbered[order] = np.arange(len(order))
