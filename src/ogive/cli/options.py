@@ -234,7 +234,8 @@ class Estimation:
         With --group, items whose parameters differ between groups: q1,q2, or q1,q2=d for one parameter.
         May be repeated.
     invariance
-        What groups share of the other items: everything (scalar, the default), the slopes (metric) or nothing.
+        What groups share of the other items: everything (scalar, the default), the slopes (metric) or
+        nothing (configural).
     anchors
         A model.json whose items keep their parameters, which puts the fit on its scale.
     bank
@@ -277,6 +278,7 @@ class Estimation:
         return fitted
 
     def arguments(self) -> dict[str, Any]:
+        """The keywords for any function that fits, such as `ogive.choose_model`."""
         if self.bank is not None:
             raise ModelError("--bank saves the items of one fit. Use it with ogive fit.")
         given = {

@@ -76,6 +76,8 @@ def invariance(data: Any, model: Models = "auto", *, alpha: float = 0.05, **opti
     table.insert(len(table.columns) - 1, "verdict", verdicts)
     if "metric" not in fits:
         sentences.insert(0, "The model leaves no slope to differ by group, so there is no metric step.")
+    if level is not None and table["note"].any():
+        sentences.append("The tests are inexact: see the notes in the table.")
     if level is not None:
         sentences.append(_MEANING[level])
     if level == "scalar" and fits["scalar"].model.has_versions:

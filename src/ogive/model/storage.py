@@ -227,7 +227,9 @@ def _coding(item: _ItemRecord | _PartRecord, skips: Skips) -> Coding:
         raise DataError(f"Item {item.name!r} has points, so each label needs its own score and its points")
     parts = tuple(Part(part.name, _coding(part, skips), part.place) for part in item.parts)
     own = item.version if isinstance(item, _ItemRecord) else None
-    return Coding(item.labels, item.scores, skips, points, parts, own and Version(own.item, own.group))
+    return Coding(
+        item.labels, item.scores, skips, points, parts, Version(own.item, own.group) if own else None
+    )
 
 
 def _require_whole_versions(names: Sequence[str], codings: Sequence[Coding], groups: Sequence[Label]) -> None:

@@ -99,8 +99,8 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
     if (given := requests[0].get("anchors")) is not None:
         # Held-out answers must be scored as the anchors' curves expect.
         anchors = model_of(given)
-        ordered = {name: own for name, own in anchors_among(data, anchors).items() if own[0].family.ordered}
-        data = coded_as_anchors(data, anchors, ordered)
+        in_order = {name: own for name, own in anchors_among(data, anchors).items() if own[0].family.ordered}
+        data = coded_as_anchors(data, anchors, in_order)
     whole = usable(data, with_options=any(has_no_order(request["model"]) for request in requests))
     possible = whole.tally > 0
     binary = possible.sum(axis=1) == 2
