@@ -41,6 +41,10 @@ if TYPE_CHECKING:
     from ogive.groups.dif.analysis import dif as dif
     from ogive.groups.dif.analysis import dif_analysis as dif_analysis
     from ogive.groups.invariance import invariance as invariance
+    from ogive.groups.linking.bank import bank as bank
+    from ogive.groups.linking.equating import equate as equate
+    from ogive.groups.linking.link import link as link
+    from ogive.groups.linking.stability import stability as stability
     from ogive.model.model import Model as Model
     from ogive.model.simulation import simulate as simulate
     from ogive.model.storage import load as load
@@ -86,6 +90,10 @@ _HOMES = {
     "Normal": "families.priors",
     "dif": "groups.dif.analysis",
     "dif_analysis": "groups.dif.analysis",
+    "bank": "groups.linking.bank",
+    "equate": "groups.linking.equating",
+    "link": "groups.linking.link",
+    "stability": "groups.linking.stability",
     "Model": "model.model",
     "simulate": "model.simulation",
     "load": "model.storage",

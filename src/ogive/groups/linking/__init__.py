@@ -1,0 +1,1 @@
+"""Putting separately calibrated forms on one scale, and converting their totals."""
