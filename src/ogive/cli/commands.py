@@ -9,6 +9,7 @@ from ogive.cli.classical import classical
 from ogive.cli.compare import compare
 from ogive.cli.dif import dif
 from ogive.cli.invariance import invariance
+from ogive.cli.link import link, stability
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -89,5 +90,7 @@ ALL: tuple[Callable[..., None], ...] = (
     compare,
     invariance,
     dif,
+    link,
+    stability,
     simulate,
 )

@@ -4,6 +4,8 @@ from ogive.reporting.plot.answers import categories, options
 from ogive.reporting.plot.assumptions import residuals, scree
 from ogive.reporting.plot.conversion import conversion
 from ogive.reporting.plot.estimates import estimates
+from ogive.reporting.plot.groups import dif_effects, group_curves, group_expected_score
+from ogive.reporting.plot.linking import equating, linking
 from ogive.reporting.plot.observed import item_fit
 from ogive.reporting.plot.overlays import curves, item_information
 from ogive.reporting.plot.persons import score_against_total, trait
@@ -14,11 +16,16 @@ __all__ = [
     "categories",
     "conversion",
     "curves",
+    "dif_effects",
+    "equating",
     "estimates",
     "expected_score",
+    "group_curves",
+    "group_expected_score",
     "information",
     "item_fit",
     "item_information",
+    "linking",
     "options",
     "residuals",
     "score_against_total",
