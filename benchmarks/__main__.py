@@ -22,17 +22,19 @@ def time_cell(timing: Timing | None) -> str:
 
 
 def ratio_cells(workload: Workload, timings: dict[str, Timing]) -> list[str]:
-    peers = [
-        (timing.seconds, "") if timing.calls else (timing.at_least, "over ")
-        for name, timing in timings.items()
-        if name != "ogive" and (timing.calls or timing.at_least)
-    ]
-    if not peers or not timings["ogive"].calls:
-        return ["-", f"{workload.target:g}x"]
-    seconds, over = min(peers)
-    ratio = seconds / timings["ogive"].seconds
-    verdict = "met" if ratio >= workload.target else "undecided" if over else "missed"
-    return [f"{over}{ratio:.1f}x", f"{workload.target:g}x, {verdict}"]
+    """The ratio and its verdict, against the fastest of the peers that share each target."""
+    own, by_target = timings["ogive"], {}
+    for name, timing in timings.items():
+        if name != "ogive" and own.calls and (timing.calls or timing.at_least):
+            peer = (timing.seconds, "") if timing.calls else (timing.at_least, "over ")
+            by_target.setdefault(workload.target_for(name), []).append((*peer, name))
+    ratios, verdicts = [], []
+    for target, peers in by_target.items():
+        seconds, over, name = min(peers)
+        ratio = seconds / own.seconds
+        ratios.append(f"{over}{ratio:.1f}x" + (f" ({name})" if workload.peer_targets else ""))
+        verdicts.append(f"{target:g}x, {'met' if ratio >= target else 'undecided' if over else 'missed'}")
+    return ["; ".join(ratios) or "-", "; ".join(verdicts) or f"{workload.target:g}x"]
 
 
 def loglik_cell(timing: Timing | None) -> str:
@@ -89,7 +91,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help="run only workloads whose name contains one of these")
     parser.add_argument("--alone", action="store_true", help="time ogive without its peers")
-    parser.add_argument("--limit", type=float, default=15, help="seconds for each process (default: 15)")
+    parser.add_argument("--limit", type=float, default=60, help="seconds for each process (default: 60)")
+    parser.add_argument("--patient", action="store_true", help="let a peer run on after a target is decided")
     options = parser.parse_args()
     wanted = [w for w in WORKLOADS if any(part.lower() in w.name.lower() for part in options.names or [""])]
     if not wanted:
@@ -98,7 +101,7 @@ def main() -> int:
     commands = installed(peers=not options.alone)
     results = {}
     for workload in wanted:
-        results[workload] = timings = measure(workload, commands, options.limit)
+        results[workload] = timings = measure(workload, commands, options.limit, options.patient)
         times = ", ".join(f"{name} {time_cell(timing)}" for name, timing in timings.items())
         print(f"{workload.name}: {times}", file=sys.stderr)
     print_results(results, list(commands))

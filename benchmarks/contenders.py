@@ -2,6 +2,8 @@
 
 A contender does its imports when it is made. It has `fit(responses, model)`, `estimates(fit)` (the
 arguments of `truth.log_likelihood`), and a method `task(fit, responses)` for each other task that it can do.
+In grouped workloads the second half of the persons is the focal group. `group_fits` fits each group alone,
+and `anchor_fit` the first half of the items in the reference group.
 """
 
 import importlib
@@ -17,6 +19,18 @@ def rows(**columns):
     """A dict for each item, from a sequence for each parameter."""
     by_item = zip(*map(np.asarray, columns.values()), strict=True)
     return [dict(zip(columns, values, strict=True)) for values in by_item]
+
+
+def halves(responses):
+    return np.split(responses, 2)
+
+
+def groups(responses):
+    return np.arange(len(responses)) * 2 // len(responses)
+
+
+def old_form(responses):
+    return halves(responses)[0][:, : responses.shape[1] // 2]
 
 
 class Ogive:
@@ -90,6 +104,53 @@ class Ogive:
 
     def parallel_analysis(self, fit, responses):
         return self.ogive.parallel_analysis(responses)
+
+    def grouped(self, responses):
+        import pandas as pd
+
+        table = pd.DataFrame(np.column_stack([responses, groups(responses).astype(np.int8)]))
+        table.columns = [*(f"item{number + 1}" for number in range(responses.shape[1])), "group"]
+        return self.ogive.read(table, group="group")
+
+    def two_groups(self, _, responses):
+        return self.ogive.fit(self.grouped(responses), "2pl")
+
+    def lr_dif(self, _, responses):
+        return self.ogive.dif(self.grouped(responses), purify=False)
+
+    def purified_dif(self, _, responses):
+        return self.ogive.dif(self.grouped(responses))
+
+    def wald_dif(self, _, responses):
+        return self.ogive.dif(self.grouped(responses), method="wald", purify=False)
+
+    def mantel_haenszel(self, _, responses):
+        return self.ogive.dif(self.grouped(responses), method="mh", purify=False)
+
+    def logistic_dif(self, _, responses):
+        return self.ogive.dif(self.grouped(responses), method="logistic", purify=False)
+
+    def anchor_fit(self, responses, model):
+        return self.fit(old_form(responses), model).model
+
+    def fixed_anchors(self, anchors, responses):
+        return self.ogive.fit(halves(responses)[1], "2pl", anchors=anchors)
+
+    def group_fits(self, responses, model):
+        # Models without their data, so that linking gives no standard errors, like the peers'.
+        return [self.fit(half, model).model for half in halves(responses)]
+
+    def stocking_lord(self, fits, responses):
+        return self.ogive.link(fits[1], fits[0], method="stocking-lord")
+
+    def haebara(self, fits, responses):
+        return self.ogive.link(fits[1], fits[0], method="haebara")
+
+    def true_score_equating(self, fits, responses):
+        return self.ogive.equate(fits[1], fits[0], method="true-score", link=False)
+
+    def observed_score_equating(self, fits, responses):
+        return self.ogive.equate(fits[1], fits[0], method="observed-score", link=False)
 
 
 class Theta:
@@ -189,6 +250,52 @@ class PyMirt:
     def cross_validation(self, fit, responses):
         # It holds out persons, not single responses: as many refits, each to as many responses.
         return self.mirt.cross_validate("2PL", responses, self.mirt.KFold(4, random_state=0))
+
+    def two_groups(self, _, responses):
+        return self.mirt.fit_multigroup(responses, groups(responses), "2PL", invariance="scalar")
+
+    def lr_dif(self, _, responses):
+        return self.mirt.multigroup_dif(responses, groups(responses), scheme="drop")
+
+    def purified_dif(self, _, responses):
+        return self.mirt.multigroup_dif(
+            responses, groups(responses), scheme="drop_sequential", p_adjust="fdr_bh"
+        )
+
+    def wald_dif(self, _, responses):
+        # It links separate fits, and leaves out covariances and the linking's error: a smaller job.
+        return self.mirt.dif(responses, groups(responses), method="wald")
+
+    def mantel_haenszel(self, _, responses):
+        from mirt.utils import mantel_haenszel
+
+        # It matches on five bands of the total, a smaller job.
+        group, totals = groups(responses), responses.sum(axis=1)
+        return [mantel_haenszel(responses, group, totals, item) for item in range(responses.shape[1])]
+
+    def anchor_fit(self, responses, model):
+        return self.fit(old_form(responses), model).model
+
+    def fixed_anchors(self, anchors, responses):
+        model, held = self.mirt.TwoParameterLogistic(responses.shape[1]), list(range(anchors.n_items))
+        return self.mirt.fixed_item_calibration(
+            halves(responses)[1], model, held, anchors, compute_standard_errors=False
+        )
+
+    def group_fits(self, responses, model):
+        return [self.fit(half, model).model for half in halves(responses)]
+
+    def stocking_lord(self, fits, responses):
+        return self.mirt.link(*fits, *[list(range(responses.shape[1]))] * 2, method="stocking_lord")
+
+    def haebara(self, fits, responses):
+        return self.mirt.link(*fits, *[list(range(responses.shape[1]))] * 2, method="haebara")
+
+    def true_score_equating(self, fits, responses):
+        return self.mirt.true_score_equating(*fits)
+
+    def observed_score_equating(self, fits, responses):
+        return self.mirt.observed_score_equating(*fits)
 
 
 CONTENDERS = {"ogive": Ogive, "theta-irt": Theta, "PyPI mirt": PyMirt}

@@ -1,4 +1,11 @@
 # Times one R package. The arguments and the output are those of worker.py. Needs jsonlite.
+groups <- function(responses) rep(c("a", "b"), each = nrow(responses) / 2)
+halves <- function(responses) lapply(c("a", "b"), function(group) responses[groups(responses) == group, ])
+two_groups <- function(responses, shared = colnames(responses), ...) {
+  multipleGroup(responses, 1, groups(responses), invariance = c(shared, "free_means", "free_var"), verbose = FALSE, ...)
+}
+tam_fits <- function(responses, model) lapply(halves(responses), TAM::tam.mml.2pl, verbose = FALSE)
+
 peers <- list(
   mirt = list(
     models = c(rasch = "Rasch", "2pl" = "2PL", "3pl" = "3PL", "4pl" = "4PL", lpe = "5PL",
@@ -33,7 +40,26 @@ peers <- list(
     ml_scores = function(fit, responses) fscores(fit, method = "ML", full.scores.SE = TRUE),
     wle_scores = function(fit, responses) fscores(fit, method = "WLE", full.scores.SE = TRUE),
     score_table = function(fit, responses) fscores(fit, method = "EAPsum", full.scores = FALSE, verbose = FALSE),
-    plausible_values = function(fit, responses) fscores(fit, plausible.draws = 10)
+    plausible_values = function(fit, responses) fscores(fit, plausible.draws = 10),
+    two_groups = function(nothing, responses) two_groups(responses),
+    lr_dif = function(nothing, responses) DIF(two_groups(responses), c("a1", "d"), scheme = "drop"),
+    purified_dif = function(nothing, responses) {
+      DIF(two_groups(responses), c("a1", "d"), scheme = "drop_sequential", seq_stat = 0.05, p.adjust = "BH")
+    },
+    # Its Wald test needs named anchors: the first four items, which have no DIF.
+    wald_dif = function(nothing, responses) {
+      fit <- two_groups(responses, colnames(responses)[1:4], SE = TRUE)
+      DIF(fit, c("a1", "d"), items2test = 5:ncol(responses), Wald = TRUE)
+    },
+    anchor_fit = function(responses, model) mirt(halves(responses)[[1]][, 1:(ncol(responses) / 2)], 1, verbose = FALSE),
+    fixed_anchors = function(anchors, responses) {
+      new <- halves(responses)[[2]]
+      values <- mirt(new, 1, pars = "values")
+      held <- head(mod2values(anchors), -2)
+      values[seq_len(nrow(held)), c("value", "est")] <- list(held$value, FALSE)
+      values$est[values$item == "GROUP"] <- TRUE
+      mirt(new, 1, pars = values, verbose = FALSE)
+    }
   ),
   # No standard errors: tam.se leaves out the covariances between parameters, which is a smaller job.
   TAM = list(
@@ -59,7 +85,22 @@ peers <- list(
     },
     ml_scores = function(fit, responses) tam.wle(fit, WLE = FALSE, progress = FALSE),
     wle_scores = function(fit, responses) tam.wle(fit, progress = FALSE),
-    plausible_values = function(fit, responses) tam.pv(fit, nplausible = 10, verbose = FALSE)
+    plausible_values = function(fit, responses) tam.pv(fit, nplausible = 10, verbose = FALSE),
+    two_groups = function(nothing, responses) tam.mml.2pl(responses, group = groups(responses), verbose = FALSE),
+    group_fits = tam_fits,
+    stocking_lord = function(fits, responses) tam.linking(fits, type = "SL", verbose = FALSE),
+    haebara = function(fits, responses) tam.linking(fits, type = "Hae", verbose = FALSE)
+  ),
+  sirt = list(
+    models = c("2pl" = ""),
+    logistic_dif = function(nothing, responses) {
+      dif.logistic.regression(responses, as.integer(groups(responses) == "b"), rowSums(responses))
+    },
+    group_fits = function(responses, model) {
+      items <- lapply(tam_fits(responses), `[[`, "item_irt")
+      data.frame(study = rep(1:2, each = ncol(responses)), do.call(rbind, items)[c("item", "alpha", "beta")])
+    },
+    haebara = function(items, responses) linking.haebara(items)
   ),
   # Its tasks need no fit. Its parallel analysis is on polychoric correlations, against 20 random samples.
   psych = list(
@@ -73,7 +114,7 @@ peers <- list(
   )
 )
 
-given <- as.list(setNames(commandArgs(TRUE), c("package", "task", "model", "file", "items", "seconds", "calls")))
+given <- as.list(setNames(commandArgs(TRUE), c("package", "task", "given", "model", "file", "items", "seconds", "calls")))
 peer <- peers[[given$package]]
 wanted <- strsplit(given$model, ",")[[1]]
 if (!given$task %in% names(peer) || !all(wanted %in% names(peer$models))) quit()
@@ -91,7 +132,9 @@ report <- function(line) {
 }
 
 for (call in seq_len(as.integer(given$calls))) {
-  arguments <- if (given$task == "fit") list(responses, model) else list(peer$fit(responses, model), responses)
+  arguments <- if (given$task == "fit") list(responses, model) else {
+    list(if (given$given != "nothing") peer[[given$given]](responses, model), responses)
+  }
   if (call == 1) report(list(started = now()))
   start <- now()
   result <- peer[[given$task]](arguments[[1]], arguments[[2]])

@@ -12,6 +12,8 @@ from benchmarks.workloads import Workload, item_models
 NODES = np.linspace(-8, 8, 641)
 BINARY = ("rasch", "2pl", "3pl", "4pl", "lpe")
 UNIT_SLOPES = ("rasch", "pcm", "rsm")
+# A focal group is IMPACT lower, and finds every fifth item SHIFT harder.
+IMPACT, SHIFT = 0.5, 0.6
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,12 @@ def simulate(workload: Workload, seed: int = 0) -> np.ndarray:
     rng = np.random.default_rng(seed)
     items = true_items(workload, rng)
     theta = rng.normal(0, 1.2 if workload.model in UNIT_SLOPES else 1, workload.persons)
-    passed = (rng.random(len(theta)) < chances(item, theta)[:0:-1].cumsum(axis=0) for item in items)
+    focal = workload.grouped * (np.arange(len(theta)) >= len(theta) // 2)
+    passed = (
+        rng.random(len(theta))
+        < chances(item, theta - focal * (IMPACT + SHIFT * (place % 5 == 4)))[:0:-1].cumsum(axis=0)
+        for place, item in enumerate(items)
+    )
     return np.column_stack([each.sum(axis=0, dtype=np.int8) for each in passed])
 
 

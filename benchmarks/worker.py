@@ -1,6 +1,7 @@
 """Times one Python contender in a process of its own, as `peers.R` does for R.
 
-Arguments: contender, task, model, file of int8 responses by row, items, seconds to spend, most calls.
+Arguments: contender, task, what it is given, model, file of int8 responses by row, items, seconds to spend,
+most calls.
 Prints a line of JSON as the first call starts and after every call, so that a process stopped at the time
 limit still reports.
 Prints nothing if the contender lacks the model or the task.
@@ -27,7 +28,9 @@ def memory_mb(field: str) -> float:
     return int(found[1]) * 1024 / 1e6 if found else float("nan")
 
 
-def main(name: str, task: str, model: str, file: str, items: str, seconds: str, calls: str) -> None:
+def main(
+    name: str, task: str, given: str, model: str, file: str, items: str, seconds: str, calls: str
+) -> None:
     kind = CONTENDERS[name]
     if not hasattr(kind, task) or (kind.models and not set(model.split(",")) <= set(kind.models)):
         return
@@ -36,9 +39,12 @@ def main(name: str, task: str, model: str, file: str, items: str, seconds: str, 
     resident = memory_mb("VmRSS")
     deadline = np.inf
     for call in range(int(calls)):
-        arguments = (responses, model) if task == "fit" else (contender.fit(responses, model), responses)
+        if task == "fit":
+            arguments = responses, model
+        else:
+            arguments = None if given == "nothing" else getattr(contender, given)(responses, model), responses
         if call == 0:
-            print(json.dumps({"started": time.time()}), flush=True)
+            print(json.dumps({"started": time.time(), "compiles": kind.compiles}), flush=True)
         start = time.perf_counter()
         result = getattr(contender, task)(*arguments)
         line = {"seconds": time.perf_counter() - start}

@@ -14,9 +14,18 @@ class Workload:
     target: float
     """How many times faster than the fastest peer ogive should be."""
     task: str = "fit"
-    """A method of the contenders. Any but "fit" is given a fresh fit, whose making is not timed."""
+    """A method of the contenders. Any but "fit" is given a fresh result of `given`, made untimed."""
     categories: int = 2
     """Of each item whose model allows more than two."""
+    given: str = "fit"
+    """A method of the contenders, or "nothing"."""
+    grouped: bool = False
+    """Whether the second half of the persons is a focal group, of lower ability and with DIF."""
+    peer_targets: tuple[tuple[str, float], ...] = ()
+    """Peers that have a target of their own."""
+
+    def target_for(self, peer: str) -> float:
+        return dict(self.peer_targets).get(peer, self.target)
 
     @property
     def name(self) -> str:
@@ -35,6 +44,19 @@ FAMILIES = [
     ("LPE", "lpe", 2),
     ("Mixed (2PL, graded, GPCM, nominal)", "2pl,graded,gpcm,nominal", 4),
 ]
+
+GROUP_TASKS = [
+    ("Two-group 2PL", "two_groups", "nothing"),
+    ("Wald DIF", "wald_dif", "nothing"),
+    ("Mantel-Haenszel DIF", "mantel_haenszel", "nothing"),
+    ("Logistic DIF", "logistic_dif", "nothing"),
+    ("Fixed-anchor calibration", "fixed_anchors", "anchor_fit"),
+    ("Stocking-Lord linking", "stocking_lord", "group_fits"),
+    ("Haebara linking", "haebara", "group_fits"),
+    ("True-score equating", "true_score_equating", "group_fits"),
+    ("Observed-score equating", "observed_score_equating", "group_fits"),
+]
+SWEEP = {"target": 10, "peer_targets": (("R mirt", 20),), "given": "nothing", "grouped": True}
 
 WORKLOADS = [
     Workload("2PL", "2pl", 5_000, 36, target=10),
@@ -63,4 +85,10 @@ WORKLOADS = [
     Workload("Polychoric correlations", "graded", 5_000, 20, target=10, task="polychoric", categories=5),
     Workload("Parallel analysis", "2pl", 800, 8, target=10, task="parallel_analysis"),
     Workload("Parallel analysis", "2pl", 5_000, 36, target=10, task="parallel_analysis"),
+    Workload("Likelihood-ratio DIF", "2pl", 5_000, 40, task="lr_dif", **SWEEP),
+    Workload("Likelihood-ratio DIF, purified", "2pl", 5_000, 40, task="purified_dif", **SWEEP),
+    *(
+        Workload(title, "2pl", 5_000, 40, target=2, task=task, given=given, grouped=True)
+        for title, task, given in GROUP_TASKS
+    ),
 ]
