@@ -14,11 +14,16 @@ from ogive.data.versions import sources
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError
 from ogive.estimation.parameters import Parameters
+from ogive.families.base import Family
+from ogive.families.coordinates import Linear
+from ogive.families.term import Term
 from ogive.model.model import Model
 from ogive.model.parts import ItemSet, Trait
 
 Known = Mapping[str, tuple[ItemSet, int]]
 """For each item's name, its set and its row there."""
+_ROUNDING = 0.02
+"""How far equal values may differ once they have been published."""
 
 
 def calibrated(model: Model) -> Known:
@@ -66,6 +71,7 @@ def coded_as_anchors(data: Responses, model: Model, anchors: Known) -> Responses
                 codings[place] = replace(old, skips=codings[place].skips)
     if tuple(codings) != data.codings:
         data = replace(data, cells=match(data, data.items, codings).cells, codings=tuple(codings))
+    ends = set()
     for name, coding, tally in zip(data.items, data.codings, data.weighted_tally, strict=True):
         if name not in anchors:
             continue
@@ -75,6 +81,15 @@ def coded_as_anchors(data: Responses, model: Model, anchors: Known) -> Responses
                 f"Anchor {name} has the answer {listing(labels_scored(coding, unseen))}, a category that it "
                 "has no parameter for. Recode that as a neighbour, or leave the item out of the anchors."
             )
+        order = each.scores[row, each.take(np.array([row])).option_slopes[0].argsort()].tolist()
+        ends |= {
+            {order[0]: "lowest", order[-1]: "highest"}.get(score) for score in np.flatnonzero(tally).tolist()
+        }
+    if len(ends) == 1 and None not in ends:
+        raise DataError(
+            f"Every answer to the anchors ({listing(anchors)}) points to the {ends.pop()} end of the trait, "
+            "so they cannot tell where on their scale these persons are. Add anchors that suit these persons."
+        )
     return data
 
 
@@ -98,6 +113,31 @@ def known_values(
                 own[row] = old.values[place]
         own[:] = section.term.from_plain(own)
     return values
+
+
+def far_scale(anchors: Known) -> tuple[float, float] | None:
+    """The anchors' origin and unit, if those are nothing like 0 and 1, as on a scale of 500 and 100."""
+    if not anchors:
+        return None
+    lines = [np.reshape(each.family.bends(each.values[[row]]), (2, -1)) for each, row in anchors.values()]
+    slopes, intercepts = np.hstack(lines)
+    origin, unit = float(-slopes @ intercepts / (slopes @ slopes)), float(1 / np.abs(slopes).mean())
+    return None if 0.2 < unit < 4 and abs(origin) < 4 * max(unit, 1) else (origin, unit)
+
+
+def standardised(term: Term, family: Family, origin: float, unit: float) -> Term:
+    """`term` with values on the scale (theta - origin) / unit, for which limits and weak priors are meant."""
+    plain = term.plain(np.eye(len(term.names)))
+    return Linear(family, family.rescaled(plain, -origin / unit, 1 / unit).T, term.names)
+
+
+def agreed_values(anchors: Known, family: Family, term: Term) -> Floats:
+    """For each of the term's parameters, the value that all the anchors of this family have, or NaN."""
+    rows = [each.values[row] for each, row in anchors.values() if each.family == family]
+    if not rows:
+        return np.full(len(term.names), np.nan)
+    values = term.from_plain(np.array(rows))
+    return np.where(np.ptp(values, axis=0) < _ROUNDING, np.median(values, axis=0), np.nan)
 
 
 def known_trait(old: Trait, new: Trait) -> Floats:

@@ -18,7 +18,7 @@ from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ConvergenceWarning, DataWarning, ModelError
 from ogive.estimation import runaway
-from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.anchoring import anchors_among, far_scale
 from ogive.estimation.covariance import Sampling
 from ogive.estimation.em import Solution, maximise
 from ogive.estimation.expansion import Scale
@@ -94,11 +94,16 @@ def fit(
             f"An anchor is the same in every group, but {listing(both)} would differ. Leave such items "
             'out of `free` or out of the anchors, and keep invariance="scalar".'
         )
+    if shape.own_grid is not None and far_scale(known):
+        raise ModelError(
+            f"The {shape.title} needs anchors on a scale near mean 0 and SD 1, and these are far from it. "
+            'Use density="ramsay", which follows any scale.'
+        )
     by_name = dict(zip(responses.items, recipes, strict=True))
     request = Request(by_name, priors, fixed, tied, reference, sharing, known, start)
     with own_threads(), np.errstate(all="ignore"):
         selection = select(responses, recipes, known)
-        title = _title(request, [responses.items[item] for item in selection.items.tolist()])
+        title = _title(request, anchors, [responses.items[item] for item in selection.items.tolist()])
         weights = None if responses.row_weights is None else responses.row_weights[selection.rows]
         answers = selection.cells, selection.tally, weights
         origins: Ints = np.arange(len(selection.items))
@@ -153,8 +158,10 @@ def fit(
     return Fit(calibrated, responses, tuple(notes), used_priors, estimation, arguments)
 
 
-def _title(request: Request, names: Sequence[str]) -> str:
-    estimated = [name for name in names if name not in request.anchors] or names
+def _title(request: Request, anchors: Model | None, names: Sequence[str]) -> str:
+    estimated = [name for name in names if name not in request.anchors]
+    if anchors and not estimated:
+        return anchors.title
     title = listing(dict.fromkeys(request.recipes[name].title for name in estimated))
     return "".join(f"shared-{name} " for name in request.tied) + title
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ogive.data.reading import read
-from ogive.data.responses import Label, Responses
+from ogive.data.responses import Factor, Label, Responses
 from ogive.data.versions import joined, sources
 from ogive.display.text import listing
 from ogive.errors import ModelError
@@ -59,7 +62,7 @@ def responses_for(data: Any, model: Models, anchors: Model | None = None) -> tup
     ]
     unordered = not all(each.ordered for each in families)
     responses = read(data, unordered=True) if unordered else read(data)
-    responses = joined(responses.scored or responses)
+    responses = _without_silent_groups(joined(responses.scored or responses))
     known = anchors_among(responses, anchors)
     by_name = dict(zip(responses.items, recipes_for(responses, model), strict=True))
     by_name |= {name: recipe_of(type(each.family)) for name, (each, _) in known.items()}
@@ -81,6 +84,18 @@ def responses_for(data: Any, model: Models, anchors: Model | None = None) -> tup
                 "as no option is right or wrong. Give a `key`, or leave skipped answers missing."
             )
     return coded_as_anchors(responses, anchors, known) if anchors else responses, list(by_name.values())
+
+
+def _without_silent_groups(data: Responses) -> Responses:
+    """`data` less the groups in which nobody answered. Their empty rows stay, and count in no group's fit."""
+    if (group := data.group) is None:
+        return data
+    heard = np.bincount(group.codes[data.cells.answered > 0], minlength=len(group.labels)) > 0
+    if heard.all() or not heard.any():
+        return data
+    kept = Factor(group.name, tuple(compress(group.labels, heard)), (heard.cumsum() - 1).clip(0)[group.codes])
+    note = f"Left out of {group.name}, as nobody there answered: {listing(compress(group.labels, ~heard))}."
+    return replace(data, group=kept, notes=(*data.notes, note))
 
 
 def tied_names(tied: str | Sequence[str]) -> tuple[str, ...]:

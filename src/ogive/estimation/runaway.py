@@ -120,4 +120,7 @@ def _in_logit(section: Section) -> Bools:
 def steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:
     """The cells that make items steep: their slopes or, where those are fixed, the SD that stands in."""
     means, sds = parameters.sections[-1].cells[:, :2].T
+    if parameters.free[means].all():
+        # Anchors set the unit, so the SD stands in for nothing.
+        return slopes
     return np.where(parameters.free[slopes], slopes, sds[parameters.free[means].argmin()])

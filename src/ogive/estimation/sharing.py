@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -37,15 +37,19 @@ class Sharing:
     kinds: Mapping[str, set[str]]
 
     @classmethod
-    def of(cls, data: Responses, invariance: str, free: Free) -> Sharing:
+    def of(cls, data: Responses, invariance: str, free: Free | None) -> Sharing:
         level = str(invariance).strip().lower()
         if level not in _LEVELS:
             raise ModelError(f"invariance={invariance!r} is not known. Choose {', '.join(_LEVELS)}.")
-        asked: dict[str, str | Iterable[str]] = dict(free) if isinstance(free, Mapping) else {_EVERY: free}
+        asked: dict[str, str | Iterable[str]] = (
+            dict(free) if isinstance(free, Mapping) else {_EVERY: () if free is None else free}
+        )
         if everywhere := _LEVELS[level]:
             asked[everywhere] = data.items
         kinds = defaultdict(set)
         for kind, items in asked.items():
+            if (name := str(kind)) != kind_of(name):
+                raise ModelError(f"`free` takes a whole kind of parameter: {kind_of(name)!r}, not {name!r}.")
             wanted = [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
             for item in naming.select(data.items, wanted, "free", noun="item") if wanted else ():
                 kinds[item].add(_kind(str(kind).lower()))
@@ -58,7 +62,7 @@ class Sharing:
 
     def frees(self, item: str, label: str) -> bool:
         """Whether the groups each have their own value of this parameter of `item`."""
-        kinds, kind = self.kinds.get(item, ()), _kind(kind_of(label))
+        kinds, kind = self.kinds.get(item, ()), _kind(label)
         return _EVERY in kinds or kind in kinds or (_BUT_SLOPES in kinds and kind != "a")
 
     def split(self, data: Responses, selection: Selection) -> tuple[Responses, Selection, Ints]:
@@ -109,21 +113,44 @@ class Sharing:
 
     def ties(self, names: Sequence[str], sets: Sequence[ItemSet], parameters: Parameters) -> list[list[int]]:
         """The cells that the versions of an item share. `names` are those of the items in the source."""
-        shared, known = defaultdict(list), {_EVERY, _BUT_SLOPES}
-        for each, section in zip(sets if self.kinds else (), parameters.sections, strict=False):
-            known.update(_kind(kind_of(label)) for label in section.term.names)
-            for item, cells in zip(each.items.tolist(), section.cells.tolist(), strict=True):
-                if names[item] in self.kinds:
-                    for label, cell in zip(section.term.names, cells, strict=True):
-                        if not self.frees(names[item], label):
-                            shared[names[item], label].append(cell)
-        if unknown := set().union(*self.kinds.values()) - known:
-            raise ModelError(
-                f"`free` names the parameter {min(unknown)!r}, but this model has "
-                f"{listing(sorted(known - {_EVERY, _BUT_SLOPES}))}. Give a list of items, or a dict from "
-                "parameter to items."
-            )
+        shared = defaultdict(list)
+        for item, label, baseline, cell in self._cells(names, sets, parameters):
+            if not self.frees(item, label):
+                shared[item, label, baseline].append(cell)
         return list(shared.values())
+
+    def require_effect(self, names: Sequence[str], sets: Sequence[ItemSet], parameters: Parameters) -> None:
+        """Refuse a `free` that frees nothing, as the items lack that parameter or the model holds it."""
+        cells = list(self._cells(names, sets, parameters))
+        named: dict[int, str] = {}
+        for kind in sorted(set().union(*self.kinds.values()) - {_LEVELS[self.level]}):
+            asked = [(item, _kind(label), cell) for item, label, _, cell in cells if kind in self.kinds[item]]
+            meant = {cell: f"{own} of {item}" for item, own, cell in asked if kind in (own, _EVERY)}
+            if asked and not meant:
+                raise ModelError(
+                    f"`free` names the parameter {kind!r}, but the model for {asked[0][0]} has "
+                    f"{listing(sorted({own for item, own, _ in asked if item == asked[0][0]}))}. "
+                    "Give a list of items, or a dict from parameter to items."
+                )
+            named |= meant
+        if named and not (parameters.free & ~parameters.ties.any(axis=1))[list(named)].any():
+            raise ModelError(
+                "`free` would change nothing, as all that it names is fixed or tied to other items: "
+                f"{listing(dict.fromkeys(named.values()))}. Free another parameter, or choose a model that "
+                "estimates these for each item."
+            )
+
+    def _cells(
+        self, names: Sequence[str], sets: Sequence[ItemSet], parameters: Parameters
+    ) -> Iterator[tuple[str, str, int, int]]:
+        """For each parameter of a version: its item, its label, the option it is measured from, its cell."""
+        for each, section in zip(sets if self.kinds else (), parameters.sections, strict=False):
+            for item, scores, cells in zip(
+                each.items.tolist(), each.scores.tolist(), section.cells.tolist(), strict=True
+            ):
+                if names[item] in self.kinds:
+                    for label, cell in zip(section.term.cell_labels(tuple(scores)), cells, strict=True):
+                        yield names[item], label, 0 if each.family.ordered else scores[0], cell
 
     def _described(self) -> str:
         if self.level == "scalar":
@@ -138,7 +165,7 @@ class Sharing:
 
 def _kind(name: str) -> str:
     """To free a location is to free its intercept."""
-    return "d" if name == "b" else name.removeprefix(LOGGED)
+    return "d" if kind_of(name) == "b" else kind_of(name).removeprefix(LOGGED)
 
 
 def unlinked_groups(parameters: Parameters, sets: Sequence[ItemSet], seen: Bools, *, by_slopes: bool) -> Ints:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,7 +17,14 @@ from ogive.data.versions import sources
 from ogive.densities.normal import NormalDensity
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import calibrated, known_trait, known_values
+from ogive.estimation.anchoring import (
+    agreed_values,
+    calibrated,
+    far_scale,
+    known_trait,
+    known_values,
+    standardised,
+)
 from ogive.estimation.parameters import FIXED, Parameters, all_free
 from ogive.estimation.request import Request
 from ogive.estimation.runaway import SLOPE_LIMIT, with_weak_priors
@@ -62,25 +69,39 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
 
     sets, terms, recipes = _item_sets(data, selection, names, request, named)
     trait = _trait(data, request.reference)
+    versions = [data.codings[item].version for item in selection.items.tolist()]
+
+    def tie_group(cell: int, kind: str) -> Label | None:
+        """Below scalar invariance a tie holds within each group. Tied slopes differ through the SDs."""
+        version = versions[owners[cell]]
+        return version.group if version and request.sharing.level != "scalar" and kind != "a" else None
+
     parameters = all_free([*terms, trait.density], [*(len(each.items) for each in sets), len(trait.groups)])
     fixed_values = np.full(len(parameters.leader), np.nan)
+    owners = np.concatenate(
+        [np.repeat(each.items, len(term.names)) for each, term in zip(sets, terms, strict=True)]
+    )
     ties: dict[Any, list[int]] = defaultdict(list, enumerate(request.sharing.ties(names, sets, parameters)))
     for each, section, recipe in zip(sets, parameters.sections, recipes, strict=False):
         slopes = section.cells[:, : each.family.n_slopes]
         parameters.lower[slopes], parameters.upper[slopes] = -SLOPE_LIMIT, SLOPE_LIMIT
-        for name, cells in zip(section.term.names, section.cells.T, strict=True):
-            fixed_values[cells] = recipe.fixed.get(name, np.nan)
-            if kind_of(name) in recipe.tied:
-                ties[recipe, name, recipe.by_scale and section].extend(cells.tolist())
+        agreed = agreed_values(request.anchors, each.family, section.term)
+        for name, cells, value in zip(section.term.names, section.cells.T, agreed, strict=True):
+            kind = kind_of(name)
+            # What the model has all items share, new items share with the anchors.
+            inherits = kind in (*recipe.fixed, *recipe.tied, *request.tied) and not np.isnan(value)
+            fixed_values[cells] = value if inherits else recipe.fixed.get(name, np.nan)
+            for cell in cells.tolist() if kind in recipe.tied else ():
+                ties[recipe, name, recipe.by_scale and section, tie_group(cell, kind)].append(cell)
     for wish in chain(*asked_fixed.placed(names, sets, parameters)):
         fixed_values[wish.cell] = wish.number(parameters, n_options)
     for wish in chain(*asked_ties.placed(names, sets, parameters)):
-        ties[wish.label].append(wish.cell)
+        ties[wish.label, tie_group(wish.cell, kind_of(wish.label))].append(wish.cell)
 
-    given = known_values(request.anchors, [[name] for name in names], sets, parameters)
     if request.anchors:
-        fixed_values = np.where(np.isnan(given), fixed_values, given)
-        parameters.lower[~np.isnan(given)], parameters.upper[~np.isnan(given)] = -np.inf, np.inf
+        anchored = known_values(request.anchors, [[name] for name in names], sets, parameters)
+        held = ~np.isnan(anchored)
+        fixed_values[held], parameters.lower[held], parameters.upper[held] = anchored[held], -np.inf, np.inf
     else:
         means, sds = parameters.sections[-1].cells.T
         parameters.upper[sds] = SLOPE_LIMIT
@@ -88,13 +109,15 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
         if not any(recipe.fixed for recipe in recipes):
             fixed_values[sds[trait.reference]] = 1.0
     parameters = _constrained(parameters, ties.values(), fixed_values)
+    request.sharing.require_effect(names, sets, parameters)
     if selection.seen is not None:
         parameters = _on_one_scale(
             data, selection.seen, request.sharing.level, sets, parameters, fixed_values
         )
+    given = np.full(len(fixed_values), np.nan)
     if request.start is not None:
-        versions = [(data.items[item], in_source[item]) for item in selection.items.tolist()]
-        given = known_values(calibrated(request.start), versions, sets, parameters)
+        aliases = [(data.items[item], in_source[item]) for item in selection.items.tolist()]
+        given = known_values(calibrated(request.start), aliases, sets, parameters)
         given[parameters.sections[-1].cells] = known_trait(request.start.trait, trait)
 
     chosen = chosen_priors(asked_priors.placed(names, sets, parameters), parameters)
@@ -145,7 +168,7 @@ def _on_one_scale(
             raise ModelError(
                 f"In {data.group.name}, {listing(labels[group] for group in apart)} has no anchor: it "
                 f"shares no item's {'slope' if by_slopes else 'location'} with the other groups, so nothing "
-                "puts them on one scale. Add common items, or keep some out of `free`. With "
+                "puts the groups on one scale. Add common items, or keep some out of `free`. With "
                 'invariance="configural" each group has a scale of its own.'
             )
         fixed_values[parameters.sections[-1].cells[:, 1]] = 1.0
@@ -164,26 +187,33 @@ def _item_sets(
     `named` has the kinds of parameter that the user constrains in each item, which must be plain cells.
     """
     alike: dict[Any, list[int]] = defaultdict(list)
-    used = selection.categories.copy()
+    used, far = selection.categories.copy(), far_scale(request.anchors)
+    # Versions with different categories can share only parameters that belong to single categories.
+    choices = {
+        (name, own.tobytes()) for name, own in zip(names, used, strict=True) if name in request.sharing.kinds
+    }
+    uneven = {name for name, n in Counter(name for name, _ in choices).items() if n > 1}
     if request.anchors:
         used = np.pad(used, ((0, 0), (0, np.iinfo(np.int8).max + 1 - used.shape[1])))
     for place, (item, name, size) in enumerate(
         zip(selection.items.tolist(), names, used.sum(axis=1).tolist(), strict=True)
     ):
-        recipe, coding, kinds = request.recipes[name], data.codings[item], named.get(name, ())
+        recipe, coding, kinds = request.recipes[name], data.codings[item], named.get(name, set())
+        scale = None if kinds & {"a", "b", "d"} else far
         if name in request.anchors:
             old, row = request.anchors[name]
             used[place, old.scores[row]] = True
-            alike[recipe, -old.family.n_categories, None, coding.points is not None].append(place)
+            alike[recipe, -old.family.n_categories, None, None, coding.points is not None].append(place)
         elif recipe.by_scale:
-            alike[recipe, max(coding.scores), recipe.coordinates, False].append(place)
+            alike[recipe, max(coding.scores), recipe.coordinates, scale, False].append(place)
         else:
             located = "b" in kinds and recipe.family.ordered
-            coordinates = ByLocation if located else None if {"a", "d"} & {*kinds} else recipe.coordinates
-            alike[recipe, size, coordinates, coding.points is not None].append(place)
+            plain = kinds & {"a", "d"} or name in uneven
+            coordinates = ByLocation if located else None if plain else recipe.coordinates
+            alike[recipe, size, coordinates, scale, coding.points is not None].append(place)
     sets: list[ItemSet] = []
     terms: list[Term] = []
-    for (recipe, _, coordinates, keyed), places in alike.items():
+    for (recipe, _, coordinates, scale, keyed), places in alike.items():
         if recipe.by_scale:
             used[places] = used[places].any(axis=0)
         scores, items = np.nonzero(used[places])[1].reshape(len(places), -1), selection.items[places].tolist()
@@ -200,7 +230,8 @@ def _item_sets(
             else None
         )
         sets.append(ItemSet(family, np.array(places), scores, np.empty((len(places), 0)), points))
-        terms.append(family if coordinates is None else coordinates(family))
+        term = family if coordinates is None else coordinates(family)
+        terms.append(term if scale is None else standardised(term, family, *scale))
     return sets, terms, [recipe for recipe, *_ in alike]
 
 

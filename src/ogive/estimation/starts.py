@@ -89,6 +89,7 @@ def best_solution(
 def starting_values(specification: Specification, families: Sequence[Family], sketch: Sketch) -> Floats:
     """Values from the `sketch`, made to meet the constraints."""
     parameters, trait = specification.parameters, specification.trait.values.copy()
+    given = _on_this_scale(specification)
     slope_cells = [section.cells[:, 0] for section in parameters.sections[:-1]]
     fixed = parameters.split(specification.fixed_values)
     low, high = parameters.support
@@ -97,7 +98,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         zip(specification.sets, families, parameters.sections, slope_cells, fixed, strict=False)
     ):
         shares, own = sketch.shares[place], sketch.loadings[each.items]
-        shared = parameters.common[cells] & np.isnan(specification.given[cells])
+        shared = parameters.common[cells] & np.isnan(given[cells])
         own = np.where(shared, max(own.mean(), 0.2), np.where(low[cells] >= 0, np.maximum(own, 0.1), own))
         start: Floats = np.empty(own_fixed.shape)
         start[:, : len(family.names)] = (
@@ -120,7 +121,8 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         starts.append(start)
     mean_is_free, sd_is_free = parameters.free[parameters.sections[-1].cells[specification.trait.reference]]
     if mean_is_free:
-        trait[:] = mean, sd = _among_anchors(specification, starts)
+        mean, sd, unit = _among_anchors(specification, starts)
+        trait[:] = mean, sd = mean, max(sd, 0.3 * unit)
         starts = [
             each.term.rescaled(own, -mean / sd, 1 / sd)
             for each, own in zip(parameters.sections, starts, strict=False)
@@ -129,7 +131,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         trait[:, 1] = np.mean(replaced_slopes)
 
     values = flattened([*starts, trait])
-    values = parameters.pooled(np.where(np.isnan(specification.given), values, specification.given))
+    values = parameters.pooled(np.where(np.isnan(given), values, given))
     for prior, cells in parameters.priors:
         values[cells[(values[cells] <= low[cells]) | (values[cells] >= high[cells])]] = prior.typical
     values = np.where(parameters.free, values[parameters.leader], specification.fixed_values)
@@ -150,18 +152,45 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
     return values
 
 
-def _among_anchors(specification: Specification, starts: Sequence[Floats]) -> tuple[float, float]:
-    """The trait's mean and SD on the anchors' scale, from their `starts` for a standard trait."""
-    lines = []
-    for each, start, fixed in zip(
-        specification.sets, starts, specification.parameters.split(specification.fixed_values), strict=False
+def _on_this_scale(specification: Specification) -> Floats:
+    """The earlier model's values, moved to the origin and unit that this one's constraints set."""
+    parameters, given, fixed = specification.parameters, specification.given, specification.fixed_values
+    if np.isnan(given).all():
+        return given
+    cells = parameters.sections[-1].cells[specification.trait.reference]
+    (mean, sd), (mean_is_free, sd_is_free) = given[cells], parameters.free[cells]
+    if mean_is_free:
+        shift, stretch, _ = _among_anchors(specification, parameters.split(given))
+        mean, sd = -shift / stretch, 1 / stretch
+    elif sd_is_free:
+        slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+        both = slopes[~np.isnan(given + fixed)[slopes]]
+        sd = np.abs(fixed[both]).sum() / np.abs(given[both]).sum() if len(both) else sd
+    # With nothing to link the scales by, this is all NaN, and the earlier model goes unused.
+    pairs = zip(parameters.sections, parameters.split(given), strict=True)
+    return flattened([section.term.rescaled(own, mean, sd) for section, own in pairs])
+
+
+def _among_anchors(specification: Specification, values: Sequence[Floats]) -> tuple[float, float, float]:
+    """On the anchors' scale: the origin and the unit of other `values` for them, and one logit."""
+    parameters, lines = specification.parameters, []
+    for each, section, other, fixed in zip(
+        specification.sets,
+        parameters.sections,
+        values,
+        parameters.split(specification.fixed_values),
+        strict=False,
     ):
-        rows = ~np.isnan(fixed).any(axis=1)
-        lines.append(np.array([each.family.bends(own[rows]) for own in (start, fixed)]).reshape(4, -1))
+        rows = ~np.isnan(fixed + other).any(axis=1)
+        lines.append(
+            np.reshape([each.family.bends(section.term.plain(own[rows])) for own in (other, fixed)], (4, -1))
+        )
     slopes, intercepts, own_slopes, own_intercepts = np.hstack(lines)
-    sd = np.abs(slopes).mean() / np.abs(own_slopes).mean()
-    mean = own_slopes @ (intercepts - own_intercepts) / (own_slopes @ own_slopes)
-    return float(mean), float(max(sd, 0.3 / np.abs(own_slopes).mean()))
+    origin, steepness = (
+        own_slopes @ (intercepts - own_intercepts) / (own_slopes @ own_slopes),
+        np.abs(own_slopes).sum(),
+    )
+    return origin, np.abs(slopes).sum() / steepness, len(slopes) / steepness
 
 
 def _keep_order(thresholds: Floats, fixed: Floats) -> None:

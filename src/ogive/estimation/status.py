@@ -186,7 +186,12 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
         found.cautions.append("The trait's SD is estimated at zero: the items have nothing in common.")
     elif len(trait.groups) > 1:
         lost = (trait.sds < COLLAPSED * sd) | (np.abs(trait.means - mean) > 8 * sd) | (trait.sds > 8 * sd)
-        if lost.any():
+        if lost.sum() == len(lost) - 1 and np.argmin(point.counts[-1][0].sum(axis=1)) == trait.reference:
+            found.cautions.append(
+                "The trait's mean and SD are not usable: the persons in the reference group "
+                f"({trait.groups[trait.reference]}) are too few or too alike. Choose another `reference`."
+            )
+        elif lost.any():
             found.cautions.append(
                 f"The trait's mean and SD are not usable in {counted(lost.sum(), 'group')} "
                 f"({listing(trait.groups[group] for group in np.flatnonzero(lost))}): the persons there are "

@@ -75,7 +75,12 @@ def group_codes(
         )
     if responses.group.labels == trait.groups:
         return responses.group.codes
-    positions = [position_of(label, trait.groups) for label in responses.group.labels]
+    # Empty rows get no score, so their label need not be known.
+    heard = np.bincount(responses.group.codes, responses.cells.answered, len(responses.group.labels))
+    positions = [
+        position_of(label, trait.groups) if answers else 0
+        for label, answers in zip(responses.group.labels, heard, strict=True)
+    ]
     if None in positions:
         label = responses.group.labels[positions.index(None)]
         raise DataError(
