@@ -55,7 +55,7 @@ def _text_column(table: Table, name: object, values: pd.Series[Any], *, stub: bo
         texts = [table.formats[name](value) for value in present]
     elif table.label and numeric and not stub:
         whole = values.dtype.kind != "f" or (name in ("n", "df") and all(v % 1 == 0 for v in present))
-        texts = [apa.p_value(v) if name == "p" else apa.number(v, 0 if whole else 2) for v in present]
+        texts = [apa.p_value(v) if name in ("p", "p_adjusted") else apa.number(v, 0 if whole else 2) for v in present]
     elif values.dtype.kind == "f":
         texts = [*_numbers(present, name)]
     else:
@@ -85,7 +85,7 @@ def _numbers(values: list[float], name: object) -> list[str]:
     digits = 0 if counts and all(size == round(size) for size in sizes) else 2 if typical >= 100 else 3
     return [
         "<0.001"
-        if name == "p" and value < 0.001
+        if name in ("p", "p_adjusted") and value < 0.001
         else format(value, f"z.{digits}f" if abs(value) < 1e10 else ".2e")
         for value in values
     ]

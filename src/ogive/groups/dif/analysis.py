@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.data.responses import Label, Responses
+from ogive.data.responses import Factor, Label, Responses
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError, OgiveWarning
@@ -19,18 +20,21 @@ from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.request import Models, responses_for
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
-from ogive.estimation.wishes import Fixed, Priors
 from ogive.groups.dif.effects import SMALLEST_EFFECT
 from ogive.groups.dif.gaps import Gaps
+from ogive.groups.dif.hypotheses import testable_cells
+from ogive.groups.dif.observed import logistic, mantel_haenszel
 from ogive.groups.dif.purification import Purified, purified, with_flags, worst
 from ogive.groups.dif.result import METHODS, DifAnalysis
 from ogive.groups.dif.sweep import Sweep
 from ogive.model.model import OK
+from ogive.model.parts import Trait
 from ogive.model.tables import item_index
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_ESTIMATION = "priors", "fixed", "tied", "max_passes"
 _FIRST = ["stat", "df", "p", "p_adjusted", "effect", "flagged", "favours", "kind"]
 
 
@@ -55,8 +59,7 @@ def dif_analysis(
     *,
     anchors: str | Iterable[str] | None = None,
     alpha: float = 0.05,
-    priors: Priors = "auto",
-    fixed: Fixed | None = None,
+    **estimation: Any,
 ) -> DifAnalysis:
     """Test each item for differential functioning (DIF) between groups.
 
@@ -70,24 +73,28 @@ def dif_analysis(
             Otherwise all other items anchor each item's test.
         anchors: Items known to be free of DIF, which then are the only anchors.
         alpha: The false discovery rate at which an item is significant.
-        priors: As in `ogive.fit`.
-        fixed: As in `ogive.fit`.
+        estimation: Any of `priors`, `fixed`, `tied` and `max_passes`, as in `ogive.fit`.
     """
     method = str(method).strip().lower()
     if method not in METHODS:
         raise ModelError(f"The method {method!r} is not known. Choose from {listing(METHODS)}.")
     if not (isinstance(alpha, Real) and 0 < alpha < 1):
         raise ModelError(f"alpha is {alpha!r}, but must lie between 0 and 1, such as 0.05.")
+    if unknown := sorted(estimation.keys() - _ESTIMATION):
+        raise ModelError(
+            f"DIF tests take no `{unknown[0]}`. Their options are anchors, alpha, {listing(_ESTIMATION)}; "
+            "columns such as the groups' are named in `ogive.read`."
+        )
     model = "auto" if isinstance(model, str) and model.strip().lower() == "2pl" else model
     responses = responses_for(data, model)[0]
     labels, place = _groups(responses, reference)
     gaps, notes = Gaps.of(responses), list(responses.notes)
     if anchors is not None:
-        candidates = _named(responses, anchors)
+        candidates = _named(responses, anchors, gaps)
     else:
         candidates = set(responses.items) - (gaps.suspect if purify else set())
-    apart = [name for name in responses.items if name in gaps.lacking - candidates]
-    fitter = partial(fit, model=model, reference=labels[place], priors=priors, fixed=fixed)
+    apart = [name for name in responses.items if name in gaps.reasons.keys() - gaps.unlinked - candidates]
+    fitter = partial(fit, model=model, reference=labels[place], **estimation)
 
     if method == "lr" and (responses.weights is not None or responses.cluster is not None):
         method = "wald"
@@ -109,10 +116,10 @@ def dif_analysis(
         table = test(found.anchors, final=True)
 
     items = _finished(table, found.anchors - gaps.unlinked, labels, place, alpha)
-    notes += [*found.notes, *_remarks(items)]
-    free = set(items.index[items["flagged"]]) - found.anchors | worst(items) | set(apart)
-    if not set(items.index[items["anchor"]]) - free:
-        free -= found.anchors
+    notes += [*found.notes, *_remarks(items, chosen=anchors is None)]
+    free = set(responses.items) - found.anchors - gaps.unlinked
+    if anchors is None and not purify:
+        free |= worst(items)
     return DifAnalysis(
         items,
         method,
@@ -123,7 +130,7 @@ def dif_analysis(
         labels[place],
         alpha,
         tuple(dict.fromkeys(notes)),
-        partial(_linked, fitter, responses, [name for name in responses.items if name in free]),
+        partial(_linked, fitter, responses, free),
     )
 
 
@@ -132,17 +139,20 @@ def _groups(data: Responses, reference: Label | None) -> tuple[tuple[Label, ...]
         found = "have no groups" if data.group is None else f"have one group in {data.group.name}"
         raise ModelError(f"DIF compares groups, but the data {found}. Name a column of groups with `group`.")
     labels = data.group.labels
-    places = [place for place, label in enumerate(labels) if reference in (None, label, str(label))]
-    if not places:
-        raise ModelError(f"The reference group {reference!r} is not known: the groups are {listing(labels)}.")
-    return labels, places[0]
+    return labels, replace(Trait.normal(), groups=labels).position(reference)
 
 
-def _named(data: Responses, anchors: str | Iterable[str]) -> set[str]:
+def _named(data: Responses, anchors: str | Iterable[str], gaps: Gaps) -> set[str]:
     wanted = [anchors] if isinstance(anchors, str) else list(anchors) if isinstance(anchors, Iterable) else []
     if not wanted:
         raise ModelError("`anchors` must name at least one item. Leave it out to have anchors chosen.")
-    return set(select(data.items, wanted, "anchors", noun="item"))
+    named = select(data.items, wanted, "anchors", noun="item")
+    if gaps.unlinked.issuperset(named):
+        raise ModelError(
+            f"The anchors ({listing(named)}) cannot link the groups, as their answers do not vary or come "
+            "from one group only. Name other items."
+        )
+    return set(named)
 
 
 def _by_model(
@@ -159,7 +169,7 @@ def _by_model(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", OgiveWarning)
             pooled = pooled.refit(items=[name for name in data.items if name not in apart])
-    sweep = Sweep(pooled, gaps.reasons, wald=wald)
+    sweep = Sweep(pooled, gaps, wald=wald)
 
     def test(anchors: set[str], final: bool) -> pd.DataFrame:
         table = sweep(anchors, final=final).reindex(data.items)
@@ -170,17 +180,38 @@ def _by_model(
 
 
 def _by_score(data: Responses, method: str, reference: int) -> Callable[[set[str], bool], pd.DataFrame]:
-    from ogive.groups.dif.observed import logistic, mantel_haenszel
+    """The observed-score test on given anchors. The final table also says whose effect each item shows."""
+    assert data.group is not None
+    run = mantel_haenszel if method == "mh" else logistic
+    others = np.delete(np.arange(len(data.group.labels)), reference)
 
-    test = mantel_haenszel if method == "mh" else logistic
-    found: dict[frozenset[str], pd.DataFrame] = {}
+    def test(anchors: set[str], final: bool) -> pd.DataFrame:
+        mask = np.array([name in anchors for name in data.items])
+        table, largest = run(data, mask, reference), np.zeros(len(mask), dtype=np.intp)
+        if final and len(others) > 1:
+            effects = np.array(
+                [run(_pair(data, reference, focal), mask, 0)["effect"] for focal in others.tolist()]
+            )
+            largest = np.nan_to_num(effects * table["effect"].to_numpy()).argmax(axis=0)
+        return table.assign(focal=others[largest])
 
-    def cached(anchors: set[str], _final: bool) -> pd.DataFrame:
-        if (key := frozenset(anchors)) not in found:
-            found[key] = test(data, np.array([name in key for name in data.items]), reference)
-        return found[key]
+    return test
 
-    return cached
+
+def _pair(data: Responses, reference: int, focal: int) -> Responses:
+    """The scores of two groups alone, the reference first."""
+    group, cluster = data.group, data.cluster
+    assert group is not None
+    rows = np.flatnonzero(np.isin(group.codes, [reference, focal]))
+    return Responses(
+        data.cells.take_persons(rows),
+        data.items,
+        data.codings,
+        counts=None if data.counts is None else data.counts[rows],
+        weights=None if data.weights is None else data.weights[rows],
+        group=Factor(group.name, (0, 1), (group.codes[rows] == focal).astype(np.intp)),
+        cluster=cluster and replace(cluster, codes=cluster.codes[rows]),
+    )
 
 
 def _finished(
@@ -188,10 +219,9 @@ def _finished(
 ) -> pd.DataFrame:
     """The table as users see it."""
     flagged, effect = table["flagged"].to_numpy(), table["effect"].to_numpy(float)
-    focal = table["focal"].to_numpy() if "focal" in table else np.full(len(table), 1 - reference)
     favours = [
         str(labels[int(group) if size > 0 else reference]) if flag and not np.isnan(size) else ""
-        for flag, size, group in zip(flagged, effect, focal, strict=True)
+        for flag, size, group in zip(flagged, effect, table["focal"], strict=True)
     ]
     crossing = table["p_nonuniform"] < alpha if "p_nonuniform" in table else False
     table = table.assign(
@@ -205,11 +235,13 @@ def _finished(
     return table[[*_FIRST, *others, "anchor", "status"]].set_axis(item_index(tuple(table.index)))
 
 
-def _remarks(items: pd.DataFrame) -> list[str]:
+def _remarks(items: pd.DataFrame, *, chosen: bool) -> list[str]:
     notes = []
     for status, rows in items[items["status"] != OK].groupby("status", sort=False):
         notes.append(f"{listing(rows.index)}: {status}.")
-    if 2 * items["flagged"].sum() > items["p"].notna().sum():
+    if not chosen and len(doubted := items.index[items["flagged"] & items["anchor"]]):
+        notes.append(f"Flagged against the other anchors, yet kept as anchors: {listing(doubted)}.")
+    if chosen and 2 * items["flagged"].sum() > items["p"].notna().sum():
         notes.append(
             f"Most items are flagged ({counted(int(items['flagged'].sum()), 'item')}), so the data cannot "
             "say which ones are at fault. Name `anchors` that you trust on other grounds."
@@ -217,7 +249,16 @@ def _remarks(items: pd.DataFrame) -> list[str]:
     return notes
 
 
-def _linked(fitter: Callable[..., Fit], data: Responses, free: list[str]) -> Fit:
+def _linked(fitter: Callable[..., Fit], data: Responses, apart: set[str]) -> Fit:
+    """The fit in which the items set `apart` have the parameters by group that the tests would free."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OgiveWarning)  # Each is also among the fit's notes.
-        return fitter(data, free={"a": free, "d": free} if free else ())
+        pooled = fitter(data)
+        names, sections = pooled.model.names, pooled.estimation.solution.parameters.sections
+        free: dict[str, list[str]] = {}
+        for kind, cells in zip("ad", testable_cells(pooled.estimation), strict=True):
+            for each, section in zip(pooled.model.sets, sections, strict=False):
+                for item in each.items[cells[section.cells].any(axis=1)].tolist():
+                    if names[item] in apart:
+                        free.setdefault(kind, []).append(names[item])
+        return fitter(data, free=free) if free else pooled

@@ -14,8 +14,11 @@ from ogive.model.parts import ItemSet
 if TYPE_CHECKING:
     import pandas as pd
 
-SMALLEST_EFFECT = 0.05
-"""The share of an item's range below which a difference is negligible (Dorans & Holland, 1993)."""
+SMALLEST_EFFECT = 0.04
+"""The share of an item's range below which a difference is negligible.
+
+The customary 0.05 would miss a shift of over half an SD in some flat or extreme items.
+"""
 
 _Z = np.linspace(-5, 5, 101)
 _WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()

@@ -17,10 +17,10 @@ _SURPRISING = 5
 class Gaps:
     reasons: dict[str, str]
     """Why an item's parameters cannot be estimated in every group."""
-    lacking: set[str]
-    """The items that a group answered without using a category."""
+    partial: set[str]
+    """The items that some group did not answer."""
     suspect: set[str]
-    """Those of them for which that is a sign of DIF, so that they make poor anchors."""
+    """Those in which a group's lack of a category is a sign of DIF, so that they make poor anchors."""
     unlinked: set[str]
     """The items that can link no groups: they do not vary, or only one group answered them."""
 
@@ -53,4 +53,4 @@ class Gaps:
             reasons[data.items[item]] = why
         suspect, unlinked = expected.max(axis=(0, 2)) > _SURPRISING, ~varies | ((~silent).sum(axis=0) < 2)
         names = np.array(data.items, dtype=object)
-        return cls(reasons, set(names[lacking]), set(names[suspect]), set(names[unlinked]))
+        return cls(reasons, set(names[silent.any(axis=0)]), set(names[suspect]), set(names[unlinked]))

@@ -66,6 +66,17 @@ class Hypothesis:
         return np.bincount(entries.ravel(), by_group.ravel(), side**2).reshape(side, side)[:-1, :-1] * 1.0
 
 
+def testable_cells(pooled: Estimation) -> tuple[Bools, Bools]:
+    """(cells,) the slopes and the intercepts that may differ by group: those neither fixed nor tied."""
+    table = pooled.solution.parameters
+    slopes, intercepts = np.zeros((2, len(table.leader)), dtype=bool)
+    for each, section in zip(pooled.likelihood.indicators.sets, table.sections, strict=False):
+        slopes[section.cells[:, : each.family.n_slopes]] = True
+        intercepts[section.cells[:, each.family.intercepts]] = True
+    alone = table.free & ~table.ties.any(axis=1)
+    return slopes & alone, intercepts & alone
+
+
 class Groups:
     """The likelihood of a fit in which all items are shared, taken apart by group.
 
@@ -100,14 +111,7 @@ class Groups:
         self._shared[:, -2:] = np.where(table.free[of_trait.cells], self._copies[:, -2:], FIXED)
         values = pooled.solution.point.values[origins]
 
-        self.slopes, self.intercepts = np.zeros((2, origins.shape[1]), dtype=bool)
-        """(cells,) those that can be tested: neither fixed, nor tied to other items, nor extras."""
-        for each, section in zip(whole.sets, of_items, strict=True):
-            self.slopes[section.cells[:, : each.family.n_slopes]] = True
-            self.intercepts[section.cells[:, each.family.intercepts]] = True
-        alone = (table.free & ~table.ties.any(axis=1))[origins[0]]
-        self.slopes &= alone
-        self.intercepts &= alone
+        self.slopes, self.intercepts = (each[origins[0]] for each in testable_cells(pooled))
         # A slope that runs away in one group stops where more steepness would add next to nothing.
         limit = np.where(self.slopes, np.maximum(STEEP, 1.5 * np.abs(values)), np.inf)
         low, high = table.support
@@ -132,6 +136,15 @@ class Groups:
                 for likelihood, own, grid in zip(self.likelihoods, state.values, state.grids, strict=True)
             ]
         )
+
+    def updated(self, information: Floats, state: State, cells: Ints) -> Floats:
+        """A nearby fit's `information`, with the rows and columns of these `cells` taken anew at `state`."""
+        information, centre, step = information.copy(), self.at(state).gradient, 1e-5
+        for cell in cells.tolist():
+            nudged = state.values + step * (np.arange(centre.shape[1]) == cell)
+            fall = centre - self._evaluate(nudged, state.grids)[0].gradient
+            information[:, cell] = information[:, :, cell] = fall / step
+        return information
 
     def maximise(self, hypothesis: Hypothesis, start: State, information: Floats, tolerance: float) -> State:
         """Climb by BFGS steps from a `start` with this `information`, until less than `tolerance` is to gain.

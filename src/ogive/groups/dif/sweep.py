@@ -6,16 +6,16 @@ any other item by sharing it, so each test changes one item.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.arrays import Bools, Floats
+from ogive.arrays import Bools, Floats, Ints
 from ogive.estimation.result import Fit
 from ogive.groups.dif.effects import item_effect
+from ogive.groups.dif.gaps import Gaps
 from ogive.groups.dif.hypotheses import Groups, State
-from ogive.groups.dif.wald import Precision, p_values
+from ogive.groups.dif.wald import p_values, wald_statistics
 from ogive.model.model import OK
 
 if TYPE_CHECKING:
@@ -23,13 +23,15 @@ if TYPE_CHECKING:
 
 _BASE, _FINAL, _SCREENING = 1e-6, 1e-3, 0.05
 """Gains left at which to stop: in the base fit, in a reported test, and in one that only chooses anchors."""
+_LONG_TEST = 150
+"""Beyond this many cells, freeing one item leaves the information on the others as it was."""
 _NUMBERS = ["stat", "stat_nonuniform", "df", "df_nonuniform", "effect", "effect_unsigned", "share", "focal"]
 
 
 class Sweep:
     """Likelihood-ratio or Wald tests, from a fit in which all items are shared."""
 
-    def __init__(self, pooled: Fit, untestable: Mapping[str, str], *, wald: bool) -> None:
+    def __init__(self, pooled: Fit, gaps: Gaps, *, wald: bool) -> None:
         self.model, self.wald = pooled.model, wald
         self.groups = groups = Groups(pooled.estimation)
         self.reasons = dict(zip(self.model.names, self.model.status, strict=True))
@@ -41,10 +43,12 @@ class Sweep:
             for row, item in enumerate(each.items.tolist()):
                 name, cells = self.model.names[item], np.zeros(len(testable), dtype=bool)
                 cells[section.cells[row]] = testable[section.cells[row]]
-                if name in untestable or not cells.any():
-                    self.reasons[name] = untestable.get(name, "its parameters are fixed or tied")
+                if name in gaps.reasons or not cells.any():
+                    self.reasons[name] = gaps.reasons.get(name, "its parameters are fixed or tied")
                 else:
                     self.places[name], self.cells[name] = (place, row), cells
+        fitted = {self.model.names[item] for each in self.model.sets for item in each.items.tolist()}
+        self._linking = fitted - gaps.partial
         self._free = np.zeros(len(testable), dtype=bool)
         self._base, self._information = groups.pooled, groups.information(groups.pooled)
 
@@ -53,12 +57,11 @@ class Sweep:
         import pandas as pd
 
         self._rebase(anchors)
-        precision = Precision(self.groups, self._base, self._information) if self.wald else None
         rows, reasons = {}, dict(self.reasons)
         for name in self.cells:
-            if not (anchors & self.cells.keys()) - {name}:
+            if not (anchors & self._linking) - {name}:
                 reasons[name] = "no other item anchors the groups"
-            elif isinstance(found := self._test(name, precision, final), str):
+            elif isinstance(found := self._test(name, final), str):
                 reasons[name] = found
             else:
                 rows[name] = found
@@ -94,21 +97,20 @@ class Sweep:
             return self._base
         return self.groups.maximise(self.groups.hypothesis(free), self._base, self._information, tolerance)
 
-    def _test(self, name: str, precision: Precision | None, final: bool) -> list[float] | str:
+    def _test(self, name: str, final: bool) -> list[float] | str:
         """An item's `_NUMBERS`, or why it has none."""
         groups, cells, tolerance = self.groups, self.cells[name], _FINAL if final else _SCREENING
         without, slopes = self._free & ~cells, cells & groups.slopes
         fits = [freed := self._refit(without | cells, tolerance)]
-        if precision is None:
+        if not self.wald:
             fits.append(self._refit(without, tolerance))
             if final and slopes.any():
                 fits.append(self._refit(without | (cells & groups.intercepts), tolerance))
             stat, of_slopes = (max(2 * (freed.objective - each.objective), 0) for each in (fits[1], fits[-1]))
         else:
-            if final and freed is not self._base and groups.sampling is None:
-                precision = Precision(groups, freed)
+            information = self._information_at(freed, np.flatnonzero(cells), final)
             hypothesis = groups.hypothesis(without | cells)
-            stat, of_slopes = precision.statistics(hypothesis, freed, np.flatnonzero(cells))
+            stat, of_slopes = wald_statistics(groups, hypothesis, freed, information, np.flatnonzero(cells))
         if not all(each.converged for each in fits):
             return "a fit did not converge"
         if np.isnan(stat):
@@ -121,6 +123,14 @@ class Sweep:
             n_focal * slopes.sum(),
             *self._effect(name, freed.values),
         ]
+
+    def _information_at(self, freed: State, cells: Ints, final: bool) -> Floats:
+        """The base fit's is far off for an item that has moved, but serves to screen the others."""
+        if freed is self._base or (not final and freed.objective - self._base.objective < 1):
+            return self._information
+        if final and len(self._free) <= _LONG_TEST:
+            return self.groups.information(freed)
+        return self.groups.updated(self._information, freed, cells)
 
     def _effect(self, name: str, values: Floats) -> tuple[float, float, float, int]:
         place, row = self.places[name]

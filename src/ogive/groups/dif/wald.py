@@ -10,49 +10,29 @@ from ogive.estimation.passes import Posteriors
 from ogive.groups.dif.hypotheses import Groups, Hypothesis, State
 
 
-class Precision:
-    """The information at a fit and, under weights or clusters, each person's scores there."""
-
-    def __init__(self, groups: Groups, state: State, information: Floats | None = None) -> None:
-        self.groups = groups
-        self.information = groups.information(state) if information is None else information
-        self.scores = [] if groups.sampling is None else _person_scores(groups, state)
-
-    def statistics(self, hypothesis: Hypothesis, state: State, cells: Ints) -> tuple[float, float]:
-        """The chi-squares for all of an item's `cells` and for its slopes; NaN if they are undetermined."""
-        groups = self.groups
-        held = (state.values <= groups.lower + 1e-9) | (state.values >= groups.upper - 1e-9)
-        if held[:, cells].any():
-            return np.nan, np.nan
-        places = hypothesis.places[:, cells]
-        identity = np.arange(hypothesis.size)[:, None, None] == places
-        contrasts = (identity[:, 1:] * 1.0 - identity[:, :1]).reshape(hypothesis.size, -1)
-        kept = ~held.flat[hypothesis.leaders]
-        matrix = hypothesis.matrix(self.information)[np.ix_(kept, kept)]
-        solved = np.zeros(contrasts.shape)
-        solved[kept] = np.linalg.solve(matrix + 1e-9 * np.eye(len(matrix)), contrasts[kept])
-        covariance = self._sandwich(hypothesis.scattered(solved)) if self.scores else contrasts.T @ solved
-        strengths = np.linalg.eigvalsh(covariance)
-        if strengths[0] <= 1e-12 * strengths[-1]:
-            return np.nan, np.nan
-        gaps = (state.values[1:, cells] - state.values[0, cells]).ravel()
-        slopes = np.tile(groups.slopes[cells], len(places) - 1)
-        of_slopes = gaps[slopes] @ np.linalg.solve(covariance[np.ix_(slopes, slopes)], gaps[slopes])
-        return float(gaps @ np.linalg.solve(covariance, gaps)), float(of_slopes)
-
-    def _sandwich(self, solved: Floats) -> Floats:
-        """The covariance of the contrasts, from (groups, cells, contrasts) effects of a score on them."""
-        sampling, rows = self.groups.sampling, np.concatenate(self.groups.rows)
-        assert sampling is not None
-        influences = np.vstack([scores.T @ own for scores, own in zip(self.scores, solved, strict=True)])
-        if sampling.clusters is None:
-            if sampling.counts is not None:
-                influences /= np.sqrt(sampling.counts[rows, None])
-            return influences.T @ influences
-        # A cluster, such as a school, may span the groups.
-        clusters = np.unique(sampling.clusters[rows], return_inverse=True)[1]
-        totals = np.array([np.bincount(clusters, each) for each in influences.T])
-        return np.atleast_2d(np.cov(totals)) * totals.shape[1]
+def wald_statistics(
+    groups: Groups, hypothesis: Hypothesis, state: State, information: Floats, cells: Ints
+) -> tuple[float, float]:
+    """The chi-squares for all of an item's `cells` and for its slopes; NaN if they are undetermined."""
+    held = (state.values <= groups.lower + 1e-9) | (state.values >= groups.upper - 1e-9)
+    if held[:, cells].any():
+        return np.nan, np.nan
+    places = hypothesis.places[:, cells]
+    identity = np.arange(hypothesis.size)[:, None, None] == places
+    contrasts = (identity[:, 1:] * 1.0 - identity[:, :1]).reshape(hypothesis.size, -1)
+    kept = ~held.flat[hypothesis.leaders]
+    matrix = hypothesis.matrix(information)[np.ix_(kept, kept)]
+    solved = np.zeros(contrasts.shape)
+    solved[kept] = np.linalg.solve(matrix + 1e-9 * np.eye(len(matrix)), contrasts[kept])
+    plain = groups.sampling is None
+    covariance = contrasts.T @ solved if plain else _sandwich(groups, state, hypothesis.scattered(solved))
+    strengths = np.linalg.eigvalsh(covariance)
+    if strengths[0] <= 1e-12 * strengths[-1]:
+        return np.nan, np.nan
+    gaps = (state.values[1:, cells] - state.values[0, cells]).ravel()
+    slopes = np.tile(groups.slopes[cells], len(places) - 1)
+    of_slopes = gaps[slopes] @ np.linalg.solve(covariance[np.ix_(slopes, slopes)], gaps[slopes])
+    return float(gaps @ np.linalg.solve(covariance, gaps)), float(of_slopes)
 
 
 def p_values(groups: Groups, stat: Floats, df: Floats) -> Floats:
@@ -67,17 +47,39 @@ def p_values(groups: Groups, stat: Floats, df: Floats) -> Floats:
     return np.asarray(fdtrc(df, np.where(n > df, n - df, np.nan), stat * (n - df) / (max(n - 1, 1) * df)))
 
 
-def _person_scores(groups: Groups, state: State) -> list[Floats]:
-    """For each group, the (cells, persons) weighted scores."""
-    found = []
-    for likelihood, own, grid, rows in zip(
-        groups.likelihoods, state.values, state.grids, groups.rows, strict=True
-    ):
-        scores, table = Scores(likelihood, groups.table, own, grid), np.zeros((len(own), len(rows)))
+def _sandwich(groups: Groups, state: State, solved: Floats) -> Floats:
+    """The covariance of the contrasts, from the (groups, cells, contrasts) effects of a score on them."""
+    sampling, rows = groups.sampling, np.concatenate(groups.rows)
+    assert sampling is not None
+    by_group = zip(groups.likelihoods, state.values, state.grids, solved, strict=True)
+    influences = np.hstack(
+        [
+            _along(Scores(each, groups.table, own, grid), directions)
+            for each, own, grid, directions in by_group
+        ]
+    )
+    if sampling.clusters is None:
+        if sampling.counts is not None:
+            influences /= np.sqrt(sampling.counts[rows])
+        return influences @ influences.T
+    # A cluster, such as a school, may span the groups.
+    clusters = np.unique(sampling.clusters[rows], return_inverse=True)[1]
+    totals = np.array([np.bincount(clusters, each) for each in influences])
+    return np.atleast_2d(np.cov(totals)) * totals.shape[1]
 
-        def keep(posteriors: Posteriors, scores: Scores = scores, table: Floats = table) -> None:
-            table[:, posteriors.block.rows] = posteriors.weighted(scores.of_persons(posteriors))
 
-        list(scores.run(keep))
-        found.append(table)
+def _along(scores: Scores, directions: Floats) -> Floats:
+    """(n, persons) weighted scores in (cells, n) `directions`, at far less cost than those in every cell."""
+    tables = []
+    for direction in directions.T:
+        pairs = zip(scores.gradients, scores.parameters.split(direction), strict=True)
+        *of_items, of_trait = (np.einsum("pkjq,jp->kjq", gradients, part) for gradients, part in pairs)
+        tables.append(scores.indicators.fold(of_items, of_trait[0]))
+    found = np.zeros((len(tables), scores.indicators.n_rows))
+
+    def keep(posteriors: Posteriors) -> None:
+        means = [np.einsum("nq,qn->n", posteriors.ones @ table, posteriors.chances) for table in tables]
+        found[:, posteriors.block.rows] = posteriors.weighted(np.array(means))
+
+    list(scores.run(keep))
     return found
