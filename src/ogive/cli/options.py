@@ -262,6 +262,8 @@ class Estimation:
             return ogive.fit(data, model, **arguments)
         if self.anchors is None:
             raise ModelError("--bank adds the new items to those of --anchors. Name that model too.")
+        if self.free:
+            raise ModelError("A bank has one set of parameters for each item. Leave out --free or --bank.")
         if Path(self.bank).expanduser().exists():
             try:
                 ogive.load(self.bank)
