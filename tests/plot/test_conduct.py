@@ -20,6 +20,8 @@ from ogive.reporting.plot.lettering import shortened, width
 from ogive.reporting.plot.pictures import pictures
 
 HOSTILE = ["<script>", "=SUM(A1)", "a_b & 50%", r"$\x^$", "Größe", "数学", "bell\x07", "_url(#a)"]
+OF_TWO_FORMS = {"equating", "linking"}
+OF_GROUPS = {"dif_effects", "group_curves", "group_expected_score"}
 ONE_PANEL = {
     "options": {"items": "q1"},
     "item_fit": {"items": "q1"},
@@ -60,7 +62,7 @@ def test_settings_are_neither_changed_nor_heeded(binary):
         assert dict.copy(matplotlib.rcParams) == before
 
 
-@pytest.mark.parametrize("name", plot.__all__)
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - OF_TWO_FORMS - OF_GROUPS))
 def test_drawing_on_given_axes(binary, keyed, name):
     figure = Figure()
     ax, other = figure.subfigures(1, 1).subplots(1, 2)
@@ -78,7 +80,7 @@ def test_drawing_on_given_axes(binary, keyed, name):
 def test_report_pictures_keep_names_as_text_and_ids_apart(answers):
     fit = ogive.fit(answers(8, 400).set_axis(HOSTILE, axis=1))
     charts, ids = pictures(fit, ogive.check(fit)), []
-    assert set(charts) == set(plot.__all__) - {"categories", "options"}
+    assert set(charts) == set(plot.__all__) - OF_TWO_FORMS - OF_GROUPS - {"categories", "options"}
     for name, chart in charts.items():
         elements = list(ElementTree.fromstring(chart.svg()).iter())
         assert not {"script", "style", "metadata"} & {each.tag.partition("}")[2] for each in elements}

@@ -224,8 +224,8 @@ def test_the_design_is_named():
     says(text, "answers, #% were missing", 100 * frame.isna().mean(axis=None))
     says(
         text,
-        "sex = f, the mean was # (SE = #) and the standard deviation # (SE = #)",
-        *rows[["estimate", "se"]].stack(),
+        "f (n = 400) had a mean of #, 95% CI [#, #], and a standard deviation of #, 95% CI [#, #]",
+        *rows[["estimate", "lower", "upper"]].stack(),
     )
     says(text, "intraclass correlation = #", ogive.design_effects(fit).icc)
     says(text, "# at θ = 0.00", fit.model.standard_error([0.0])[0])

@@ -73,6 +73,7 @@ def summary_record(summary: Summary) -> dict[str, Any]:
             if decisions is None
             else {"classification": {name: getattr(decisions, name) for name in names}}
         ),
+        **({} if summary.groups is None else {"groups": summary.groups.record}),
         "items": items,
     }
 

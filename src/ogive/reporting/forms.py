@@ -28,3 +28,8 @@ def source_of(model: Model) -> dict[str, str]:
 def anchored(fit: Fit) -> list[str]:
     """The items that were held at an earlier calibration's values."""
     return list(anchors_among(fit.data, fit.arguments["anchors"]))
+
+
+def group_name(label: object) -> str:
+    """A group in a sentence or on a figure, where a bare number would read as a statistic."""
+    return f"group {label}" if str(label).lstrip("-").replace(".", "").isdigit() else str(label)

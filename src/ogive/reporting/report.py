@@ -22,6 +22,7 @@ from ogive.reporting.sections import (
     comparison,
     details,
     figures,
+    groups,
     items,
     method,
     provenance,
@@ -92,6 +93,7 @@ def _parts(analysis: Analysis) -> Iterator[Part]:
     yield from results.section(analysis)
     yield items.table(analysis)
     yield from figures.shown(analysis, "curves", "information")
+    yield from groups.section(analysis)
     yield from reading.section(analysis)
     yield from scores.section(analysis)
     yield from comparison.section(analysis)

@@ -22,6 +22,7 @@ from ogive.families.catalogue import Recipe
 from ogive.families.glossary import SLOPE
 from ogive.model.model import OK, Model
 from ogive.reporting import forms, totals
+from ogive.reporting.groups import GroupComparison
 from ogive.reporting.quantities import Quantity, quantities
 from ogive.reporting.sections.prose import capital
 from ogive.scoring.cuts import classification
@@ -31,7 +32,7 @@ from ogive.scoring.scores import empirical_reliability, score
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
 
-TABLES = "items.csv", "scores.csv", "options.csv", "score_table.csv"
+TABLES = "items.csv", "scores.csv", "options.csv", "score_table.csv", "dif.csv"
 _WEAK_LABELS = ("none", "very low")
 _WEAK = "very low slope, so it says little about the trait"
 _MOST_REASONS = 5
@@ -98,7 +99,8 @@ class Summary(Displayable):
         scores, decisions = self.scores, self.classification
         if decisions is not None and decisions.persons is not None:
             scores = scores.assign(**{str(name): each.to_numpy() for name, each in decisions.persons.items()})
-        frames = zip(TABLES, (self.fit.items, scores, self.options, self.score_table), strict=True)
+        dif = None if self.groups is None or isinstance(self.groups.dif, str) else self.groups.dif.items
+        frames = zip(TABLES, (self.fit.items, scores, self.options, self.score_table, dif), strict=True)
         return {name: frame for name, frame in frames if isinstance(frame, pd.DataFrame)}
 
     @cached_property
@@ -108,6 +110,16 @@ class Summary(Displayable):
     @cached_property
     def checks(self) -> Checks:
         return check(self.fit)
+
+    @cached_property
+    def groups(self) -> GroupComparison | None:
+        return GroupComparison.of(self.fit)
+
+    @property
+    def has_dif(self) -> bool:
+        return (
+            self.groups is not None and not isinstance(self.groups.dif, str) and bool(self.groups.dif.flagged)
+        )
 
     @cached_property
     def reliability(self) -> dict[str, float]:
@@ -159,12 +171,17 @@ class Summary(Displayable):
                 Bullets(self._estimation()),
                 Heading("How well the test measures"),
                 Bullets([*self._measurement(), *self._ranges(), *self._reporting()]),
+                *(
+                    [Heading(f"Groups by {self.groups.group.name}"), Bullets(self.groups.lines())]
+                    if self.groups
+                    else []
+                ),
                 Heading("Assumptions (`ogive check` gives the evidence and the next steps)"),
                 Bullets(self.checks.verdict_lines()),
                 *(
                     [Heading(f"{counted(flagged, 'item')} to look at"), Bullets(self._flags())]
                     if flagged
-                    else [Paragraph("No item calls for attention.")]
+                    else [Paragraph(f"No item calls for attention{' otherwise' * self.has_dif}.")]
                 ),
             ]
         )
@@ -192,14 +209,13 @@ class Summary(Displayable):
             for theta, se in self.precision["se"].items()
         )
         scope = "" if joined(self.fit.data).cells.complete else ", if all items are answered"
-        trait = self.fit.model.trait
-        where = f" in group {trait.groups[trait.reference]}" * (len(trait.groups) > 1)
+        where = f", {forms.group_name(self.groups.reference)}" if self.groups else ""
         return [
             "Reliability: {marginal:.2f} marginal (all items{0}), {empirical:.2f} empirical (EAP).".format(
                 where, **self.reliability
             ),
-            f"Most precise at theta = {self.peak['theta']:z.2f} (standard error {self.peak['se']:.2f}). "
-            f"The trait has mean {self._trait['mean']:z.2f} and SD {self._trait['sd']:.2f}{where}.",
+            f"Most precise at theta = {self.peak['theta']:z.2f} (standard error {self.peak['se']:.2f})."
+            + f" The trait has mean {self._trait['mean']:z.2f} and SD {self._trait['sd']:.2f}." * (not where),
             f"Standard error by theta{scope}: {errors}.",
         ]
 

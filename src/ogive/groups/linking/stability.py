@@ -138,7 +138,7 @@ def _groups(data: Responses, wanted: Sequence[Label] | None) -> dict[str, Respon
             "Name two of them in `groups`, or ask for random `halves`."
         )
     return {
-        f"{data.group.name} {labels[place]}": _persons(data, np.flatnonzero(data.group.codes == place))
+        f"{data.group.name} {labels[place]}": persons_of(data, np.flatnonzero(data.group.codes == place))
         for place in chosen
     }
 
@@ -155,12 +155,12 @@ def _halves(data: Responses, seed: int | None) -> dict[str, Responses]:
         whole = np.ceil(counts).astype(np.int64)
         first = np.minimum(random.multivariate_hypergeometric(whole, whole.sum() // 2), counts)
     return {
-        label: _persons(data if data.counts is None else replace(data, counts=own), np.flatnonzero(own))
+        label: persons_of(data if data.counts is None else replace(data, counts=own), np.flatnonzero(own))
         for label, own in (("the first half", first), ("the second half", counts - first))
     }
 
 
-def _persons(data: Responses, rows: Ints) -> Responses:
+def persons_of(data: Responses, rows: Ints) -> Responses:
     """Some rows of `data` as one group, with the codings of the whole."""
     part = replace(
         data,
@@ -171,8 +171,8 @@ def _persons(data: Responses, rows: Ints) -> Responses:
         group=None,
         cluster=data.cluster and replace(data.cluster, codes=data.cluster.codes[rows]),
         covariates={name: values[rows] for name, values in data.covariates.items()},
-        options=data.options and _persons(data.options, rows),
-        scored=data.scored and _persons(data.scored, rows),
+        options=data.options and persons_of(data.options, rows),
+        scored=data.scored and persons_of(data.scored, rows),
         notes=(),
     )
     if data.weights is None:

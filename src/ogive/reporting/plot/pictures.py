@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
+    from ogive.reporting.groups import GroupComparison
     from ogive.reporting.plot.canvas import Drawing
 
 _ONE_PAGE = 40
@@ -117,7 +118,19 @@ def pictures(
     }
 
 
-def _drawn(key: str, fit: Fit, **arguments: Any) -> Any:
+def group_pictures(groups: GroupComparison) -> dict[str, Chart]:
+    """The figures of the tests that were run, and of the model that sets the flagged items free."""
+    drawings = (
+        {} if isinstance(groups.dif, str) else {"dif_effects": partial(_drawn, "dif_effects", groups.dif)}
+    )
+    if not isinstance(freed := groups.freed, str):
+        drawings |= {key: partial(_drawn, key, freed) for key in ("group_curves", "group_expected_score")}
+    if (not isinstance(freed, str) or groups.rejected) and not isinstance(groups.stability, str):
+        drawings["linking"] = partial(_drawn, "linking", groups.stability)
+    return {key: Chart(key, *_WORDS[key], draw) for key, draw in drawings.items()}
+
+
+def _drawn(key: str, fit: object, **arguments: Any) -> Any:
     from ogive.reporting.plot import catalogue
 
     with warnings.catch_warnings():
@@ -167,6 +180,19 @@ _WORDS = {
     "scree": (
         "Scree Plot With Parallel Analysis",
         "Line chart of the eigenvalues by factor, against the level that chance allows.",
+    ),
+    "dif_effects": ("Effect of Group on Each Item", "Dot chart of each item's difference in expected score."),
+    "linking": (
+        "Item Locations in the Two Groups",
+        "Scatter plot of each item's location in one group and the other.",
+    ),
+    "group_curves": (
+        "Curves of the Flagged Items by Group",
+        "A panel for each flagged item, with each group's expected score against the trait.",
+    ),
+    "group_expected_score": (
+        "Expected Total Score by Group",
+        "Line chart of each group's expected total against the trait, above one of their differences.",
     ),
     "trait": ("Distribution of the Trait", "A histogram of the scores under the trait's density."),
     "score_against_total": (

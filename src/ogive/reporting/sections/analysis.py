@@ -29,7 +29,7 @@ from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
 from ogive.reporting import forms, totals
-from ogive.reporting.plot.pictures import Chart, pictures
+from ogive.reporting.plot.pictures import Chart, group_pictures, pictures
 from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.prose import series, some, typeset
 from ogive.reporting.summary import Summary
@@ -86,6 +86,11 @@ class Analysis:
         return Sharing.of(self.whole, self.fit.arguments["invariance"], self.fit.arguments["free"])
 
     @cached_property
+    def freed(self) -> dict[str, set[str]]:
+        """The items that `free` names, each with its kinds of parameter."""
+        return dict(Sharing.of(self.whole, "scalar", self.fit.arguments["free"]).kinds)
+
+    @cached_property
     def has_total(self) -> bool:
         """Whether every item's answers can be added up."""
         return not totals.unordered(self.fit)
@@ -137,7 +142,8 @@ class Analysis:
     @cached_property
     def charts(self) -> dict[str, Chart]:
         scores, cuts = self.summary.scores, self.summary.cuts
-        return pictures(self.fit, self.checks, scores=scores, observed=self.observed, cuts=cuts)
+        charts = pictures(self.fit, self.checks, scores=scores, observed=self.observed, cuts=cuts)
+        return charts | ({} if self.summary.groups is None else group_pictures(self.summary.groups))
 
     @cached_property
     def calibrated(self) -> pd.Series[bool]:

@@ -11,7 +11,7 @@ from ogive.arrays import Bools, Floats
 from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
-from ogive.reporting.sections import verdicts
+from ogive.reporting.sections import group_findings, verdicts
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.evidence import CLOSE, LEVEL
 from ogive.reporting.sections.prose import (
@@ -56,6 +56,9 @@ def section(analysis: Analysis) -> Iterator[Part]:
     if not analysis.no_precision:
         yield Heading("Where the Test Measures Well", 2)
         yield paragraph(*_measurement(analysis))
+    if groups := analysis.summary.groups:
+        yield Heading("How the Groups Compare", 2)
+        yield paragraph(*group_findings.answer(analysis, groups))
     yield Heading("The Five Assumptions", 2)
     yield Bullets([verdicts.line(analysis, name) for name in analysis.checks])
     yield Heading("Items That Need Attention", 2)
@@ -197,12 +200,13 @@ def _attention(analysis: Analysis) -> Iterator[Part]:
             remedy = next((text for start, text in _REMEDIES.items() if reason.startswith(start)), usual)
             if rest := [item for item in items if item not in faulted]:
                 kinds.setdefault((reason, usual if few and "slope" in reason else remedy), []).extend(rest)
+    beside = " on grounds other than group differences" * analysis.summary.has_dif
     if not kinds:
-        yield Paragraph("No item was flagged.")
+        yield Paragraph(f"No item was flagged{beside}.")
         return
     flagged = analysis.summary.n_items(item for items in kinds.values() for item in items)
     yield Paragraph(
-        f"The analysis flagged {part(flagged, analysis.summary.n_items())}. "
+        f"The analysis flagged {part(flagged, analysis.summary.n_items())}{beside}. "
         "A flag is a reason to read the item, and its content decides what to do."
     )
     frame = pd.DataFrame(

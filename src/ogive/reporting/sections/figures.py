@@ -21,6 +21,11 @@ _SHOWS = {
     "scree": "the eigenvalues beside their thresholds",
     "residuals": "the pattern of the residual correlations",
     "item_fit": "the items' curves beside what respondents did",
+    "dif_effects": "the size of each item's effect",
+    "linking": "the items' locations when each group is fitted apart and the two are linked, a "
+    "separate check that may pick out other items",
+    "group_curves": "the curves of the flagged items in each group",
+    "group_expected_score": "the total to expect in each group",
     "trait": "the trait's distribution",
 }
 _OF_INFORMATION = {"information", "item_information"}

@@ -8,9 +8,9 @@ from ogive import __version__
 from ogive.data.responses import SKIP, Coding
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text, plain
-from ogive.estimation.sharing import Sharing
 from ogive.families.base import LOGGED
 from ogive.reporting import forms, totals
+from ogive.reporting.sections import group_findings
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol
 from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some, worded
@@ -36,6 +36,10 @@ def section(analysis: Analysis) -> Iterator[Part]:
     yield paragraph(*_model(analysis), *_scale(analysis), *_estimation(analysis))
     if (checks := _checks(analysis)).text:
         yield checks
+    if (groups := analysis.summary.groups) and (
+        compared := paragraph(*group_findings.method(analysis, groups))
+    ).text:
+        yield compared
 
 
 def _data(analysis: Analysis) -> Iterator[Text]:
@@ -225,7 +229,7 @@ def _sharing(analysis: Analysis) -> Iterator[Text]:
         others = ", and each other group's mean and standard deviation were estimated"
         yield f"Item parameters were held equal across the {groups}{others * (not analysis.anchored)}."
     freed = defaultdict(list)
-    for item, kinds in Sharing.of(analysis.whole, "scalar", analysis.fit.arguments["free"]).kinds.items():
+    for item, kinds in analysis.freed.items():
         named = sorted(_FREED.get(kind, f"values of {kind}") for kind in kinds)
         freed["parameters" if "parameters" in named else " and ".join(named)].append(item)
     if freed:

@@ -11,9 +11,8 @@ from ogive.families.glossary import SLOPE
 from ogive.reporting.sections import categories, figures, illustrations
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import Columns, glossed, per_item
-from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some, worded
+from ogive.reporting.sections.prose import Z_95, capital, equal, joined, paragraph, say, series, some, worded
 
-_Z_95 = 1.959963984540054
 _LARGEST_ODDS = 1_000
 
 
@@ -97,7 +96,7 @@ def _odds(ratio: float) -> str:
 
 
 def _odds_table(analysis: Analysis, table: pd.DataFrame) -> Table:
-    slopes, reach = table["a"] * analysis.sd, _Z_95 * table["se_a"] * analysis.sd
+    slopes, reach = table["a"] * analysis.sd, Z_95 * table["se_a"] * analysis.sd
     if analysis.trait_is_free("sd"):
         reach *= np.nan  # It would leave out the uncertainty of the SD.
     with np.errstate(over="ignore"):
@@ -129,7 +128,7 @@ def _odds_table(analysis: Analysis, table: pd.DataFrame) -> Table:
 
 
 def _limits(analysis: Analysis) -> Iterator[tuple[str, str]]:
-    group = analysis.fit.data.group
+    groups = analysis.summary.groups
     yield (
         "What the trait is",
         "The model finds what the items share. Whether that is what they were written to measure takes "
@@ -137,13 +136,21 @@ def _limits(analysis: Analysis) -> Iterator[tuple[str, str]]:
     )
     yield (
         "Who is high or low in any absolute sense",
-        "The scale comes from this calibration. Scores from another one can be compared only after linking.",
+        "The scale is that of the anchors, and holds only if they work here as they did when calibrated."
+        if analysis.anchored
+        else "The scale comes from this calibration. Scores from another one can be compared only after "
+        "linking.",
     )
-    across = f"across the groups of {group.name}" if group else "for everyone"
-    yield (
-        "Whether the items are fair to different groups",
-        f"Each item's curve was assumed to be the same {across}, and that was not tested.",
-    )
+    if groups is None:
+        fairness = "Each item's curve was assumed to be the same for everyone, and that was not tested."
+    elif isinstance(groups.dif, str):
+        fairness = f"The items were not tested for differences between the groups of {groups.group.name}."
+    else:
+        fairness = (
+            f"Only the groups of {groups.group.name} were compared, and a test can find a difference but not "
+            "its cause."
+        )
+    yield "Whether the items are fair to different groups", fairness
     if analysis.answered[1]:
         yield (
             "Why answers are missing",

@@ -50,6 +50,9 @@ WORKS = {
     "Edwards et al., 2018": "Edwards, M. C., Houts, C. R., & Cai, L. (2018). A diagnostic procedure to "
     "detect departures from local independence in item response theory models. *Psychological Methods*, "
     "*23*(1), 138-149. https://doi.org/10.1037/met0000121",
+    "Holland & Thayer, 1988": "Holland, P. W., & Thayer, D. T. (1988). Differential item performance and the "
+    "Mantel-Haenszel procedure. In H. Wainer & H. I. Braun (Eds.), *Test validity* (pp. 129-145). Lawrence "
+    "Erlbaum Associates.",
     "Kang & Chen, 2008": "Kang, T., & Chen, T. T. (2008). Performance of the generalized "
     "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
     "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
@@ -57,6 +60,8 @@ WORKS = {
     "*Journal of Educational Measurement*, *43*(4), 355-381. "
     "https://doi.org/10.1111/j.1745-3984.2006.00021.x",
     "Kish, 1965": "Kish, L. (1965). *Survey sampling*. Wiley.",
+    "Lord, 1980": "Lord, F. M. (1980). *Applications of item response theory to practical testing "
+    "problems*. Lawrence Erlbaum Associates.",
     "Lord & Wingersky, 1984": "Lord, F. M., & Wingersky, M. S. (1984). Comparison of IRT true-score and "
     "equipercentile observed-score \N{LEFT DOUBLE QUOTATION MARK}equatings.\N{RIGHT DOUBLE QUOTATION MARK} "
     "*Applied Psychological Measurement*, *8*(4), 453-461. https://doi.org/10.1177/014662168400800409",
@@ -71,7 +76,8 @@ WORKS = {
     "McDonald, 1999": "McDonald, R. P. (1999). *Test theory: A unified treatment*. Lawrence Erlbaum "
     "Associates.",
     "Meade, 2010": "Meade, A. W. (2010). A taxonomy of effect size measures for the differential functioning "
-    "of items and scales. *Journal of Applied Psychology*, *95*(4), 728-743. https://doi.org/10.1037/a0018966",
+    "of items and scales. *Journal of Applied Psychology*, *95*(4), 728-743. "
+    "https://doi.org/10.1037/a0018966",
     "Meredith, 1993": "Meredith, W. (1993). Measurement invariance, factor analysis and factorial "
     "invariance. *Psychometrika*, *58*(4), 525-543. https://doi.org/10.1007/BF02294825",
     "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. "

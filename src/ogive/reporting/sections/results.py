@@ -9,7 +9,7 @@ import pandas as pd
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
 from ogive.reporting.quantities import Quantity
-from ogive.reporting.sections import categories, evidence, scores
+from ogive.reporting.sections import categories, evidence, group_findings, scores
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol, writer
 from ogive.reporting.sections.prose import (
@@ -24,7 +24,6 @@ from ogive.reporting.sections.prose import (
     some,
 )
 
-_MOST_GROUPS = 8
 _USELESS = 10
 """A standard error beyond this is given only as such."""
 
@@ -41,6 +40,8 @@ def section(analysis: Analysis) -> Iterator[Part]:
         *_estimates(analysis), *categories.results(analysis), *_exceptions(analysis), *_trait(analysis)
     )
     yield paragraph(_precision(analysis).text, *scores.classified(analysis))
+    if groups := analysis.summary.groups:
+        yield paragraph(*group_findings.results(analysis, groups))
 
 
 def _estimates(analysis: Analysis) -> Iterator[Text]:
@@ -126,28 +127,12 @@ def _trait(analysis: Analysis) -> Iterator[Text]:
     fit, trait = analysis.fit, analysis.fit.model.trait
     errors = fit.estimation.errors("d")[-1]
 
-    def estimate(group: int, column: int) -> Text:
-        return categories.with_error(trait.values[group, column], errors[group, column])
-
     where = " in the reference group" * (len(trait.groups) > 1)
     for column, (name, words) in enumerate({"mean": "mean", "sd": "standard deviation"}.items()):
         if analysis.trait_is_free(name) and not analysis.sd_ran_away:
-            yield say("The trait's {}{} was {}.", words, where, estimate(trait.reference, column))
-    others = [group for group in range(len(trait.groups)) if group != trait.reference]
-    if fit.data.group is None or not others:
-        return
-    if len(others) >= _MOST_GROUPS:
-        low, high = apa.number(trait.means.min()), apa.number(trait.means.max())
-        yield f"The groups' means ranged from {low} to {high}."
-        return
-    for group in others:
-        label = f"{fit.data.group.name} = {trait.groups[group]}"
-        yield say(
-            "For {}, the mean was {} and the standard deviation {}.",
-            label,
-            estimate(group, 0),
-            estimate(group, 1),
-        )
+            at_cell = trait.reference, column
+            estimate = categories.with_error(trait.values[at_cell], errors[at_cell])
+            yield say("The trait's {}{} was {}.", words, where, estimate)
 
 
 def _precision(analysis: Analysis) -> Paragraph:
