@@ -3,7 +3,7 @@
 A contender does its imports when it is made. It has `fit(responses, model)`, `estimates(fit)` (the
 arguments of `truth.log_likelihood`), and a method `task(fit, responses)` for each other task that it can do.
 In grouped workloads the second half of the persons is the focal group. `group_fits` fits each group alone,
-and `anchor_fit` the first half of the items in the reference group.
+`linked_fits` also links the two, and `anchor_fit` fits the first half of the items in the reference group.
 """
 
 import importlib
@@ -146,11 +146,15 @@ class Ogive:
     def haebara(self, fits, responses):
         return self.ogive.link(fits[1], fits[0], method="haebara")
 
+    def linked_fits(self, responses, model):
+        fits = self.group_fits(responses, model)
+        return self.stocking_lord(fits, responses), fits[0]
+
     def true_score_equating(self, fits, responses):
-        return self.ogive.equate(fits[1], fits[0], method="true-score", link=False)
+        return self.ogive.equate(*fits, method="true-score")
 
     def observed_score_equating(self, fits, responses):
-        return self.ogive.equate(fits[1], fits[0], method="observed-score", link=False)
+        return self.ogive.equate(*fits, method="observed-score")
 
 
 class Theta:
@@ -291,11 +295,15 @@ class PyMirt:
     def haebara(self, fits, responses):
         return self.mirt.link(*fits, *[list(range(responses.shape[1]))] * 2, method="haebara")
 
+    def linked_fits(self, responses, model):
+        fits = self.group_fits(responses, model)
+        return *fits, self.stocking_lord(fits, responses)
+
     def true_score_equating(self, fits, responses):
         return self.mirt.true_score_equating(*fits)
 
     def observed_score_equating(self, fits, responses):
-        return self.mirt.observed_score_equating(*fits)
+        return self.mirt.observed_score_equating(*fits[:2], linking_result=fits[2])
 
 
 CONTENDERS = {"ogive": Ogive, "theta-irt": Theta, "PyPI mirt": PyMirt}

@@ -53,8 +53,8 @@ GROUP_TASKS = [
     ("Fixed-anchor calibration", "fixed_anchors", "anchor_fit"),
     ("Stocking-Lord linking", "stocking_lord", "group_fits"),
     ("Haebara linking", "haebara", "group_fits"),
-    ("True-score equating", "true_score_equating", "group_fits"),
-    ("Observed-score equating", "observed_score_equating", "group_fits"),
+    ("True-score equating", "true_score_equating", "linked_fits"),
+    ("Observed-score equating", "observed_score_equating", "linked_fits"),
 ]
 SWEEP = {"target": 10, "peer_targets": (("R mirt", 20),), "given": "nothing", "grouped": True}
 

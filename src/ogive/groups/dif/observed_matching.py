@@ -7,13 +7,17 @@ mean total of the anchors that they answered, so that a hard or short set of ite
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data.cells import Cells, Rows
 from ogive.data.responses import Factor, Responses
 
 BOOKLET_PERSONS = 30
@@ -29,7 +33,7 @@ class Matched(NamedTuple):
     """One item's answers: row `rows[i]` lies in the flattened `table` at `places[i]`."""
 
     item: int
-    rows: Ints
+    rows: Rows
     places: Ints
     table: Floats
     """(strata, groups, categories) weighted counts."""
@@ -97,11 +101,9 @@ class Matching:
     def __init__(self, data: Responses, anchors: Bools, reference: int) -> None:
         self.data = data = data.scored or data
         assert isinstance(data.group, Factor)
-        self.weights = np.ones(data.cells.shape[0]) if data.row_weights is None else data.row_weights
-        persons, items, scores = data.cells.entries()
-        if not (counted := self.weights > 0).all():
-            kept = counted[persons]
-            persons, items, scores = persons[kept], items[kept], scores[kept]
+        self.weights = data.row_weights
+        counted = np.full(data.cells.shape[0], True) if self.weights is None else self.weights > 0
+        self.answers = _by_item(data.cells, counted)
         present = np.unique(data.group.codes[counted & (data.cells.answered > 0)]).tolist()
         self.order = order = [reference, *(code for code in present if code != reference)]
         self.labels = [data.group.labels[code] for code in order]
@@ -109,24 +111,20 @@ class Matching:
         renumbered[order] = np.arange(len(order))
         self.groups = renumbered[data.group.codes]
 
-        shape = len(data.items), len(order), int(scores.max(initial=0)) + 1
-        places = (items.astype(np.intp) * shape[1] + self.groups[persons]) * shape[2] + scores
-        self.tally = np.bincount(places, self.weights[persons], np.prod(shape)).reshape(shape)
+        shape = len(order), data.tally.shape[1]
+        starts = self.groups * shape[1]
+        self.tally = np.array(
+            [self._table(rows, starts[rows] + scores, shape) for rows, scores in self.answers]
+        )
         ordered = ~np.isin(data.items, data.unordered)
         # An anchor that one group lacks would put the groups on different forms.
         self.anchors = anchors & ordered & self.tally.any(axis=2).all(axis=1)
         self.status = [
             self._lack(item) if ordered[item] else "not testable: its options have no order"
-            for item in range(shape[0])
+            for item in range(len(data.items))
         ]
-        anchored = self.anchors[items]
-        self.answered = np.bincount(persons[anchored], minlength=len(self.groups))
-        self.forms, self.totals = self._forms_and_totals(persons[anchored], items[anchored], scores[anchored])
-        by_item = np.argsort(items.astype(np.min_scalar_type(shape[0])), kind="stable")
-        ends = np.cumsum(np.bincount(items, minlength=shape[0]))[:-1]
-        self.answers = list(
-            zip(np.split(persons[by_item], ends), np.split(scores[by_item], ends), strict=True)
-        )
+        self.answered = self._summed(np.ones(len(data.items), dtype=np.intp))
+        self.forms, self.totals = self._forms_and_totals()
 
     def blocks(self) -> Iterator[Block]:
         waiting: dict[int, list[Matched]] = {}
@@ -134,7 +132,7 @@ class Matching:
             if self.status[item] == "ok" and (matched := self._matched(item)):
                 members = waiting.setdefault(len(matched.scores), [])
                 members.append(matched)
-                if len(members) * max(matched.table.size, len(matched.rows) // 50) > BLOCK_CELLS:
+                if len(members) * max(matched.table.size, len(matched.places) // 50) > BLOCK_CELLS:
                     yield Block(self.data, waiting.pop(len(matched.scores)))
         yield from (Block(self.data, members) for members in waiting.values())
 
@@ -152,15 +150,25 @@ class Matching:
                 return f"not testable: nobody in group {label} scored {absent.argmax()}"
         return "ok"
 
-    def _forms_and_totals(self, persons: Ints, items: Ints, scores: Ints) -> tuple[Ints, Ints]:
-        """Each person's form and total, from the answers to the anchors."""
-        n_rows, n_groups = len(self.groups), len(self.labels)
-        totals = np.bincount(persons, scores, n_rows).astype(np.intp)
-        if np.isin(self.answered, (0, self.anchors.sum())).all():
-            return np.zeros(n_rows, dtype=np.intp), totals
+    def _table(self, rows: Rows, places: Ints, shape: tuple[int, ...]) -> Floats:
+        weights = None if self.weights is None else self.weights[rows]
+        return np.bincount(places, weights, math.prod(shape)).reshape(shape).astype(float)
 
-        def summed(values: Floats) -> Floats:
-            return np.bincount(persons, values[items], n_rows)
+    def _summed(self, values: NDArray[Any]) -> NDArray[Any]:
+        """(persons,) the sum of the items' `values` over the anchors that each answered."""
+        sums = np.zeros(len(self.groups), dtype=values.dtype)
+        for item in np.flatnonzero(self.anchors):
+            sums[self.answers[item][0]] += values[item]
+        return sums
+
+    def _forms_and_totals(self) -> tuple[Ints, Ints]:
+        """Each person's form and total, from the answers to the anchors."""
+        n_groups, summed = len(self.labels), self._summed
+        totals = np.zeros(len(self.groups), dtype=np.intp)
+        for rows, scores in compress(self.answers, self.anchors):
+            totals[rows] += scores
+        if not (self.answered % max(self.anchors.sum(), 1)).any():
+            return np.zeros_like(totals), totals
 
         # Sums of random numbers tell patterns apart without a persons x items table.
         marks = np.random.default_rng(0).random(len(self.anchors))
@@ -182,7 +190,8 @@ class Matching:
     def _matched(self, item: int) -> Matched | None:
         rows, scores = self.answers[item]
         kept = self.answered[rows] > self.anchors[item]
-        rows, scores = rows[kept], scores[kept]
+        if not kept.all():
+            rows, scores = (np.flatnonzero(kept) if isinstance(rows, slice) else rows[kept]), scores[kept]
         totals = self.totals[rows] + (0 if self.anchors[item] else scores)
         lowest = totals.min(initial=0)
         width = totals.max(initial=0) - lowest + 1
@@ -190,7 +199,7 @@ class Matching:
         values, categories = _numbered(scores)
         shape = len(keys), len(self.labels), len(values)
         places = (strata * shape[1] + self.groups[rows]) * shape[2] + categories
-        table = np.bincount(places, self.weights[rows], np.prod(shape)).reshape(shape)
+        table = self._table(rows, places, shape)
 
         given = table.any(axis=2)
         varied = table.any(axis=1).sum(axis=1) > 1
@@ -204,10 +213,21 @@ class Matching:
         return Matched(item, rows, places, table, _numbered(keys // width)[1], keys % width, values)
 
 
+def _by_item(cells: Cells, counted: Bools) -> list[tuple[Rows, Ints]]:
+    """For each item, the `counted` rows that answered it, and their scores."""
+    if cells.complete and counted.all():
+        return [(slice(None), column) for column in np.ascontiguousarray(cells.dense().T)]
+    persons, items, scores = cells.entries()
+    kept = np.flatnonzero(counted[persons])
+    kept = kept[np.argsort(items[kept].astype(np.min_scalar_type(cells.shape[1])), kind="stable")]
+    ends = np.cumsum(np.bincount(items[kept], minlength=cells.shape[1]))[:-1]
+    return list(zip(np.split(persons[kept], ends), np.split(scores[kept], ends), strict=True))
+
+
 def _numbered(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct values among small whole numbers, and each one's rank, without sorting."""
     used = np.bincount(keys) > 0
-    return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+    return np.flatnonzero(used), keys if used.all() else (np.cumsum(used) - 1).take(keys)
 
 
 def quadratic_form(sums: Floats, variance: Floats) -> Floats:
