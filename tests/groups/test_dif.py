@@ -182,6 +182,13 @@ def test_identical_groups_give_zero_whatever_the_priors():
     assert ogive.dif(data, "3pl", priors="weak").stat.max() < 0.01
 
 
+def test_a_group_too_small_for_any_test_is_named():
+    frame = simulated(n=100)
+    frame.loc[0, "g"] = "typo"
+    with pytest.raises(ogive.DataError, match="nobody in group typo"):
+        ogive.dif(grouped(frame))
+
+
 def test_a_sole_anchor_is_not_testable():
     result = ogive.dif_analysis(grouped(simulated()), anchors="q5")
     assert (result.anchors, result.rounds) == (("q5",), 1)

@@ -14,7 +14,7 @@ import numpy as np
 from ogive.data.responses import Factor, Label, Responses
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
-from ogive.errors import ModelError, OgiveWarning
+from ogive.errors import DataError, ModelError, OgiveWarning
 from ogive.estimation.fitting import fit
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.request import Models, responses_for
@@ -115,6 +115,11 @@ def dif_analysis(
         found = purified(test, candidates) if purify and anchors is None else Purified(candidates, 1, True)
         table = test(found.anchors, final=True)
 
+    if table["p"].isna().all():
+        raise DataError(
+            f"No item can be tested for DIF. {table.index[0]}, for one, is {table['status'].iloc[0]}. "
+            "Merge or leave out very small groups, and check that the groups share items."
+        )
     items = _finished(table, found.anchors - gaps.unlinked, labels, place, alpha)
     notes += [*found.notes, *_remarks(items, chosen=anchors is None)]
     free = set(responses.items) - found.anchors - gaps.unlinked
