@@ -70,10 +70,10 @@ def link(
         taken.add(path)
     found = ogive.link(new, old, method, items=items and split(items), drop_drifted=drop_drifted)
     table = None if equate is None else ogive.equate(found, old, equate)
-    for name, model in (out, found.model), (bank, ogive.bank(old, found) if bank else None):
-        if name and model:
-            model.save(name)
-            tell(f"Saved {name}.")
+    for target, model in (out, found.model), (bank, ogive.bank(old, found) if bank else None):
+        if target and model:
+            model.save(target)
+            tell(f"Saved {target}.")
     record = {"new": new, "old": old, **_record(found)}
     if table is not None:
         tell_notes([*table.attrs["notes"], *found.notes])

@@ -116,7 +116,7 @@ class Side:
         widths = np.max([each.shape[1:] for each in by_set], axis=0)
         whole = np.zeros((len(self.positions), *widths), dtype=by_set[0].dtype)
         for (_, own), each in zip(self.rows.values(), by_set, strict=True):
-            whole[(own, *map(slice, each.shape[1:]))] = each
+            whole[(slice(None), *(slice(width) for width in each.shape[1:]))][own] = each
         return whole
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.data.versions import sources
 from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
 from ogive.estimation.anchoring import calibrated
@@ -16,7 +15,7 @@ from ogive.groups.linking.link import LINKED, quiet_link
 from ogive.model.assembly import Curve, item_sets
 from ogive.model.model import Model
 
-_NEAR, _NEAR_IF_LINKED = 0.1, 0.5
+_NEAR, _NEAR_IF_LINKED = 0.02, 0.5
 """In SDs of the trait. Two methods of linking can differ by more than the first."""
 
 
@@ -28,7 +27,7 @@ def bank(old: Calibration, new: Calibration) -> Model:
     """
     earlier, later = opened(old), opened(new)
     for side, model in ("old", earlier), ("new", later):
-        if any(coding.version for coding in model.codings):
+        if model.has_versions:
             raise ModelError(
                 f"The {side} form has parameters by group. Choose one with model.in_group(label)."
             )
@@ -72,14 +71,18 @@ def bank(old: Calibration, new: Calibration) -> Model:
 
 def scale_mismatch(new: Model, old: Model) -> str:
     """A sentence if the common items show that two models are on different scales, or else nothing."""
-    if not set(sources(new.names, new.codings)) & set(sources(old.names, old.codings)):
+    ours, theirs = calibrated(new), calibrated(old)
+    held = [
+        np.array_equal(each.values[row], theirs[name][0].values[theirs[name][1]])
+        for name, (each, row) in ours.items()
+        if name in theirs
+    ]
+    if all(held) or sum(held) > 1:  # One fit held the other's values, or there is nothing to compare.
         return ""
     try:
         found = quiet_link(new, old, drop_drifted=True)
-    except ModelError:  # Too few usable anchors to tell, which is no fault in a fit that held them fixed.
-        gaps = new.slope_intercept().sub(old.slope_intercept()).abs().to_numpy()
-        same = LINKED in new.method or not (gaps > 1e-6).any()
-        return "" if same else "The common items differ between the forms, and cannot link them."
+    except ModelError as error:
+        return "" if LINKED in new.method else f"The forms' common items differ. {error}"
     mean, sd = old.trait.values[old.trait.reference, :2]
     distance = abs(found.slope - 1) + abs((found.slope - 1) * mean + found.intercept) / sd
     if distance < (_NEAR_IF_LINKED if LINKED in new.method else _NEAR):

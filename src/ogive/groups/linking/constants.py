@@ -143,7 +143,7 @@ class Constants:
 
         origin = np.ones(1 if anchors.rigid else 2)
         found = least_squares(gaps, origin, "3-point", xtol=1e-12, ftol=1e-14, gtol=1e-15)
-        if not found.success or np.linalg.matrix_rank(found.jac, tol=1e-7) < len(origin):
+        if not found.success or np.linalg.matrix_rank(np.asarray(found.jac), tol=1e-7) < len(origin):
             raise ModelError(
                 f"The anchors do not determine a {self.method.title} link: they are too alike, or lie far "
                 "from the trait levels at which they are compared. Add anchors, or choose another method."

@@ -17,7 +17,7 @@ from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
 from ogive.groups.linking.anchors import Anchors, Calibration, common_items, moved
 from ogive.groups.linking.constants import METHODS, Constants, Nodes, centres, method_named, slopes
-from ogive.groups.linking.drift import FEWEST, Drift, by_sampling_error, drift
+from ogive.groups.linking.drift import FEWEST, MATTERS, Drift, by_sampling_error, drift
 from ogive.model.model import OK, Model
 from ogive.model.parts import Trait
 from ogive.model.tables import item_index
@@ -151,8 +151,11 @@ def quiet_link(
         else:
             without = f" Leaving out what drifted gives {_equation(*steady.values)}." if enough else ""
             cautions.append(f"{drifted} The constants use every anchor.{without}")
-        if changes.flagged.mean() > 1 / 3:
-            cautions.append("Over a third of the anchors drifted, so the forms may not measure one trait.")
+    if changes.flagged.mean() > 1 / 3 or np.median(changes.effect) > 2 * MATTERS:
+        cautions.append(
+            "The anchors agree poorly even after linking. The samples may be small, a name may stand for "
+            "different items in the two forms, or the forms may not measure one trait."
+        )
     model = on_scale(anchors.new.model, slope, intercept)
     model = replace(model, method=f"{model.method}, {LINKED} by the {METHODS[method].title} method")
     table = _table(anchors, constants.values, constants.used, changes)
