@@ -182,6 +182,7 @@ def test_identical_groups_give_zero_whatever_the_priors():
     assert ogive.dif(data, "3pl", priors="weak").stat.max() < 0.01
 
 
+@pytest.mark.filterwarnings("ignore::ogive.ConvergenceWarning")
 def test_a_group_too_small_for_any_test_is_named():
     frame = simulated(n=100)
     frame.loc[0, "g"] = "typo"
