@@ -142,7 +142,7 @@ class Constants:
             return self._pooled(anchors.new.features(self._features, *constants(steps)) - target).ravel()
 
         origin = np.ones(1 if anchors.rigid else 2)
-        found = least_squares(gaps, origin, "3-point", xtol=1e-12, ftol=1e-14, gtol=1e-15)
+        found = least_squares(gaps, origin, method="lm", xtol=1e-9, ftol=1e-13, gtol=1e-13)
         if not found.success or np.linalg.matrix_rank(np.asarray(found.jac), tol=1e-7) < len(origin):
             raise ModelError(
                 f"The anchors do not determine a {self.method.title} link: they are too alike, or lie far "

@@ -84,7 +84,8 @@ def _on_one_scale(new: Calibration, old: Model, link: str | bool) -> tuple[Model
     """The new model on the old scale, a sentence on how it got there, and cautions."""
     model = opened(new)
     if not link or (isinstance(new, Link) and link is True):
-        if mismatch := scale_mismatch(model, old):
+        made_for_it = isinstance(new, Link) and new.onto is old
+        if not made_for_it and (mismatch := scale_mismatch(model, old)):
             raise ModelError(f"{mismatch} Give the form itself, and let equate link it first.")
         if isinstance(new, Link):
             return model, f"{new.title}: {new.equation}.", []

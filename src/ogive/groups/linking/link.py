@@ -46,6 +46,8 @@ class Link(Displayable):
     notes: tuple[str, ...]
     cautions: tuple[str, ...]
     """The notes that were also warnings."""
+    onto: Model
+    """The old form."""
 
     @property
     def anchors(self) -> tuple[str, ...]:
@@ -160,7 +162,9 @@ def quiet_link(
     model = replace(model, method=f"{model.method}, {LINKED} by the {METHODS[method].title} method")
     table = _table(anchors, constants.values, constants.used, changes)
     said = (*cautions, *notes, *on_errors)
-    return Link(method, slope, intercept, errors[0], errors[1], model, table, said, tuple(cautions))
+    return Link(
+        method, slope, intercept, errors[0], errors[1], model, table, said, tuple(cautions), anchors.old.model
+    )
 
 
 def on_scale(model: Model, slope: float, intercept: float) -> Model:
