@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import warnings
 import zipfile
 from base64 import b64decode
 
@@ -16,8 +17,9 @@ from scipy.special import expit
 import ogive
 from ogive import plot
 from ogive.cli.app import main
+from ogive.diagnostics.checks.normal_trait import with_shape
 from ogive.display.document import Paragraph, Table, plain
-from ogive.errors import ModelError
+from ogive.errors import ModelError, OgiveWarning
 from ogive.reporting import groups as comparing
 from ogive.reporting.sections import groups, items, provenance
 from ogive.reporting.sections.analysis import Analysis
@@ -116,6 +118,19 @@ def test_what_cannot_be_done_is_said(sizes, limits, expected, monkeypatch):
     text = said(fit) + " ".join(plain(part.text) for part in parts if isinstance(part, Paragraph))
     assert [words for words in expected if words not in text] == []
     assert next(part for part in parts if isinstance(part, Table)).frame["n"].tolist() == list(sizes.values())
+
+
+def test_a_group_without_variance_gets_no_interval(frame):
+    flat = frame.copy()
+    flat.loc[flat["g"] == "b", "q1":"q8"] = np.tile([[1, 0] * 4, [0, 1] * 4], (300, 1))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OgiveWarning)
+        fit = fitted(flat, model="rasch")
+    groups = Summary(fit).groups
+    assert groups.collapsed == ["b"]
+    assert groups.traits.loc["b", ["mean_lower", "sd_lower"]].isna().all()
+    with pytest.raises(ModelError, match="no variance in some group"):
+        with_shape(fit)
 
 
 def test_versions_count_once(frame, freed):

@@ -18,10 +18,12 @@ from ogive.display import apa
 from ogive.display.text import counted, listing
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
+from ogive.estimation.status import COLLAPSED
 from ogive.groups.dif.analysis import dif_analysis
 from ogive.groups.dif.result import METHODS, DifAnalysis
 from ogive.groups.invariance import invariance
 from ogive.groups.linking.stability import Stability, persons_of, stability
+from ogive.reporting import totals
 from ogive.reporting.forms import group_name
 from ogive.reporting.sections.prose import Z_95
 
@@ -69,6 +71,16 @@ class GroupComparison:
     @property
     def too_small(self) -> list[Label]:
         return list(self.sizes.index[self.sizes < FEWEST])
+
+    @property
+    def collapsed(self) -> list[Label]:
+        """The groups in which the fit leaves the trait no variance."""
+        return list(self.traits.index[self.traits["sd"] < COLLAPSED])
+
+    @cached_property
+    def adds_up(self) -> bool:
+        """Whether the flagged items have an effect on a total that means something."""
+        return not isinstance(self.freed, str) and not totals.unordered(self.fit)
 
     @cached_property
     def traits(self) -> pd.DataFrame:
@@ -158,7 +170,7 @@ class GroupComparison:
             else {
                 name: getattr(dif, name) for name in ("method", "reference", "flagged", "anchors", "settled")
             }
-            | {"test_effect": None if isinstance(self.freed, str) else dif.test_effect, "items": dif.items},
+            | {"test_effect": dif.test_effect if self.adds_up else None, "items": dif.items},
         }
 
     def lines(self) -> list[str]:
@@ -173,11 +185,9 @@ class GroupComparison:
             else f"none of {tested}"
         )
         lines = [self._means(), f"DIF by {METHODS[dif.method]} tests: {found}."]
-        if not isinstance(self.freed, str):
+        if self.adds_up:
             label, effect = self.largest_test_effect()
-            lines.append(
-                f"Together they move the expected total of {group_name(label)} by {effect:+z.2f} points."
-            )
+            lines.append(f"That moves the expected total of {group_name(label)} by {effect:+z.2f} points.")
         elif not dif.flagged and self.rejected:
             lines[-1] += " Taken together, the items do differ."
         if self.too_small:
@@ -203,7 +213,13 @@ class GroupComparison:
             return f"The means of {len(traits):,} groups run from {low} to {high}."
         each = (
             f"{row['mean']:z.2f} for {group_name(label)} ("
-            + ("reference" if np.isnan(row["se_mean"]) else f"SE {row['se_mean']:.2f}")
+            + (
+                f"SE {row['se_mean']:.2f}"
+                if row["se_mean"] > 0
+                else "no variance"
+                if label in self.collapsed
+                else "reference"
+            )
             + f", n {row['n']:,.0f})"
             for label, row in traits.iterrows()
         )
@@ -222,7 +238,8 @@ class GroupComparison:
 
     @property
     def _tested_reference(self) -> Label:
-        return self.sizes.idxmax() if self.reference in self.too_small else self.reference
+        largest = self.group.labels[int(self.sizes.argmax())]
+        return largest if self.reference in self.too_small else self.reference
 
     def _within(self, limits: tuple[float, float]) -> bool:
         data = self._tested
@@ -243,7 +260,8 @@ def _attempt(analysis: Callable[[], T]) -> T | str:
 
 
 def _with_intervals(latent: pd.DataFrame) -> pd.DataFrame:
-    """As in `Fit.intervals`, that of the SD is made on its logarithm."""
+    """As in `Fit.intervals`, that of the SD is made on its logarithm. A group without variance has none."""
+    latent = latent.assign(se_mean=latent["se_mean"].where(latent["sd"] >= COLLAPSED))
     mean, sd = latent["mean"], latent["sd"]
     reach, ratio = Z_95 * latent["se_mean"], np.exp((Z_95 * latent["se_sd"] / sd).clip(upper=700))
     return latent.assign(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ogive.data.versions import joined
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
-from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
+from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part
 from ogive.display.text import counted, listing
 from ogive.estimation.request import recipes_for
 from ogive.families.catalogue import Recipe
@@ -171,11 +171,7 @@ class Summary(Displayable):
                 Bullets(self._estimation()),
                 Heading("How well the test measures"),
                 Bullets([*self._measurement(), *self._ranges(), *self._reporting()]),
-                *(
-                    [Heading(f"Groups by {self.groups.group.name}"), Bullets(self.groups.lines())]
-                    if self.groups
-                    else []
-                ),
+                *self._groups(),
                 Heading("Assumptions (`ogive check` gives the evidence and the next steps)"),
                 Bullets(self.checks.verdict_lines()),
                 *(
@@ -185,6 +181,11 @@ class Summary(Displayable):
                 ),
             ]
         )
+
+    def _groups(self) -> list[Part]:
+        if self.groups is None:
+            return []
+        return [Heading(f"Groups by {self.groups.group.name}"), Bullets(self.groups.lines())]
 
     def _estimation(self) -> list[str]:
         fit = self.fit

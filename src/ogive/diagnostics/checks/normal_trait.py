@@ -14,6 +14,7 @@ from ogive.model import curves
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
+from ogive.estimation.status import COLLAPSED
 
 TITLE = "Normal trait"
 RULE = (
@@ -35,6 +36,8 @@ def with_shape(fit: Fit) -> Fit:
     """The fit with the trait's shape estimated, which may be `fit` itself."""
     if reason := too_thin(fit.data.tally):
         raise ModelError(reason)
+    if len(fit.model.trait.groups) > 1 and fit.model.trait.sds.min() < COLLAPSED:
+        raise ModelError("The trait has no variance in some group, so it has no shape to estimate.")
     return fit if fit.model.trait.density.shape_names else fit.refit(density="ramsay")
 
 

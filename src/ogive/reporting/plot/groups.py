@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -220,7 +220,11 @@ def _legend(ax: Axes, model: Model, shift: tuple[float, float]) -> None:
     groups, styles = model.trait.groups, _styles(model)
     named = range(len(groups)) if len(groups) <= _MOST_NAMED else [model.trait.reference]
     labels = shortened([group_name(groups[group]) for group in named], min(110, 400 / len(named) - 30))
-    corner = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)
+    corner = (
+        Affine2D().scale(1 / 72)
+        + ax.figure.dpi_scale_trans
+        + ScaledTranslation(1, 1, cast(Affine2D, ax.transAxes))
+    )
     x, y = shift
     for group, label in reversed(list(zip(named, labels, strict=True))):
         x -= width(label)

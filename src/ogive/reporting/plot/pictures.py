@@ -124,7 +124,8 @@ def group_pictures(groups: GroupComparison) -> dict[str, Chart]:
         {} if isinstance(groups.dif, str) else {"dif_effects": partial(_drawn, "dif_effects", groups.dif)}
     )
     if not isinstance(freed := groups.freed, str):
-        drawings |= {key: partial(_drawn, key, freed) for key in ("group_curves", "group_expected_score")}
+        keys = ["group_curves", *["group_expected_score"] * groups.adds_up]
+        drawings |= {key: partial(_drawn, key, freed) for key in keys}
     if (not isinstance(freed, str) or groups.rejected) and not isinstance(groups.stability, str):
         drawings["linking"] = partial(_drawn, "linking", groups.stability)
     return {key: Chart(key, *_WORDS[key], draw) for key, draw in drawings.items()}

@@ -11,7 +11,7 @@ from ogive.display import apa
 from ogive.display.document import Text
 from ogive.groups.dif.effects import SMALLEST_EFFECT
 from ogive.groups.dif.result import DifAnalysis
-from ogive.reporting.forms import group_name
+from ogive.reporting.forms import group_name, source_of
 from ogive.reporting.groups import FEWEST, GroupComparison
 from ogive.reporting.plot.subject import Subject
 from ogive.reporting.sections.analysis import Analysis
@@ -132,9 +132,10 @@ def flags(analysis: Analysis, dif: DifAnalysis) -> Iterator[Text]:
         name = str(flagged["effect"].abs().fillna(0).idxmax())
         stat, df, adjusted, effect = flagged.loc[[name], ["stat", "df", "p_adjusted", "effect"]].to_numpy()[0]
         yield say(
-            "The {} was {} points on {}, {}, adjusted {}.",
+            "The {} was {}{} on {}, {}, adjusted {}.",
             "largest effect" if len(flagged) > 1 else "effect",
             apa.number(abs(effect)),
+            " points" if flagged["favours"][name] else " of the answers",
             analysis.named(name),
             apa.statistic(CHI_SQUARE, stat, df),
             apa.p(adjusted),
@@ -155,27 +156,38 @@ def whole_test(analysis: Analysis, groups: GroupComparison) -> Iterator[Text]:
     if isinstance(freed := groups.freed, str):
         return
     label, effect = groups.largest_test_effect()
+    if groups.adds_up:
+        yield _total(analysis, freed, label, effect)
+    if (traits := groups.freed_traits) is not None:
+        before, after = apa.number(groups.traits["mean"][label]), traits.loc[[label]].iloc[0]
+        which = "those items" if freed.flagged[1:] else "that item"
+        others = set(source_of(freed.fit.model).values()) - set(freed.fit.model.names) - set(freed.flagged)
+        which += f" and {some(len(others), 'unflagged item')}" * bool(others)
+        instead = f", instead of {before}" * (groups.comparable and before != apa.number(after["mean"]))
+        yield (
+            f"With {which} set free, the mean of {group_name(label)} was {_estimate(after, 'mean')}{instead}."
+        )
+
+
+def _total(analysis: Analysis, freed: DifAnalysis, label: object, effect: float) -> str:
     top = int(Subject.of_test(freed.fit).tops.sum())
     size = f"{apa.number(abs(effect))} points" if abs(effect) >= 0.01 else "less than 0.01 point"
     moved = "changed" if abs(effect) < 0.01 else "raised" if effect > 0 else "lowered"
-    yield (
+    return (
         f"On balance, the flagged {'items' if freed.flagged[1:] else 'item'} {moved} the expected total of "
         f"{group_name(label)} by {size} out of {apa.count(top)}"
         f"{' on the whole item pool' * analysis.partial}, against {group_name(freed.reference)} at the same "
         f"trait level{'; no group was affected more' * (len(freed.groups) > 2)}."
     )
-    if (traits := groups.freed_traits) is not None:
-        before, after = groups.traits.loc[[label]].iloc[0], traits.loc[[label]].iloc[0]
-        yield (
-            f"With {'those items' if freed.flagged[1:] else 'that item'} set free, the mean of "
-            f"{group_name(label)} was {_estimate(after, 'mean')}"
-            + f", instead of {apa.number(before['mean'])}" * groups.comparable
-            + "."
-        )
 
 
 def _means(analysis: Analysis, groups: GroupComparison, *, brief: bool) -> Iterator[Text]:
     traits = groups.traits
+    if groups.collapsed:
+        where = series(map(group_name, groups.collapsed))
+        yield say(
+            "The model left the trait no variance in {}, so its estimates there cannot be trusted.", where
+        )
     if not groups.comparable:
         yield "The model does not put the groups on one scale, so their means were not compared."
     elif len(traits) > (3 if brief else _MOST_GROUPS):

@@ -74,13 +74,17 @@ def _traits(analysis: Analysis, groups: GroupComparison) -> Table:
         headers |= {"freed_mean": say("*M*, items freed"), "freed_sd": say("*SD*, items freed")}
     marks, specific = lettered(
         [
+            (
+                "The trait has no variance here, so these estimates cannot be trusted.",
+                list(map(str, groups.collapsed)),
+            ),
             ("The reference group.", [str(groups.reference)] * (not analysis.anchored)),
             (f"Fewer than {FEWEST} respondents, so left out of the tests.", list(map(str, groups.too_small))),
         ]
     )
     note = [
         f"Values are in {analysis.unit}, with 95% confidence intervals in brackets.",
-        "A value without an interval was fixed to set the scale." * bool(traits["se_mean"].isna().any()),
+        "Values that were fixed to set the scale have no interval." * bool(traits["se_mean"].isna().any()),
         "Items freed = with each group's own parameters for the items flagged for DIF, and for any "
         "others that do not link the groups." * (freed is not None),
         "Intervals allow for the sampling design." * (analysis.fit.estimation.sampling is not None),
@@ -147,7 +151,7 @@ def _dif(analysis: Analysis, dif: DifAnalysis) -> Table:
     verdicts = [
         f"{capital(group_name(whom))}{' (nonuniform)' * (kind == 'non-uniform')}"
         if whom
-        else "Neither" * flag
+        else "No direction" * flag
         for whom, kind, flag in shown[["favours", "kind", "flagged"]].to_numpy()
     ]
     columns = ["stat", "df", "p", "p_adjusted", "effect", "effect_unsigned" if by_model else "ets_class"]
@@ -169,6 +173,11 @@ def _dif(analysis: Analysis, dif: DifAnalysis) -> Table:
         else "No item was flagged.",
         "Nonuniform = the discrimination differs too, so the advantage changes along the trait."
         * bool((shown["kind"] == "non-uniform").any()),
+        "For options without a key or an order, the effect is the share of answers that would change."
+        * (
+            by_model
+            and any(not each.family.ordered and each.keyed is None for each in analysis.fit.model.sets)
+        ),
         "Untested items have no statistics." * (len(untested) > len(specific)),
     ]
     return Table(
@@ -195,6 +204,11 @@ def _dif(analysis: Analysis, dif: DifAnalysis) -> Table:
 def _whole_test(analysis: Analysis, groups: GroupComparison) -> Iterator[Part]:
     if isinstance(freed := groups.freed, str):
         yield paragraph("It was not estimated.", analysis.typeset(freed))
+        return
+    if not groups.adds_up:
+        yield paragraph(
+            "The options have no order, so there is no total.", *group_findings.whole_test(analysis, groups)
+        )
         return
     effects = freed.test_effect
     label = analysis.label("Table", "test-effect") if len(effects) > 1 else ""
