@@ -7,7 +7,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-import ogive
 from ogive.cli.invocation import Invocation
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
@@ -65,9 +64,14 @@ def analyze(
 
     folder, names = out or results_folder(file), _report_names(reports)
     cuts = cut_scores(cut) if cut else None
-    check_writable(folder, [*names, *TABLES[:2], _MODEL], inputs=reading.files(file))
+    inputs = [*reading.files(file), *estimation.files()]
+    check_writable(folder, [*names, *TABLES[:2], _MODEL], inputs=inputs)
+    if estimation.bank and (bank := Path(estimation.bank).expanduser().resolve()).parent == folder.resolve():
+        if bank.name in (*names, *TABLES, _MODEL, RESULTS):
+            raise OgiveError(f"--bank {estimation.bank} is one of the results. Name it such as bank.json.")
+        folder.mkdir(parents=True, exist_ok=True)
     source = open_source(file)
-    fitted = ogive.fit(*read_with_model(source, model, reading), **estimation.arguments())
+    fitted = estimation.fit(*read_with_model(source, model, reading))
     summary = Summary(fitted, cuts)
     files = {name: csv_text(frame).encode() for name, frame in summary.tables.items()}
     files[_MODEL] = fitted.model.to_json()
@@ -85,7 +89,7 @@ def analyze(
             Analysis(summary, title, run.command("analyze", {"cut": cuts}), run.step, credit), names
         )
     record, text = {"source": file, **summary_record(summary)}, str(summary)
-    write_results(folder, files, record, inputs=reading.files(file))
+    write_results(folder, files, record, inputs=inputs)
     tell_notes(fitted.notes)
     if json:
         print_json(record)

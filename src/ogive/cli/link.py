@@ -15,6 +15,7 @@ from ogive.cli.options import (
     Json,
     ModelName,
     Reading,
+    check_model_target,
     open_source,
     split,
 )
@@ -64,7 +65,10 @@ def link(
         Print, as CSV, the old form's total that each total on the new form is worth.
     """
     taken = {Path(name).expanduser().resolve() for name in (new, old)}
-    for name in filter(None, (out, bank)):
+    for option, name in ("--out", out), ("--bank", bank):
+        if not name:
+            continue
+        check_model_target(name, option)
         if (path := Path(name).expanduser().resolve()) in taken:
             raise OgiveError(f"{name} is named twice, and would be overwritten. Save under another name.")
         taken.add(path)

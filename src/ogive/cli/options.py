@@ -54,6 +54,15 @@ def results_folder(file: str) -> Path:
     return Path(f"{'ogive' if stem in ('', '-') else stem}-results")
 
 
+def check_model_target(name: str, option: str) -> None:
+    """Refuse to save a model over a file that is anything else."""
+    if Path(name).expanduser().exists():
+        try:
+            ogive.load(name)
+        except DataError:
+            raise DataError(f"{option} would replace {name}, which is no model. Give a new name.") from None
+
+
 def split(values: list[str]) -> list[str]:
     """A list option may be repeated, or hold several values with commas between."""
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
@@ -264,13 +273,7 @@ class Estimation:
             raise ModelError("--bank adds the new items to those of --anchors. Name that model too.")
         if self.free:
             raise ModelError("A bank has one set of parameters for each item. Leave out --free or --bank.")
-        if Path(self.bank).expanduser().exists():
-            try:
-                ogive.load(self.bank)
-            except DataError:
-                raise DataError(
-                    f"--bank would replace {self.bank}, which is no model. Give a new name."
-                ) from None
+        check_model_target(self.bank, "--bank")
         fitted = ogive.fit(data, model, **arguments)
         if not fitted.converged:
             raise ModelError("The fit did not converge, so the bank is left as it was. Raise --max-passes.")
@@ -279,10 +282,14 @@ class Estimation:
         tell(f"Wrote {self.bank}, a bank of {len(grown.names):,} items")
         return fitted
 
+    def files(self) -> list[Path]:
+        """The models that these options name, which results must never replace."""
+        return [Path(name).expanduser() for name in (self.anchors, self.bank) if name is not None]
+
     def arguments(self) -> dict[str, Any]:
         """The keywords for any function that fits, such as `ogive.choose_model`."""
         if self.bank is not None:
-            raise ModelError("--bank saves the items of one fit. Use it with ogive fit.")
+            raise ModelError("--bank saves the items of one fit. Use it with ogive fit or ogive analyze.")
         given = {
             "priors": self.priors and _priors(self.priors),
             "fixed": self.fixed and _fixed(self.fixed),

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.data.responses import Factor, Label, Responses
+from ogive.data.responses import Label, Responses
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
-from ogive.errors import DataError, ModelError, OgiveWarning
+from ogive.errors import DataError, DataWarning, ModelError, OgiveWarning
 from ogive.estimation.fitting import fit
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.request import Models, responses_for
@@ -120,11 +120,23 @@ def dif_analysis(
             f"No item can be tested for DIF. {table.index[0]}, for one, is {table['status'].iloc[0]}. "
             "Merge or leave out very small groups, and check that the groups share items."
         )
-    items = _finished(table, found.anchors - gaps.unlinked, labels, place, alpha)
+    idle = gaps.unlinked
+    if method in ("mh", "logistic"):
+        idle = idle | gaps.partial
+        if len(against := table.index[table.pop("against") == 1]):
+            notes.append(
+                f"Scores on {listing(against)} fall as the other items' total rises. Totals then match "
+                "persons poorly, and items without DIF may be flagged. Read the reverse-keyed items with "
+                '`reverse`, or use the method "lr".'
+            )
+            warnings.warn(notes[-1], DataWarning, stacklevel=2)
+    items = _finished(table, found.anchors - idle, labels, place, alpha)
     notes += [*found.notes, *_remarks(items, chosen=anchors is None)]
     free = set(responses.items) - found.anchors - gaps.unlinked
     if anchors is None and not purify:
         free |= worst(items)
+    said = tuple(dict.fromkeys(notes))
+    items.attrs = {"method": method, "reference": labels[place], "notes": said}
     return DifAnalysis(
         items,
         method,
@@ -134,7 +146,7 @@ def dif_analysis(
         labels,
         labels[place],
         alpha,
-        tuple(dict.fromkeys(notes)),
+        said,
         partial(_linked, fitter, responses, free),
     )
 
@@ -185,38 +197,9 @@ def _by_model(
 
 
 def _by_score(data: Responses, method: str, reference: int) -> Callable[[set[str], bool], pd.DataFrame]:
-    """The observed-score test on given anchors. The final table also says whose effect each item shows."""
-    assert data.group is not None
+    """The observed-score test on given anchors."""
     run = mantel_haenszel if method == "mh" else logistic
-    others = np.delete(np.arange(len(data.group.labels)), reference)
-
-    def test(anchors: set[str], final: bool) -> pd.DataFrame:
-        mask = np.array([name in anchors for name in data.items])
-        table, largest = run(data, mask, reference), np.zeros(len(mask), dtype=np.intp)
-        if final and len(others) > 1:
-            effects = np.array(
-                [run(_pair(data, reference, focal), mask, 0)["effect"] for focal in others.tolist()]
-            )
-            largest = np.nan_to_num(effects * table["effect"].to_numpy()).argmax(axis=0)
-        return table.assign(focal=others[largest])
-
-    return test
-
-
-def _pair(data: Responses, reference: int, focal: int) -> Responses:
-    """The scores of two groups alone, the reference first."""
-    group, cluster = data.group, data.cluster
-    assert group is not None
-    rows = np.flatnonzero(np.isin(group.codes, [reference, focal]))
-    return Responses(
-        data.cells.take_persons(rows),
-        data.items,
-        data.codings,
-        counts=None if data.counts is None else data.counts[rows],
-        weights=None if data.weights is None else data.weights[rows],
-        group=Factor(group.name, (0, 1), (group.codes[rows] == focal).astype(np.intp)),
-        cluster=cluster and replace(cluster, codes=cluster.codes[rows]),
-    )
+    return lambda anchors, _: run(data, np.array([name in anchors for name in data.items]), reference)
 
 
 def _finished(

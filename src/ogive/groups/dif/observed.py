@@ -3,12 +3,13 @@
 Both take grouped responses, an (items,) mask of anchors and the reference's place among the groups' labels.
 An item's total is that of the anchors and the item itself. `effect` is the focal group's mean score minus
 that of matched persons in the reference group: the largest in size, where there are several focal groups, and
-`focal` is that group's place among the labels.
+`focal` is that group's place among the labels. `against` is 1 for an item that runs against the others.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +36,17 @@ def logistic(data: Responses, anchors: Bools, reference: int) -> pd.DataFrame:
     return _table(Matching(data, anchors, reference), logistic_tests, LOGISTIC_COLUMNS)
 
 
+def _against(block: Block) -> Bools:
+    """(items,) whether the score's correlation with the rest of the total is over 3 SEs below 0."""
+    counts, scores = block.stacked("table").sum(axis=2), block.stacked("scores")[:, None]
+    mean = partial(np.average, axis=(1, 2), weights=counts, keepdims=True)
+    rest = block.stacked("totals")[..., None] - scores
+    own, rest = (each - mean(each) for each in np.broadcast_arrays(scores, rest))
+    bound = 3 * np.sqrt(mean(own**2) * mean(rest**2)).ravel() / np.sqrt(counts.sum(axis=(1, 2)))
+    against: Bools = mean(own * rest).ravel() < -bound
+    return against
+
+
 def _table(
     matching: Matching, tests: Callable[[Block], dict[str, Any]], own: tuple[str, ...]
 ) -> pd.DataFrame:
@@ -44,9 +56,10 @@ def _table(
     items = matching.data.items
     columns: dict[str, Any] = {
         name: np.full(len(items), np.nan, dtype=object if name == "ets_class" else float)
-        for name in ("stat", "df", "p", "effect", "focal", "matters", *own)
+        for name in ("stat", "df", "p", "effect", "focal", "matters", "against", *own)
     }
     for block in matching.blocks():
+        columns["against"][block.items] = _against(block)
         for name, values in tests(block).items():
             columns[name][block.items] = values
     columns["p"] = chdtrc(columns["df"], columns["stat"])

@@ -129,8 +129,9 @@ def stability(
 
 def _groups(data: Responses, wanted: Sequence[Label] | None) -> dict[str, Responses]:
     assert data.group is not None
-    labels = data.group.labels
-    places = {parse(label): place for place, label in enumerate(labels)}
+    present = np.unique(data.group.codes[data.cells.answered > 0]).tolist()
+    labels = [data.group.labels[place] for place in present]
+    places = {parse(label): place for place, label in zip(present, labels, strict=True)}
     chosen = [places.get(parse(label), -1) for label in (labels if wanted is None else wanted)]
     if len(chosen) != 2 or chosen[0] == chosen[1] or -1 in chosen:
         raise ModelError(
@@ -138,7 +139,9 @@ def _groups(data: Responses, wanted: Sequence[Label] | None) -> dict[str, Respon
             "Name two of them in `groups`, or ask for random `halves`."
         )
     return {
-        f"{data.group.name} {labels[place]}": persons_of(data, np.flatnonzero(data.group.codes == place))
+        f"{data.group.name} {data.group.labels[place]}": persons_of(
+            data, np.flatnonzero(data.group.codes == place)
+        )
         for place in chosen
     }
 
