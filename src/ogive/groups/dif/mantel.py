@@ -88,7 +88,8 @@ def _against_reference(block: Block, table: Floats, scores: Floats, focal: int) 
     smd = _ratio(effect, np.sqrt(within))
     found = {"stat": stat, "effect": effect, "smd": smd}
     if table.shape[3] > 2:
-        return found | {"grade": significant * np.digitize(np.abs(smd), [SMD_B, SMD_C], right=True)}
+        level = np.digitize(np.abs(smd), [SMD_B, SMD_C], right=True)
+        return found | {"grade": np.where(significant, level, 0)}
 
     with np.errstate(divide="ignore", invalid="ignore"):
         odds_ratio, variance = _odds_ratio(pair)

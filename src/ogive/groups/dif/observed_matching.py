@@ -118,7 +118,7 @@ class Matching:
         )
         ordered = ~np.isin(data.items, data.unordered)
         # An anchor that one group lacks would put the groups on different forms.
-        self.anchors = anchors & ordered & self.tally.any(axis=2).all(axis=1)
+        self.anchors = anchors & ordered & (self.tally.sum(axis=2) > 0).all(axis=1)
         self.status = [
             self._lack(item) if ordered[item] else "not testable: its options have no order"
             for item in range(len(data.items))
@@ -201,7 +201,7 @@ class Matching:
         places = (strata * shape[1] + self.groups[rows]) * shape[2] + categories
         table = self._table(rows, places, shape)
 
-        given = table.any(axis=2)
+        given = table.sum(axis=2) > 0
         varied = table.any(axis=1).sum(axis=1) > 1
         if not (given & given[:, :1])[varied].any(axis=0).all():
             self.status[item] = "not testable: too few persons of different groups match on the anchors"
