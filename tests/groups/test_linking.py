@@ -265,6 +265,8 @@ def test_unlinked_scales_are_never_combined():
         with pytest.raises(ModelError, match="not on the old form's scale"):
             call()
     with pytest.raises(ModelError, match="link=False"):
+        ogive.equate(ogive.fit(ogive.simulate(model(OLD[9:]), 500), "rasch"), old)
+    with pytest.warns(ogive.DataWarning, match="share no item"):
         ogive.equate(model(OLD[9:]), old)
     assert "not linked" in ogive.equate(model(OLD[9:]), old, link=False).attrs["link"]
     with pytest.raises(ModelError, match="Reverse or leave out q1"):

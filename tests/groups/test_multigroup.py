@@ -326,3 +326,15 @@ def test_a_start_changes_only_the_passes(model, make, options):
     assert fitted(table, model, start=fitted(table, model, free="q3"), **options).loglik == pytest.approx(
         cold.loglik, abs=0.01
     )
+
+
+def test_the_sds_of_many_tiny_groups_are_held_by_a_prior():
+    random = np.random.default_rng(0)
+    answers = 1.3 * random.normal(size=(1500, 1)) + random.logistic(size=(1500, 6)) > np.linspace(-1, 1, 6)
+    groups = np.maximum(np.arange(1500) // 10 - 49, 0)
+    table = pd.DataFrame(answers * 1).add_prefix("q").assign(school=groups)
+    with pytest.warns(ogive.ConvergenceWarning, match="A weak prior holds them"):
+        fit = ogive.fit(ogive.read(table, group="school"))
+    assert fit.converged
+    assert fit.latent["sd"].min() > 0.19
+    assert len(fit.estimation.solution.point.grid) < 500

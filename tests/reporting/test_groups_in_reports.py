@@ -129,7 +129,7 @@ def test_a_group_without_variance_gets_no_interval(frame):
     groups = Summary(fit).groups
     assert groups.collapsed == ["b"]
     assert groups.traits.loc["b", ["mean_lower", "sd_lower"]].isna().all()
-    with pytest.raises(ModelError, match="no variance in some group"):
+    with pytest.raises(ModelError, match="too few or too alike"):
         with_shape(fit)
 
 

@@ -55,7 +55,10 @@ def _text_column(table: Table, name: object, values: pd.Series[Any], *, stub: bo
         texts = [table.formats[name](value) for value in present]
     elif table.label and numeric and not stub:
         whole = values.dtype.kind != "f" or (name in ("n", "df") and all(v % 1 == 0 for v in present))
-        texts = [apa.p_value(v) if name in ("p", "p_adjusted") else apa.number(v, 0 if whole else 2) for v in present]
+        texts = [
+            apa.p_value(v) if name in ("p", "p_adjusted") else apa.number(v, 0 if whole else 2)
+            for v in present
+        ]
     elif values.dtype.kind == "f":
         texts = [*_numbers(present, name)]
     else:

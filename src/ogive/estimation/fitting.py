@@ -242,10 +242,11 @@ def climb_from(
 def _revised(
     likelihood: Likelihood, priors: Priors, parameters: Parameters, values: Floats, point: Point
 ) -> tuple[Parameters, Floats] | None:
-    """Hold any runaway item, and keep default priors from moving the scale where items outnumber persons."""
+    """Hold any runaway item or group, and keep default priors from moving the scale where items outnumber persons."""
     if priors == "none":
         return None
     revised = runaway.stabilised(likelihood, parameters, values, point)
+    revised = revised or runaway.steadied_groups(parameters, values, likelihood.trait.reference)
     parameters, values = revised or (parameters, values)
     outnumbered = likelihood.longest > likelihood.n_persons and not likelihood.trait.density.shape_names
     if isinstance(priors, str) and parameters.priors and outnumbered:

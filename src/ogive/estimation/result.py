@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.responses import Responses
+from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
@@ -21,8 +21,10 @@ from ogive.errors import ModelError
 from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
+from ogive.estimation.runaway import held_groups
 from ogive.estimation.shapes import too_thin
 from ogive.estimation.sharing import Sharing
+from ogive.estimation.status import COLLAPSED
 from ogive.estimation.uncertainty import Estimation
 from ogive.families.base import LOGGED, Family
 from ogive.model.model import Model
@@ -107,7 +109,18 @@ class Fit(Displayable):
         if len(table) == 1 and self.arguments["anchors"] is None:
             return table
         errors = self.estimation.errors("d")[-1]
+        errors[table.index.isin(self.lost_groups)] = np.nan
         return table.assign(se_mean=errors[:, 0], se_sd=errors[:, 1])
+
+    @property
+    def lost_groups(self) -> list[Label]:
+        """The groups whose persons are too few or too alike for a usable mean and SD."""
+        trait = self.model.trait
+        held = held_groups(self.estimation.solution.parameters, trait.reference)
+        return [
+            trait.groups[group]
+            for group in np.flatnonzero(held | (trait.sds < COLLAPSED * self.model.reference_sd))
+        ]
 
     @property
     def shape_test(self) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from ogive.estimation.likelihood import Likelihood, Point
 from ogive.estimation.parameters import Parameters, Section
 from ogive.estimation.quadrature import first_grid
 from ogive.estimation.wishes import kind_of
-from ogive.families.priors import Normal
+from ogive.families.priors import LogNormal, Normal
 from ogive.model.parts import ItemSet
 
 STEEP = 10.0
@@ -21,6 +22,8 @@ SLOPE_LIMIT = 60.0
 SLOPE_PRIOR = Normal(0.0, 3.0)
 INTERCEPT_PRIOR = Normal(0.0, 5.0)
 
+_FAR = 5.0
+"""A group this many times narrower or wider than the reference, or this many SDs from it, has run away."""
 _RESTART = 4.0
 _MOST_PROBES = 30
 _SEPARATED = -0.05
@@ -104,6 +107,30 @@ def stabilised(
         own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
     pulled = np.where(parameters.free, pulled[parameters.leader], values)
     return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
+
+
+def steadied_groups(
+    parameters: Parameters, values: Floats, reference: int
+) -> tuple[Parameters, Floats] | None:
+    """As `stabilised`, for groups so small or so alike that their SD collapses or their mean runs off."""
+    if parameters.sections[-1].n_rows == 1:
+        return None
+    means, sds = parameters.sections[-1].cells[:, :2].T
+    mean, sd = values[means[reference]], values[sds[reference]]
+    lost = (np.abs(np.log(values[sds] / sd)) > np.log(_FAR)) | (np.abs(values[means] - mean) > _FAR * sd)
+    lost &= parameters.free[sds] & ~parameters.has_prior[sds]
+    if not lost.any():
+        return None
+    pulled, unit = values.copy(), float(f"{sd:.1g}")
+    pulled[sds[lost]] = values[sds[lost]].clip(sd / 2, 2 * sd)
+    parameters = parameters.with_prior(LogNormal(math.log(unit), 0.5), sds[lost])
+    return parameters.with_prior(Normal(unit * round(mean / unit), 3 * unit), means[lost]), pulled
+
+
+def held_groups(parameters: Parameters, reference: int) -> Bools:
+    """(groups,) those that `steadied_groups` has put under a prior."""
+    sds = parameters.sections[-1].cells[:, 1]
+    return parameters.has_prior[sds] & (np.arange(len(sds)) != reference)
 
 
 def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:

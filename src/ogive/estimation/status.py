@@ -186,7 +186,14 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
         found.cautions.append("The trait's SD is estimated at zero: the items have nothing in common.")
     elif len(trait.groups) > 1:
         lost = (trait.sds < COLLAPSED * sd) | (np.abs(trait.means - mean) > 8 * sd) | (trait.sds > 8 * sd)
-        if lost.sum() == len(lost) - 1 and np.argmin(point.counts[-1][0].sum(axis=1)) == trait.reference:
+        held = runaway.held_groups(parameters, trait.reference)
+        lost |= held
+        sizes = point.counts[-1][0].sum(axis=1)
+        if (
+            lost.any()
+            and 2 * sizes[trait.reference] < sizes[lost].min()
+            and np.argmin(sizes) == trait.reference
+        ):
             found.cautions.append(
                 "The trait's mean and SD are not usable: the persons in the reference group "
                 f"({trait.groups[trait.reference]}) are too few or too alike. Choose another `reference`."
@@ -195,7 +202,9 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
             found.cautions.append(
                 f"The trait's mean and SD are not usable in {counted(lost.sum(), 'group')} "
                 f"({listing(trait.groups[group] for group in np.flatnonzero(lost))}): the persons there are "
-                "too few or too alike, or gave only extreme answers. Merge such a group with another."
+                "too few or too alike, or gave only extreme answers. "
+                + "A weak prior holds them. " * bool(held.any())
+                + "Merge such a group with another."
             )
     elif _like_chance(solution, found.sets, tally):
         found.notes.append(
@@ -263,7 +272,8 @@ def priors_in_use(parameters: Parameters) -> tuple[str, ...]:
         for kind in dict.fromkeys(kinds[cells].tolist()):
             under = cells[kinds[cells] == kind]
             some = len(under) < int(np.count_nonzero(kinds[parameters.leaders] == kind))
+            noun = "group" if under[0] >= parameters.sections[-1].start else "item"
             phrases.append(
-                f"{kind} ~ {prior}" + some * f" for {counted(len(set(rows[under].tolist())), 'item')}"
+                f"{kind} ~ {prior}" + some * f" for {counted(len(set(rows[under].tolist())), noun)}"
             )
     return tuple(phrases)

@@ -18,7 +18,6 @@ from ogive.display import apa
 from ogive.display.text import counted, listing
 from ogive.errors import OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
-from ogive.estimation.status import COLLAPSED
 from ogive.groups.dif.analysis import dif_analysis
 from ogive.groups.dif.result import METHODS, DifAnalysis
 from ogive.groups.invariance import invariance
@@ -74,8 +73,8 @@ class GroupComparison:
 
     @property
     def collapsed(self) -> list[Label]:
-        """The groups in which the fit leaves the trait no variance."""
-        return list(self.traits.index[self.traits["sd"] < COLLAPSED])
+        """The groups whose persons are too few or too alike for a usable mean and SD."""
+        return self.fit.lost_groups
 
     @cached_property
     def adds_up(self) -> bool:
@@ -260,8 +259,7 @@ def _attempt(analysis: Callable[[], T]) -> T | str:
 
 
 def _with_intervals(latent: pd.DataFrame) -> pd.DataFrame:
-    """As in `Fit.intervals`, that of the SD is made on its logarithm. A group without variance has none."""
-    latent = latent.assign(se_mean=latent["se_mean"].where(latent["sd"] >= COLLAPSED))
+    """As in `Fit.intervals`, that of the SD is made on its logarithm."""
     mean, sd = latent["mean"], latent["sd"]
     reach, ratio = Z_95 * latent["se_mean"], np.exp((Z_95 * latent["se_sd"] / sd).clip(upper=700))
     return latent.assign(

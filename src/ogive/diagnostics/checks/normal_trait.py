@@ -14,7 +14,6 @@ from ogive.model import curves
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
-from ogive.estimation.status import COLLAPSED
 
 TITLE = "Normal trait"
 RULE = (
@@ -36,8 +35,8 @@ def with_shape(fit: Fit) -> Fit:
     """The fit with the trait's shape estimated, which may be `fit` itself."""
     if reason := too_thin(fit.data.tally):
         raise ModelError(reason)
-    if len(fit.model.trait.groups) > 1 and fit.model.trait.sds.min() < COLLAPSED:
-        raise ModelError("The trait has no variance in some group, so it has no shape to estimate.")
+    if fit.lost_groups:
+        raise ModelError("The persons in some group are too few or too alike to show a shape of the trait.")
     return fit if fit.model.trait.density.shape_names else fit.refit(density="ramsay")
 
 

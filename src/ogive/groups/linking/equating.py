@@ -11,6 +11,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.display.text import listing
 from ogive.errors import DataWarning, ModelError
+from ogive.estimation.result import Fit
 from ogive.groups.linking.anchors import Calibration, opened
 from ogive.groups.linking.bank import scale_mismatch
 from ogive.groups.linking.constants import letters
@@ -55,7 +56,7 @@ def equate(
     if not (isinstance(weight, Real) and 0 <= weight <= 1):
         raise ModelError(f"The weight is {weight!r}, but must lie from 0 to 1, such as 0.5.")
     target = opened(old)
-    source, basis, cautions = _on_one_scale(new, target, link)
+    source, basis, cautions = _on_one_scale(new, old, target, link)
     forms = {"new": source.in_group(), "old": target.in_group()}
     notes = [basis, *cautions]
     for side, form in forms.items():
@@ -80,7 +81,9 @@ def equate(
     return table
 
 
-def _on_one_scale(new: Calibration, old: Model, link: str | bool) -> tuple[Model, str, list[str]]:
+def _on_one_scale(
+    new: Calibration, source: Calibration, old: Model, link: str | bool
+) -> tuple[Model, str, list[str]]:
     """The new model on the old scale, a sentence on how it got there, and cautions."""
     model = opened(new)
     if not link or (isinstance(new, Link) and link is True):
@@ -90,11 +93,25 @@ def _on_one_scale(new: Calibration, old: Model, link: str | bool) -> tuple[Model
         if isinstance(new, Link):
             return model, f"{new.title}: {new.equation}.", []
         return model, "The forms were taken to be on one scale, and were not linked.", []
+    if (
+        link is True
+        and not {*model.in_group().names} & {*old.in_group().names}
+        and not _own_scales(new, source)
+    ):
+        basis = "The forms share no item, so they were not linked, and were taken to be on one scale."
+        return model, basis, [f"{basis} Say link=False to confirm that."]
     try:
         found = quiet_link(new, old) if link is True else quiet_link(new, old, link)
     except ModelError as error:
         raise ModelError(f"{error} If the forms are on one scale already, say so with link=False.") from None
     return found.model, f"{found.title}: {found.equation}.", list(found.cautions)
+
+
+def _own_scales(new: Calibration, old: Calibration) -> bool:
+    """Whether the new form is known to have a scale of its own: it was fitted freely, to other persons."""
+    if not isinstance(new, Fit) or new.arguments["anchors"] is not None:
+        return False
+    return not (isinstance(old, Fit) and new.data.ids is not None and new.data.index.equals(old.data.index))
 
 
 def _ends(form: Model) -> tuple[int, int]:

@@ -186,7 +186,7 @@ def _means(analysis: Analysis, groups: GroupComparison, *, brief: bool) -> Itera
     if groups.collapsed:
         where = series(map(group_name, groups.collapsed))
         yield say(
-            "The model left the trait no variance in {}, so its estimates there cannot be trusted.", where
+            "The respondents in {} were too few or too alike for the estimates there to be trusted.", where
         )
     if not groups.comparable:
         yield "The model does not put the groups on one scale, so their means were not compared."

@@ -75,7 +75,7 @@ def _traits(analysis: Analysis, groups: GroupComparison) -> Table:
     marks, specific = lettered(
         [
             (
-                "The trait has no variance here, so these estimates cannot be trusted.",
+                "The respondents here are too few or too alike for these estimates to be trusted.",
                 list(map(str, groups.collapsed)),
             ),
             ("The reference group.", [str(groups.reference)] * (not analysis.anchored)),
