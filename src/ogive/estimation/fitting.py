@@ -242,7 +242,7 @@ def climb_from(
 def _revised(
     likelihood: Likelihood, priors: Priors, parameters: Parameters, values: Floats, point: Point
 ) -> tuple[Parameters, Floats] | None:
-    """Hold any runaway item or group, and keep default priors from moving the scale where items outnumber persons."""
+    """Hold what runs away, and keep default priors from moving the scale where items outnumber persons."""
     if priors == "none":
         return None
     revised = runaway.stabilised(likelihood, parameters, values, point)
