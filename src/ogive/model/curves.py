@@ -25,6 +25,10 @@ _BATCH_ITEMS = 1000
 _AS_GOOD_AS_INFINITE = 1e15
 _POPULATION_SDS = 8.0
 
+NORMAL_NODES = np.linspace(-5, 5, 101)
+NORMAL_WEIGHTS = np.exp(-(NORMAL_NODES**2) / 2) / np.exp(-(NORMAL_NODES**2) / 2).sum()
+"""For averaging the gap between two curves over a standard normal trait."""
+
 
 def pieces(theta: Floats, sets: Sequence[ItemSet], overlap: int = 0) -> list[Floats]:
     """`theta` in runs so short that a long test's tables stay small. Neighbours share `overlap` nodes."""
@@ -76,9 +80,14 @@ def information(sets: Sequence[ItemSet], theta: Floats) -> Floats:
     return np.sum([each.family.information(each.values, theta).sum(axis=0) for each in sets], axis=0)
 
 
+def item_expected_scores(each: ItemSet, theta: Floats) -> Floats:
+    """(J, Q) each item's expected points."""
+    return np.einsum("jk,kjq->jq", each.points, chances(each, theta))
+
+
 def expected_score(sets: Sequence[ItemSet], theta: Floats) -> Floats:
     """(Q,) the expected sum of points."""
-    return np.sum([np.tensordot(each.points.T, chances(each, theta)) for each in sets], axis=0)
+    return np.sum([item_expected_scores(each, theta).sum(axis=0) for each in sets], axis=0)
 
 
 def peaks(curves: Callable[[Floats], Floats], sets: Sequence[ItemSet], trait: Trait) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from ogive.arrays import Bools, Floats
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.groups.linking.anchors import STEP, Anchors, Features
-from ogive.model.curves import chances
+from ogive.model.curves import NORMAL_NODES, NORMAL_WEIGHTS, chances, item_expected_scores
 from ogive.model.parts import ItemSet, Trait
 
 
@@ -31,8 +31,8 @@ class Nodes(NamedTuple):
     @classmethod
     def over(cls, trait: Trait) -> Nodes:
         """A normal distribution with the reference group's mean and SD."""
-        z, (mean, sd) = np.linspace(-5, 5, 101), trait.values[trait.reference, :2]
-        return cls(mean + sd * z, np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum())
+        mean, sd = trait.values[trait.reference, :2]
+        return cls(mean + sd * NORMAL_NODES, NORMAL_WEIGHTS)
 
 
 def slopes(each: ItemSet) -> Floats:
@@ -47,7 +47,7 @@ def centres(each: ItemSet) -> Floats:
 
 def expected_scores(each: ItemSet, nodes: Nodes) -> Floats:
     """(J, Q)"""
-    return np.einsum("jk,kjq->jq", each.points, chances(each, nodes.theta))
+    return item_expected_scores(each, nodes.theta)
 
 
 def _location_sums(each: ItemSet, _: Nodes) -> Floats:
