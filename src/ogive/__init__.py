@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from ogive.data.reading import testlets as testlets
     from ogive.data.responses import Responses as Responses
     from ogive.data.stacking import stack as stack
+    from ogive.design.adaptive.exposure import ExposureCap as ExposureCap
+    from ogive.design.adaptive.session import AdaptiveTest as AdaptiveTest
+    from ogive.design.adaptive.simulation import simulate_adaptive as simulate_adaptive
+    from ogive.design.survey.surveying import survey as survey
+    from ogive.design.planning.planning import plan as plan
+    from ogive.design.short.assembly import short_form as short_form
     from ogive.diagnostics.answers.item_fit import item_fit as item_fit
     from ogive.diagnostics.answers.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.answers.person_fit import person_fit as person_fit
@@ -64,6 +70,10 @@ _HOMES = {
     "testlets": "data.reading",
     "Responses": "data.responses",
     "stack": "data.stacking",
+    "ExposureCap": "design.adaptive.exposure",
+    "AdaptiveTest": "design.adaptive.session",
+    "simulate_adaptive": "design.adaptive.simulation",
+    "survey": "design.survey.surveying",
     "invariance": "groups.invariance",
     "asymptote_evidence": "diagnostics.choice.asymptotes",
     "choose_model": "diagnostics.choice.choosing",
@@ -94,6 +104,8 @@ _HOMES = {
     "equate": "groups.linking.equating",
     "link": "groups.linking.link",
     "stability": "groups.linking.stability",
+    "plan": "design.planning.planning",
+    "short_form": "design.short.assembly",
     "Model": "model.model",
     "simulate": "model.simulation",
     "load": "model.storage",

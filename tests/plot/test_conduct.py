@@ -20,7 +20,7 @@ from ogive.reporting.plot.lettering import shortened, width
 from ogive.reporting.plot.pictures import pictures
 
 HOSTILE = ["<script>", "=SUM(A1)", "a_b & 50%", r"$\x^$", "Größe", "数学", "bell\x07", "_url(#a)"]
-OF_TWO_FORMS = {"equating", "linking"}
+OF_TWO_FORMS = {"equating", "linking", "short_form"}
 OF_GROUPS = {"dif_effects", "group_curves", "group_expected_score"}
 ONE_PANEL = {
     "options": {"items": "q1"},

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import ogive
+from ogive.cli.adaptive import adaptive
 from ogive.cli.analyze import analyze
 from ogive.cli.check import check
 from ogive.cli.classical import classical
@@ -23,7 +24,10 @@ from ogive.cli.options import (
     open_source,
 )
 from ogive.cli.output import print_csv, print_json, tell_notes
+from ogive.cli.plan import plan
 from ogive.cli.scores import classify, score, score_table
+from ogive.cli.short_form import short_form
+from ogive.cli.survey import survey
 from ogive.display.document import Document, Paragraph, Table
 from ogive.display.text import counted
 
@@ -92,5 +96,9 @@ ALL: tuple[Callable[..., None], ...] = (
     dif,
     link,
     stability,
+    plan,
+    short_form,
     simulate,
+    adaptive,
+    survey,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Bools, Floats
 from ogive.data.responses import Coding, Label
+from ogive.data.selection import select
 from ogive.data.versions import form_columns, sources
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
@@ -86,20 +87,39 @@ class Model(Displayable):
         """
         trait, own = self.trait.in_group(label), sources(self.names, self.codings)
         kept = form_columns(self.codings, trait.groups[0]).tolist()
-        sets = [each.take(np.flatnonzero(np.isin(each.items, kept))) for each in self.sets]
         return replace(
-            self,
+            self._at(kept),
             names=tuple(own[item] for item in kept),
             codings=tuple(replace(self.codings[item], version=None) for item in kept),
-            sets=tuple(
-                replace(each, items=np.searchsorted(kept, each.items)) for each in sets if len(each.items)
-            ),
             trait=trait,
-            status=tuple(self.status[item] for item in kept),
-            locations_meaningful=self.locations_meaningful[kept],
             wording={
                 own[item]: self.wording[self.names[item]] for item in kept if self.names[item] in self.wording
             },
+        )
+
+    def take(self, items: str | Iterable[str]) -> Model:
+        """The test of only these items (names, globs or ranges), in their order here and on this scale."""
+        own = sources(self.names, self.codings)
+        wanted = [items] if isinstance(items, str) else map(str, items)
+        chosen = set(select(list(dict.fromkeys(own)), wanted, "items", noun="item"))
+        part = self._at([item for item, name in enumerate(own) if name in chosen])
+        if not part.sets:
+            raise ModelError("None of those items has estimates. Take at least one that has.")
+        return part
+
+    def _at(self, kept: list[int]) -> Model:
+        sets = [each.take(np.flatnonzero(np.isin(each.items, kept))) for each in self.sets]
+        names = tuple(self.names[item] for item in kept)
+        return replace(
+            self,
+            names=names,
+            codings=tuple(self.codings[item] for item in kept),
+            sets=tuple(
+                replace(each, items=np.searchsorted(kept, each.items)) for each in sets if len(each.items)
+            ),
+            status=tuple(self.status[item] for item in kept),
+            locations_meaningful=self.locations_meaningful[kept],
+            wording={name: self.wording[name] for name in names if name in self.wording},
         )
 
     @property

@@ -55,7 +55,7 @@ def log_total_shares(sets: Sequence[ItemSet], theta: Floats, log_shares: Floats)
         tilted, log_norm = _tilted(tables, points, tilt)
         undo = log_shares + log_norm - totals[:, None] * tilt
         chances = total_chances(
-            [item for table, own in zip(tilted, points, strict=True) for item in _by_points(table, own)]
+            [item for table, own in zip(tilted, points, strict=True) for item in by_points(table, own)]
         )
         # A trace can only add, so the least of the answers is the best.
         np.minimum(joint, np.log(chances[totals]) + undo, out=joint)
@@ -76,7 +76,7 @@ def _possible(points: Sequence[Ints]) -> Ints:
     return np.flatnonzero(reached)
 
 
-def _by_points(chances: Floats, points: Ints) -> list[Floats]:
+def by_points(chances: Floats, points: Ints) -> list[Floats]:
     """The items, from (K, J, Q) chances of categories that are worth (J, K) points."""
     items = np.full((len(points), points.max() + 1, chances.shape[2]), _TRACE)
     for worth, chance in zip(points.T, chances, strict=True):

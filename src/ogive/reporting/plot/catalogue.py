@@ -1,5 +1,6 @@
 """Every figure, by name."""
 
+from ogive.reporting.plot.adaptive import adaptive
 from ogive.reporting.plot.answers import categories, options
 from ogive.reporting.plot.assumptions import residuals, scree
 from ogive.reporting.plot.conversion import conversion
@@ -9,10 +10,14 @@ from ogive.reporting.plot.linking import equating, linking
 from ogive.reporting.plot.observed import item_fit
 from ogive.reporting.plot.overlays import curves, item_information
 from ogive.reporting.plot.persons import score_against_total, trait
+from ogive.reporting.plot.planning import plan
+from ogive.reporting.plot.survey import survey
+from ogive.reporting.plot.short_form import short_form
 from ogive.reporting.plot.whole_test import expected_score, information
 from ogive.reporting.plot.wright import wright_map
 
 __all__ = [
+    "adaptive",
     "categories",
     "conversion",
     "curves",
@@ -27,9 +32,12 @@ __all__ = [
     "item_information",
     "linking",
     "options",
+    "plan",
     "residuals",
     "score_against_total",
     "scree",
+    "survey",
+    "short_form",
     "trait",
     "wright_map",
 ]

@@ -1,0 +1,1 @@
+"""Short forms: choosing the items that keep the most of a test's precision."""

@@ -1,0 +1,130 @@
+"""What a form must keep to. Every rule bounds how many items it takes from some set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Ints
+from ogive.data.itemtables import by_item, named
+from ogive.data.screening import REVERSED
+from ogive.data.selection import select
+from ogive.display.text import counted, listing
+from ogive.errors import DataError, ModelError
+from ogive.estimation.runaway import STEEP
+from ogive.model.model import Model
+
+NO_ESTIMATES = "no estimates"
+_CONTENT = r"(content ?)?(area|domain|topic|category|strand|subject|subscale)|content"
+
+
+class Rule(NamedTuple):
+    text: str
+    items: Ints
+    least: float
+    most: float
+
+
+def whole(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) or value % 1 != 0:
+        raise ModelError(f"{name} is {value!r}, but must be a whole number from {least} up.")
+    return int(float(value))
+
+
+def positions(names: Sequence[str], wanted: Any, option: str) -> Ints:
+    """The places of items given by name, glob or range."""
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        wanted = [] if wanted is None else [wanted]
+    chosen = set(select(names, map(str, wanted), option, noun="item"))
+    return np.flatnonzero([name in chosen for name in names])
+
+
+def doubts(model: Model) -> dict[int, str]:
+    """The items whose information is not to be trusted, and why. Chosen for it alone, many would lead."""
+    found = dict.fromkeys(np.flatnonzero(np.isnan(model.slopes)).tolist(), NO_ESTIMATES)
+    for each in model.sets:
+        steep = each.family.steepness(each.values) * model.reference_sd > STEEP
+        falling = (each.family.slopes(each.values) < 0) & each.family.ordered
+        for item, too_steep, falls in zip(each.items.tolist(), steep, falling, strict=True):
+            if falls or REVERSED in model.status[item]:
+                found[item] = "runs against the trait, as a wrong key would"
+            elif too_steep or "runaway" in model.status[item]:
+                found[item] = "runaway slope, which overstates information"
+    return dict(sorted(found.items()))
+
+
+def content_areas(names: Sequence[str], content: object) -> list[str]:
+    """Each item's area, or "" for one that has none."""
+    given = (
+        {} if content is None else dict(named(by_item(content, "content", _CONTENT), names, names, "content"))
+    )
+    if content is not None and not set(given) & set(names):
+        raise DataError(
+            f"`content` names none of the items. It has {listing(given, 4) or 'nothing'}; the model has "
+            f"{listing(names, 4)}."
+        )
+    return ["" if given.get(name) is None else str(given[name]).strip() for name in names]
+
+
+def quota_rules(names: Sequence[str], areas: Sequence[str], quotas: Any) -> list[Rule]:
+    """A quota is for a content area or, where there are none, for the items that its key selects."""
+    if not isinstance(quotas, Mapping):
+        raise ModelError(f"quotas is {quotas!r}. Give a dict, such as {{'algebra': 5, 'ratios': (2, 4)}}.")
+    rules = []
+    for key, wanted in quotas.items():
+        if any(areas):
+            items: Ints = np.flatnonzero(np.array(areas) == str(key))
+            if not len(items):
+                known = listing(filter(None, dict.fromkeys(areas)))
+                raise ModelError(f"`quotas` names {key!r}, but the content areas are {known}.")
+        else:
+            items = positions(names, key, "quotas")
+        pair = wanted if isinstance(wanted, tuple | list) and len(wanted) == 2 else (wanted, wanted)
+        least = 0 if pair[0] is None else whole(pair[0], f"The quota for {key}", 0)
+        most = math.inf if pair[1] is None else whole(pair[1], f"The top of the quota for {key}", least)
+        span = f"{least} to {most}" if least else f"at most {most}"
+        span = f"exactly {least}" if least == most else f"at least {least}" if most == math.inf else span
+        rules.append(
+            Rule(f"the quota of {span} from {key} ({counted(len(items), 'item')})", items, least, most)
+        )
+    return rules
+
+
+def enemy_rules(names: Sequence[str], enemies: Any) -> list[Rule]:
+    """No form has two items of one set."""
+    rules, places = [], {name: place for place, name in enumerate(names)}
+    sets = enemies if isinstance(enemies, Iterable) and not isinstance(enemies, str) else [enemies]
+    for members in sets.items() if isinstance(sets, Mapping) else sets:
+        plain = isinstance(members, tuple | list) and all(str(name) in places for name in members)
+        items = (
+            np.unique([places[str(name)] for name in members])
+            if plain
+            else positions(names, members, "enemies")
+        )
+        if len(items) < 2:
+            raise ModelError(
+                f"`enemies` has {members!r}, which is not two items or more. Give a list of pairs, such as "
+                "[('q1', 'q2')]."
+            )
+        rules.append(Rule(f"keeping {listing(names[item] for item in items)} apart", items, 0, 1))
+    return rules
+
+
+def conflict(
+    rules: Sequence[Rule], possible: Callable[[Sequence[Rule]], bool], kept: Sequence[Rule] = ()
+) -> list[Rule]:
+    """Of `rules` that are impossible beside those `kept`, a set that needs every member to be so.
+
+    This is Junker's (2004) QuickXplain, which halves the rules and so tries few sets.
+    """
+    if not possible(kept):
+        return []
+    if len(rules) <= 1:
+        return list(rules)
+    first, second = rules[: len(rules) // 2], rules[len(rules) // 2 :]
+    later = conflict(second, possible, [*kept, *first])
+    return [*conflict(first, possible, [*kept, *later]), *later]
