@@ -43,7 +43,7 @@ def simulate(
         raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
     scores = draw_scores(model, draw_trait(model.trait, int(n), random), random)
     columns = {
-        name: _labels(coding)[column] if column[0] != MISSING else np.full(len(column), np.nan)
+        name: labels_by_score(coding)[column] if column[0] != MISSING else np.full(len(column), np.nan)
         for name, coding, column in zip(model.names, model.codings, scores.T, strict=True)
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(len(scores), name="id"), copy=False)
@@ -71,7 +71,7 @@ def draw_scores(model: Model, theta: Floats, random: np.random.Generator) -> Int
     return scores
 
 
-def _labels(coding: Coding) -> Ints:
+def labels_by_score(coding: Coding) -> Ints:
     """The label for each score. Where several share one, as wrong options do, it is the first.
 
     Where skipping is an option of its own, it is written as the data wrote it.

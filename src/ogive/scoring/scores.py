@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MODES = {"map": posterior_modes, "ml": likelihood_modes, "wle": weighted_modes}
 _METHODS = ("eap", *_MODES)
 _BAYESIAN = ("eap", "map")
-_SHORT = 128
+SHORT = 128
 """One EAP grid serves persons with up to this many answers, the next up to 4 times as many, and so on."""
 
 
@@ -121,7 +121,7 @@ def _common_slope(model: Model) -> float:
 
 def _by_length(rows: Ints, answered: Ints, n_items: int, *, split: bool) -> Iterator[tuple[int, Ints]]:
     """`rows` in classes by number of answers, so that a person's grid depends on nobody else's answers."""
-    longest = _SHORT if split else n_items
+    longest = SHORT if split else n_items
     while len(rows):
         within = answered[rows] <= longest
         if within.any():
