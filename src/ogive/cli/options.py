@@ -110,6 +110,8 @@ class Reading:
         Codes that mark a skipped item. Empty cells then mean that it was not presented.
     group
         The column of group labels.
+    ungrouped
+        drop leaves out the persons who have no group label. By default they are refused.
     weights
         The column of sampling weights.
     counts
@@ -156,6 +158,7 @@ class Reading:
     not_reached: Literal["missing", "wrong"] | None = None
     skipped: _Codes = None
     group: str | None = None
+    ungrouped: Literal["refuse", "drop"] | None = None
     weights: str | None = None
     counts: str | None = None
     cluster: str | None = None

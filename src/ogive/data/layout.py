@@ -53,7 +53,8 @@ def lay_out(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str
             f"`{min(unfit)}` is for long tables, but this one is read as wide. If it has a row for each "
             "answer, name its columns in `id`, `item` and `resp`."
         )
-    sheet = reshaping.with_patterns_spread(reshaping.picked(sheet, options)[0], options.pattern)
+    sheet, _ = reshaping.grouped(reshaping.picked(sheet, options)[0], options)
+    sheet = reshaping.with_patterns_spread(sheet, options.pattern)
     return _wide(sheet, options, key, known)
 
 
@@ -61,6 +62,10 @@ def _long(sheet: Sheet, columns: LongColumns, options: Options, known: Sequence[
     core = [columns.id.name, columns.item.name, columns.resp.name]
     sheet, rows = reshaping.picked(sheet, options, core)
     columns = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed)
+    sheet, labelled = reshaping.grouped(sheet, options, columns.id)
+    if labelled is not None:
+        rows = labelled if rows is None else rows[labelled]
+        columns = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed)
     if not (offered := item_names(columns)):
         raise DataError(f"The column {columns.item.name} is empty. It must name the item of each row.")
     chosen, ignored = _among(_chosen(offered, options, (), "item"), known)

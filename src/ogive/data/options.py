@@ -15,6 +15,7 @@ PERSON_ROLES = "id", "group", "weights", "counts", "cluster"
 _CHOICES = {
     "omitted": ("missing", "wrong"),
     "not_reached": ("missing", "wrong"),
+    "ungrouped": ("refuse", "drop"),
     "repeats": ("refuse", "first", "last"),
 }
 
@@ -45,6 +46,7 @@ class Options:
     not_reached: str | None = None
     skipped: Codes = field(default_factory=Codes)
     group: str | None = None
+    ungrouped: str | None = None
     weights: str | None = None
     counts: str | None = None
     cluster: str | None = None

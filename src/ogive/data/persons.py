@@ -124,9 +124,13 @@ class PersonColumns:
             if self.in_rows or self.ids is None
             else f"for id {self.ids[row]}"
         )
+        remedy = (
+            'Fill it in, or leave out everyone who has no group with ungrouped="drop" (--ungrouped drop).'
+            if role == "group"
+            else "Correct the cell or remove the row."
+        )
         return DataError(
-            f"The `{role}` column {column.name} {found} {where}, where it needs {need}. "
-            "Correct the cell or remove the row."
+            f"The `{role}` column {column.name} {found} {where}, where it needs {need}. {remedy}"
         )
 
     def _numbers(self, column: Column, role: str) -> Floats:

@@ -38,6 +38,7 @@ def read(
     not_reached: Literal["missing", "wrong"] | None = None,
     skipped: Label | Iterable[Label] = (),
     group: str | None = None,
+    ungrouped: Literal["refuse", "drop"] | None = None,
     weights: str | None = None,
     counts: str | None = None,
     cluster: str | None = None,
@@ -75,6 +76,7 @@ def read(
         not_reached: The same for items after a person's last answer.
         skipped: Codes that mark a skipped item. Empty cells then mean that it was not presented.
         group: The column of group labels.
+        ungrouped: "drop" leaves out the persons who have no group label. By default they are refused.
         weights: The column of sampling weights, which are rescaled to mean 1.
         counts: The column that says how many persons each row stands for.
         cluster: The column of cluster labels, such as schools.

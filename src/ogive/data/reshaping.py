@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ogive.arrays import Ints
+from ogive.arrays import Bools, Ints
 from ogive.data import roles, sources
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import parse, shown
@@ -41,11 +41,43 @@ def picked(sheet: Sheet, options: Options, needed: Collection[str] = ()) -> tupl
     chosen = listing(f"{column.name} is {value}" for column, value in asked.items())
     note = f"Only the rows where {chosen} are used: {np.count_nonzero(kept):,} of {sheet.n_rows:,}."
     needed = {*needed, *options.roles.values(), *options.covariates}
-    columns = tuple(c.take(kept) for c in sheet.columns if c not in asked or c.name in needed)
+    columns = [column for column in sheet.columns if column not in asked or column.name in needed]
     if not columns:
         raise DataError("The table has no item columns, only those that pick the rows.")
-    ids = None if sheet.ids is None else sheet.ids[kept]
-    return replace(sheet, columns=columns, ids=ids, notes=(*sheet.notes, note)), np.flatnonzero(kept)
+    return _only(sheet, columns, kept, note)
+
+
+def grouped(sheet: Sheet, options: Options, ids: Column | None = None) -> tuple[Sheet, Ints | None]:
+    """`sheet` without the persons whom `ungrouped` drops, and the other rows' positions if it drops any.
+
+    In a long table, whose persons are `ids`, a label on one of a person's rows is enough.
+    """
+    if options.ungrouped != "drop":
+        return sheet, None
+    if options.group is None:
+        raise DataError("`ungrouped` leaves out the persons with no group. Name their column in `group`.")
+    column = sheet.column(options.group, "group")
+    kept = np.array([label is not None for label in [*column.labels, None]])[column.codes]
+    if not kept.any():
+        raise DataError(f"The `group` column {column.name} is empty in every row. Name another.")
+    has_label = kept
+    if ids is not None:
+        has_label = np.zeros(len(ids.values) + 1, dtype=bool)
+        has_label[ids.codes[kept]] = True
+        has_label[-1] = True  # Rows with no id are refused later, with their own message.
+        kept, has_label = has_label[ids.codes], has_label[:-1]
+    if has_label.all():
+        return sheet, None
+    note = (
+        f"Left out for having no {column.name}: {np.count_nonzero(~has_label):,} of "
+        f"{counted(len(has_label), 'row' if ids is None else 'person')}."
+    )
+    return _only(sheet, sheet.columns, kept, note)
+
+
+def _only(sheet: Sheet, columns: Sequence[Column], kept: Bools, note: str) -> tuple[Sheet, Ints]:
+    ids, taken = None if sheet.ids is None else sheet.ids[kept], tuple(each.take(kept) for each in columns)
+    return replace(sheet, columns=taken, ids=ids, notes=(*sheet.notes, note)), np.flatnonzero(kept)
 
 
 def _plain(label: Label | None) -> Label | None:
