@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from ogive.design.adaptive.exposure import ExposureCap as ExposureCap
     from ogive.design.adaptive.session import AdaptiveTest as AdaptiveTest
     from ogive.design.adaptive.simulation import simulate_adaptive as simulate_adaptive
-    from ogive.design.survey.surveying import survey as survey
     from ogive.design.planning.planning import plan as plan
     from ogive.design.short.assembly import short_form as short_form
+    from ogive.design.survey.surveying import survey as survey
     from ogive.diagnostics.answers.item_fit import item_fit as item_fit
     from ogive.diagnostics.answers.item_fit import observed_expected as observed_expected
     from ogive.diagnostics.answers.person_fit import person_fit as person_fit

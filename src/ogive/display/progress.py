@@ -4,16 +4,28 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 from ogive.display.text import printable
 
 QUIET_SECONDS = 1.0
+_WATCHED = ContextVar("watched", default=True)
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """No bars within this block, for a worker whose parent shows the whole job's."""
+    token = _WATCHED.set(False)
+    try:
+        yield
+    finally:
+        _WATCHED.reset(token)
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Gives `advance(fraction_done)`. The bar shows on a terminal's standard error, after a second."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not _WATCHED.get() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda fraction: None
         return
     start = time.monotonic()

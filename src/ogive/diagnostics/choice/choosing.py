@@ -101,7 +101,7 @@ def choose_model(
         fits=MappingProxyType(fits),
         table=table,
         correlations=correlations,
-        slopes=_slope_spread(fits),
+        slopes=slope_spread(fits),
         best=best,
         recommendation=recommendation,
         remarks=tuple(remarks),
@@ -207,7 +207,7 @@ def _slopes(fitted: Fit) -> Floats:
     return by_item(len(model.names), model.sets, [each.family.slopes(values) for each, values in pairs])
 
 
-def _slope_spread(fits: Mapping[str, Fit]) -> pd.DataFrame:
+def slope_spread(fits: Mapping[str, Fit]) -> pd.DataFrame:
     """Two measures that the trait's unit does not affect. Negative slopes have no log, so are counted."""
     import pandas as pd
 

@@ -11,8 +11,8 @@ from ogive.reporting.plot.observed import item_fit
 from ogive.reporting.plot.overlays import curves, item_information
 from ogive.reporting.plot.persons import score_against_total, trait
 from ogive.reporting.plot.planning import plan
-from ogive.reporting.plot.survey import survey
 from ogive.reporting.plot.short_form import short_form
+from ogive.reporting.plot.survey import survey
 from ogive.reporting.plot.whole_test import expected_score, information
 from ogive.reporting.plot.wright import wright_map
 
@@ -36,8 +36,8 @@ __all__ = [
     "residuals",
     "score_against_total",
     "scree",
-    "survey",
     "short_form",
+    "survey",
     "trait",
     "wright_map",
 ]
