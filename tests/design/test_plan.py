@@ -172,3 +172,45 @@ def test_half_reversed_items_keep_their_direction():
     slopes = plan.xs("a", level="parameter")
     assert (slopes["lower"] * slopes["upper"] > 0).all()
     assert (plan["bias"].abs() < plan["se"]).all()
+
+
+def test_a_flat_items_location_decides_nothing():
+    answers = ogive.simulate(MODEL, 400)
+    pilot = ogive.fit(
+        pd.concat(
+            [answers.assign(coin=0), answers.assign(coin=1), answers[:40].assign(coin=1)], ignore_index=True
+        )
+    )
+    plan = ogive.plan(pilot, se=0.4, replications=10)
+    assert plan.loc[(plan.needed, "coin", "b"), "se"] > 0.4
+    assert "b of coin" not in plan.paragraph
+    assert "coin" in plan.notes[-1]
+    assert max(np.abs(ogive.plot.plan(plan, "b").axes[0].get_xlim())) < 5
+
+
+def test_fixed_values_are_true_and_held():
+    plan = ogive.plan(6, 300, 3, family="3pl", fixed={"c": 0.25})
+    assert list(plan.index.unique("parameter")) == ["a", "b"]
+    assert "priors" not in plan.paragraph
+    model = plan.study.population.model
+    free = ogive.plan(model, 300, 2)
+    assert "Every c is 0.25" in free.notes[0]
+    assert "with priors" in free.paragraph
+    with pytest.raises(ogive.ModelError, match="not the true ones"):
+        ogive.plan(model, 300, 2, fixed={"c": 0.1})
+
+
+def test_a_truth_on_the_edge_of_its_prior_keeps_the_priors_curvature():
+    plan = ogive.plan(ogive.Model.from_items(ITEMS.assign(c=[0, 0.2] * 4)), 500, 2)
+    assert plan.xs("c", level="parameter")["se"].between(0.01, 0.15).all()
+
+
+def test_mixed_pilot_with_groups_blanks_and_clusters():
+    answers = ogive.plan(6, 500, 2, family="gpcm", categories=3, missing=0.15).answers(500, 0)
+    answers.iloc[:, :2] = answers.iloc[:, :2].clip(upper=1)
+    answers = answers.assign(form=["x", "y"] * 250, school=np.arange(500) // 10)
+    pilot = ogive.fit(ogive.read(answers, group="form", cluster="school"))
+    plan = ogive.plan(pilot, 2000, 8, group="y")
+    assert plan.loc[(2000, "item5", "b2"), "true"] == pytest.approx(pilot.items.loc["item5", "b2"])
+    assert (plan["bias"].abs() < 1.5 * plan["se"]).all()
+    assert any("design effect" in note for note in plan.notes)

@@ -1,16 +1,17 @@
 """The `plan` command. Its docstring is its help."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import ogive
-from ogive.cli.options import Json, split
+from ogive.cli.options import Estimation, Json, split
 from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.errors import OgiveError
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
+Repeated = Annotated[list[str] | None, Parameter(json_list=False)]
 
 
 def plan(
@@ -24,8 +25,9 @@ def plan(
     se: Several = None,
     models: Several = None,
     missing: float = 0.0,
-    booklet: Annotated[list[str] | None, Parameter(json_list=False)] = None,
-    priors: Literal["auto", "none", "weak"] = "auto",
+    booklet: Repeated = None,
+    priors: Repeated = None,
+    fixed: Repeated = None,
     group: str | None = None,
     seed: int = 0,
     figure: Path | None = None,
@@ -57,7 +59,9 @@ def plan(
     booklet
         The items of one booklet, such as q1,q2,q3. Repeat it for each booklet.
     priors
-        The priors of each fit.
+        The priors of each fit: auto (the default), none, weak, or such as 'c=beta(5,17)'.
+    fixed
+        A true value that each fit holds, such as c=0.25. May be repeated.
     group
         The group that is sampled. The default is the reference group.
     seed
@@ -81,9 +85,9 @@ def plan(
         models=split(models or []),
         missing=missing,
         booklets=[split([each]) for each in booklet] if booklet else None,
-        priors=priors,
         group=group,
         seed=seed,
+        **Estimation(priors=priors, fixed=fixed).arguments(),
     )
     if figure:
         ogive.plot.plan(result).savefig(figure)

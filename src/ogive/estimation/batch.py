@@ -48,12 +48,12 @@ class Batch:
 
     def solve(self, samples: Ints) -> tuple[Floats, Floats]:
         """The estimates and (R,) log-likelihoods, with NaN for each sample that is left for `fit`."""
-        values = np.full((len(samples), len(self._start)), np.nan)
+        values = np.full((len(samples), len(self.start)), np.nan)
         loglik = np.full(len(samples), np.nan)
         if len(plain := np.flatnonzero(self._plain(samples))):
             # With extras there can be several maxima, so each sample starts just where `fit` would.
             extras = any(each.family.extras for each in self.specification.sets)
-            starts = np.array([self._start_for(samples[each]) if extras else self._start for each in plain])
+            starts = np.array([self._start_for(samples[each]) if extras else self.start for each in plain])
             values[plain], loglik[plain] = self._climb(starts, *self._patterns(samples[plain]))
         return values, loglik
 
@@ -248,14 +248,15 @@ class Batch:
         return starting_values(self.specification, [each.family for each in sets], sketch)
 
     @cached_property
-    def _start(self) -> Floats:
+    def start(self) -> Floats:
+        """(cells,) starting values for the typical sample."""
         return self._start_for(self.typical)
 
     @cached_property
     def _grid(self) -> Grid:
         """With room for samples whose slopes, or whose SD, come out well above the typical."""
-        sd, n_persons = self._start[-1], len(self.typical)
+        sd, n_persons = self.start[-1], len(self.typical)
         reach = sd * (7.5 if self.parameters.free[-1] else 5.6)
-        precision, sharpest = self._demands(self._start[None], np.linspace(-reach, reach, 41))
+        precision, sharpest = self._demands(self.start[None], np.linspace(-reach, reach, 41))
         spacing = spacing_for(2 * precision[0], min(2 * sharpest[0], _STEEP / sd), n_persons)
         return Grid(-reach, reach, spacing)

@@ -44,15 +44,18 @@ class Expectation:
         if (np.abs(values - specification.fixed_values) > 1e-6).any():
             raise ModelError(
                 "The values that the refits would hold fixed are not the true ones on this group's scale. "
-                "Plan from a model in which they are estimated, such as the pilot's `.model`."
+                "Fix only values that the model has, or estimate them all with fixed={}."
             )
         return values
 
     def errors(self, n: float) -> Floats:
         """(labels,) for `n` persons. Priors add their curvature, as in the standard errors of a fit."""
         parameters, (information, jacobian) = self.refitter.batch.parameters, self._per_person
-        firmness = parameters.prior_derivatives(self.values)[1][parameters.leaders]
-        total = n * information + np.diag(np.nan_to_num(firmness, posinf=0).clip(0) + 1e-12)
+        # A truth on the edge of its prior, such as c = 0, has no curvature, and the fits stay well inside.
+        low, high = parameters.support
+        inside = np.where((low < self.values) & (self.values < high), self.values, self.refitter.batch.start)
+        firmness = parameters.prior_derivatives(inside)[1][parameters.leaders]
+        total = n * information + np.diag(firmness.clip(0) + 1e-12)
         return np.sqrt(np.abs((jacobian * np.linalg.solve(total, jacobian)).sum(axis=0)))
 
     @cached_property

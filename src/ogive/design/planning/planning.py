@@ -43,10 +43,11 @@ def plan(
     family: str | Recipe | None = None,
     categories: int | None = None,
     se: float | Mapping[str, float] | None = None,
-    models: str | Sequence[str | Recipe] = (),
+    models: str | Sequence[str | Recipe] | None = None,
     missing: float = 0.0,
     booklets: Iterable[Iterable[str]] | None = None,
     priors: Priors | None = None,
+    fixed: Mapping[str, Any] | None = None,
     group: Label | None = None,
     seed: int | None = 0,
 ) -> Plan:
@@ -64,6 +65,7 @@ def plan(
         missing: The share of answers left blank at random.
         booklets: Lists of items. Persons get them in turn.
         priors: As in `fit`. The default is the pilot's, or "auto".
+        fixed: As in `fit`, the true values that the refits hold. The default is the pilot's.
         group: The group that is sampled. The default is the reference group.
         seed: The same seed gives the same plan, on any number of cores.
     """
@@ -75,7 +77,7 @@ def plan(
     if not asked and se is None:
         raise ModelError("sizes is empty. Give the numbers of persons, such as [200, 500].")
     truth, pilot = (
-        _truth(model, family, categories).in_group(group),
+        _truth(model, family, categories, fixed).in_group(group),
         model if isinstance(model, Fit) else None,
     )
     population = Population.of(truth, booklets, missing, seed, pilot.data.n_options if pilot else {})
@@ -90,8 +92,8 @@ def plan(
             f"This plan would simulate {answers:,} answers, and the limit is {_MOST_ANSWERS:,}. Ask for "
             "fewer replications or smaller sizes."
         )
-    refitter = _refitter(population, pilot, priors)
-    rivals = _rivals(refitter, [models] if isinstance(models, str) else models)
+    refitter = _refitter(population, pilot, {"priors": priors, "fixed": fixed})
+    rivals = _rivals(refitter, [models] if isinstance(models, str) else () if models is None else models)
     expectation = Expectation(refitter)
     true = refitter.reported(expectation.values[None])[0]
     runs: dict[int, Replications] = {}
@@ -114,17 +116,29 @@ def plan(
         total = replications * len(asked) * (1 + len(rivals))
         wanted = None if se is None else _wanted(se, list(refitter.cells))
         if wanted is not None:
-            needed = _smallest(expectation, wanted, simulated)
+            needed = _smallest(expectation, np.where(refitter.meaningful, wanted, np.inf), simulated)
             asked += [needed] if needed in runs else [] if asked else SIZES
         runs = {n: simulated(n) for n in sorted(set(asked))}
         bics = {
             n: {title: each.run(n, replications, count).bic for title, each in rivals.items()} for n in runs
         }
         errors = {n: expectation.errors(n) for n in runs}
-    notes = tuple(_notes(model, truth, population.model))
+    notes = tuple(_notes(model, truth, refitter, true))
+    parameters = refitter.batch.parameters
     return Plan(
         Study(
-            population, refitter.arguments, list(refitter.cells), true, runs, errors, bics, se, needed, notes
+            population=population,
+            arguments=refitter.arguments,
+            labels=list(refitter.cells),
+            true=true,
+            meaningful=refitter.meaningful,
+            penalised=bool((parameters.has_prior & parameters.free).any()),
+            runs=runs,
+            errors=errors,
+            rival_bics=bics,
+            se=se,
+            needed=needed,
+            notes=notes,
         )
     )
 
@@ -137,13 +151,17 @@ def _whole(name: str, value: Any, least: int, most: int) -> int:
         or value % 1
     ):
         raise ModelError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-    return int(math.floor(value))  # noqa: RUF046
+    return int(value // 1)
 
 
-def _truth(model: Any, family: str | Recipe | None, categories: int | None) -> Model:
+def _truth(model: Any, family: str | Recipe | None, categories: int | None, fixed: Any) -> Model:
+    if fixed is not None and not isinstance(fixed, Mapping):
+        raise ModelError(f"fixed is {fixed!r}. Give a dict, such as {{'c': 0.25}}.")
     if isinstance(model, Real):
         categories = None if categories is None else _whole("categories", categories, 2, 20)
-        return typical_test(_whole("The number of items", model, 3, DENSE_LIMIT), family, categories)
+        return typical_test(
+            _whole("The number of items", model, 3, DENSE_LIMIT), family, categories, fixed or {}
+        )
     if family is not None or categories is not None:
         raise ModelError(
             "family and categories go with a number of items. A model has its own: leave them out."
@@ -151,7 +169,7 @@ def _truth(model: Any, family: str | Recipe | None, categories: int | None) -> M
     return load(model) if isinstance(model, str | PathLike) else model_of(model)
 
 
-def _refitter(population: Population, pilot: Fit | None, priors: Priors | None) -> Refitter:
+def _refitter(population: Population, pilot: Fit | None, given: Mapping[str, Any]) -> Refitter:
     """Fits of the true model, whose title says what it fixes and ties."""
     model, slopes, recipes = population.model, population.model.slopes, {}
     titles = re.split(", | and ", re.sub(r"shared-\w+ ", "", model.title))
@@ -169,7 +187,7 @@ def _refitter(population: Population, pilot: Fit | None, priors: Priors | None) 
     }
     if pilot is not None:
         arguments = {name: _for_items(pilot.arguments[name], model.names) for name in arguments}
-    arguments |= {"model": recipes} | ({} if priors is None else {"priors": priors})
+    arguments |= {"model": recipes} | {name: wish for name, wish in given.items() if wish is not None}
     held = [model.names.index(name) for name, recipe in recipes.items() if recipe.fixed]
     unit = model.reference_sd if not held else 1 if "a" in (arguments["fixed"] or {}) else 1 / slopes[held[0]]
     return Refitter(population, arguments, float(model.trait.means[0]), float(unit))
@@ -223,7 +241,7 @@ def _smallest(expectation: Expectation, wanted: Floats, simulated: Callable[[int
         middle = max(low + 1, math.isqrt(low * n))
         low, n = (low, middle) if (expectation.errors(middle) <= wanted)[asked].all() else (middle, n)
     while (n := _rounded_up(n)) < _ASYMPTOTIC:
-        excess = np.nan_to_num(spread(simulated(n).estimates) / wanted, nan=2)[asked].max()
+        excess = np.nan_to_num(spread(simulated(n).estimates) / wanted, nan=2)[asked].max(initial=0)
         if excess <= 1:
             break
         n = math.ceil(n * min(max(excess, 1.05), 1.5))
@@ -236,13 +254,24 @@ def _rounded_up(n: int) -> int:
     return -(-n // unit) * unit
 
 
-def _notes(source: Any, truth: Model, used: Model) -> Iterable[str]:
+def _notes(source: Any, truth: Model, refitter: Refitter, true: Floats) -> Iterable[str]:
+    used = refitter.population.model
     if isinstance(source, Real):
         yield "The true values are typical ones, not those of your items. A pilot fit gives a surer plan."
     if isinstance(source, Fit):
         yield "The pilot's estimates are taken as true, though they have errors of their own."
         if source.arguments["anchors"] is not None:
             yield "Every item is estimated afresh, the anchors too."
+        if source.data.weights is not None or source.data.cluster is not None:
+            yield (
+                "The pilot has weights or clusters, but these samples are simple random ones. Multiply a "
+                "size by the design effect that you expect."
+            )
+    for name in "cu":
+        values = true[[label == name for _, label in refitter.cells]]
+        estimated_each = name not in refitter.arguments["tied"] and not isinstance(source, Real)
+        if estimated_each and len(values) > 1 and np.ptp(values) < 1e-9:
+            yield f"Every {name} is {values[0]:g}, and the refits estimate each. `fixed` holds them instead."
     if dropped := [name for name in truth.names if name not in used.names]:
         yield f"Left out, having no estimates: {listing(dropped)}."
     if truth.trait.density.shape_names:
@@ -251,4 +280,4 @@ def _notes(source: Any, truth: Model, used: Model) -> Iterable[str]:
             "standard errors assume a normal trait, and the bias includes what that costs."
         )
     if flat := [name for name, sound in zip(used.names, used.locations_meaningful, strict=True) if not sound]:
-        yield f"So flat that no sample pins down a location: {listing(flat)}."
+        yield f"So flat that their locations mean nothing, and count only in the table: {listing(flat)}."

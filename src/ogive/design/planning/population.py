@@ -101,7 +101,9 @@ def _given(names: Sequence[str], booklets: Any) -> Bools:
     return np.array([np.isin(names, each) for each in booklets])
 
 
-def typical_test(n_items: int, family: str | Recipe | None, categories: int | None) -> Model:
+def typical_test(
+    n_items: int, family: str | Recipe | None, categories: int | None, fixed: Mapping[str, Any]
+) -> Model:
     """Locations evenly from -1.5 to 1.5, and slopes from 0.8 to 2 in an order unrelated to them."""
     import pandas as pd
 
@@ -120,6 +122,7 @@ def typical_test(n_items: int, family: str | Recipe | None, categories: int | No
     _, *labels = kind.labels("b", tuple(range(categories)))
     table |= {label: centres + step for label, step in zip(labels, steps, strict=False)}
     usual = {"c": _FLOOR, "u": _CEILING, "s": 1.0}
+    usual |= {name: float(fixed[name]) for name in usual if isinstance(fixed.get(name), Real)}
     if unknown := [name for name in labels[len(steps) :] if name not in usual]:
         raise ModelError(f"No typical value of {listing(unknown)} is known. Give a Model.from_items instead.")
     table |= {name: np.full(n_items, usual[name]) for name in labels[len(steps) :]}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.design.planning.population import Population
 from ogive.errors import ModelError, OgiveError, OgiveWarning
 from ogive.estimation.batch import Batch
@@ -59,11 +59,9 @@ class Refitter:
             for item, scores in zip(each.items, each.scores, strict=True):
                 noise[:, item] = random.permutation(np.resize(scores, _TYPICAL))
         typical = population.draw(_TYPICAL, random)
-        for item in np.flatnonzero(
-            [len(set(a)) < len(set(b)) for a, b in zip(typical.T, noise.T, strict=True)]
-        ):
-            scores = np.unique(noise[:, item])
-            typical[: len(scores), item] = scores
+        for drawn, every in zip(typical.T, map(np.unique, noise.T), strict=True):
+            if len(np.unique(drawn)) < len(every):
+                drawn[: len(every)] = every
         data, recipes = responses_for(population.responses(noise), self.arguments["model"])
         priors, fixed, tied = (self.arguments[name] for name in ("priors", "fixed", "tied"))
         by_name, sharing = dict(zip(data.items, recipes, strict=True)), Sharing.of(data, "scalar", ())
@@ -83,6 +81,15 @@ class Refitter:
         )
         trait = {TRAIT: len(parameters.free) - 1} if parameters.free[-1] else {}
         return {(names[item], label): cell for item, cell, label in found} | trait
+
+    @cached_property
+    def meaningful(self) -> Bools:
+        """(labels,) false for the locations of items so flat that they mean nothing."""
+        model = self.population.model
+        flat = {
+            name for name, sound in zip(model.names, model.locations_meaningful, strict=True) if not sound
+        }
+        return np.array([not (item in flat and label.startswith("b")) for item, label in self.cells])
 
     def reported(self, values: Floats) -> Floats:
         """(R, labels) from (R, cells)."""

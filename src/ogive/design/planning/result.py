@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.arrays import Floats
+from ogive.arrays import Bools, Floats
 from ogive.design.planning.population import Population
-from ogive.design.planning.refitting import TROUBLES, Replications
+from ogive.design.planning.refitting import TRAIT, TROUBLES, Replications
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -30,6 +30,9 @@ class Study:
     """What `fit` is asked for each sample."""
     labels: Sequence[tuple[str, str]]
     true: Floats
+    meaningful: Bools
+    penalised: bool
+    """Whether every fit has priors."""
     runs: Mapping[int, Replications]
     errors: Mapping[int, Floats]
     rival_bics: Mapping[int, Mapping[str, Floats]]
@@ -50,6 +53,12 @@ def spread(estimates: Floats) -> Floats:
     """(labels,) the SD that the middle 95% implies, which one wild estimate cannot decide."""
     *_, lower, upper = _summary(estimates)
     return np.where(np.isnan(estimates).mean(axis=0) > 0.05, np.nan, (upper - lower) / _NORMAL_WIDTH)
+
+
+def _spoken(item: str, parameter: str) -> str:
+    if (item, parameter) == TRAIT:
+        return "the trait's SD"
+    return f"the slope of {item}" if parameter == "a" else f"parameter {parameter} of {item}"
 
 
 class Plan(Displayable, pd.DataFrame):
@@ -130,21 +139,23 @@ class Plan(Displayable, pd.DataFrame):
             f"We simulated {len(run.bic):,} samples of {'each of ' * (len(study.runs) > 1)}"
             f"{listing((f'{size:,}' for size in study.runs), 99)} persons from a {population.model.title} "
             f"model of {counted(len(population.model.names), 'item')}{design}, and refitted the model to "
-            f"each by marginal maximum likelihood (ogive, seed {population.seed})."
+            f"each by marginal maximum likelihood{' with priors' * study.penalised} (ogive, seed "
+            f"{population.seed})."
         ]
         if study.needed is not None:
             wishes = study.se.items() if isinstance(study.se, Mapping) else [("parameter", study.se)]
             goal = listing(f"{value:g} for every {name}" for name, value in wishes)
             how = "" if study.needed in study.runs else ", by the expected information,"
+            goal += "" if study.meaningful.all() else ", the locations of flat items aside,"
             sentences.append(f"A standard error of at most {goal} takes{how} about {study.needed:,} persons.")
-        table = Plan(study).loc[[n]].droplevel("n").dropna(subset="lower").reset_index()
+        table = Plan(study).loc[[n]].droplevel("n")[study.meaningful].dropna(subset="lower").reset_index()
         table["width"], table["kind"] = (
             table["upper"] - table["lower"],
             table["parameter"].str.rstrip("0123456789"),
         )
         worst = table.loc[table.groupby("kind", sort=False)["width"].idxmax()].to_dict("records")
         ranges = "; ".join(
-            f"from {row['lower']:z.2f} to {row['upper']:z.2f} for {row['parameter']} of {row['item']} "
+            f"from {row['lower']:z.2f} to {row['upper']:z.2f} for {_spoken(row['item'], row['parameter'])} "
             f"(true value {row['true']:z.2f})"
             for row in worst
         )

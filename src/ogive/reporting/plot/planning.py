@@ -31,10 +31,12 @@ def plan(result: Plan, parameter: str | None = None, *, ax: Axes | None = None) 
 
     if not isinstance(result, Plan):
         raise ModelError(f"Give the whole result of ogive.plan, not {type(result).__name__}.")
-    known = list(result.index.unique("parameter"))
+    sizes = result.index.unique("n").to_numpy()
+    sound = result[np.tile(result.study.meaningful, len(sizes))]
+    known = list(sound.index.unique("parameter"))
     if (parameter := parameter or known[0]) not in known:
         raise ModelError(f"The parameter is {parameter!r}, but the plan has {listing(known)}.")
-    table, sizes = result.xs(parameter, level="parameter"), result.index.unique("n").to_numpy()
+    table = sound.xs(parameter, level="parameter")
     true, lower, upper = (
         table[name].to_numpy().reshape(len(sizes), -1) for name in ("true", "lower", "upper")
     )
