@@ -1,4 +1,5 @@
 import json
+import os
 from itertools import combinations
 
 import numpy as np
@@ -7,6 +8,10 @@ import pytest
 
 import ogive
 from ogive.cli.app import main
+from ogive.design.short.exchange import evened
+from ogive.design.short.goal import goal_for
+from ogive.design.short.program import Program
+from ogive.design.short.rules import Rule
 
 AIMS = [0.7, (-1.5, 1.0), [-2.0, 0.0, 1.5], None]
 RULES = {
@@ -162,3 +167,28 @@ def test_the_figure_draws_each_forms_error():
     found = ogive.short_form(bank(), 4, (-1, 1))
     theta, drawn = ogive.plot.short_form(found).axes[0].lines[0].get_data()
     np.testing.assert_allclose(drawn, found.model.standard_error(theta))
+
+
+def test_only_the_solvers_stray_lines_are_dropped(monkeypatch, capfd):
+    from scipy import optimize
+
+    def noisy(*args, solve=optimize.milp, **options):
+        os.write(1, b"HighsMipSolverData::transformNewIntegerFeasibleSolution tmpSolver.run();\nmine\n")
+        return solve(*args, **options)
+
+    monkeypatch.setattr(optimize, "milp", noisy)
+    ogive.short_form(bank(), 4, (-1, 1))
+    assert set(capfd.readouterr().out.splitlines()) == {"mine"}
+
+
+def test_trading_items_helps_the_weakest_form_and_keeps_the_rules():
+    model, every = bank(30), np.arange(30)
+    goal = goal_for(model, (-1, 1), 3)
+    rules = [Rule("length", every, 5, 5), Rule("even", every[::2], 3, 3), Rule("first", every[:1], 1, 1)]
+    program = Program(goal, goal.information(model), rules, 3, every == 0)
+    start = np.array([(every == 0) | ((every - 1) // 4 == form) for form in range(3)])
+    end = evened(program, start, every)
+    before, after = (goal.precision(each @ program.information).min() for each in (start, end))
+    assert after > before
+    assert end.sum(axis=0)[1:].max() == 1
+    assert all((end[:, rule.items].sum(axis=1) == rule.least).all() for rule in rules)

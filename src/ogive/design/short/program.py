@@ -17,6 +17,7 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.design.short.goal import Goal
 from ogive.design.short.rules import Rule
+from ogive.design.short.solver_output import without_stray_lines
 
 _AROUND = np.exp([-1.2, -0.5, -0.25, -0.12, -0.05, 0, 0.05, 0.12, 0.25, 0.5, 1.2])[:, None]
 _INFEASIBLE = 2
@@ -103,15 +104,16 @@ class Program:
         matrix.eliminate_zeros()
         ones = np.ones(once.shape[0])
         binary = np.r_[np.tile(np.arange(width) < len(items), forms), False]
-        found = milp(
-            np.r_[np.zeros(forms * width), 1.0],
-            integrality=binary,
-            bounds=Bounds(np.where(binary, 0, -np.inf), np.where(binary, 1, np.inf)),
-            constraints=LinearConstraint(
-                matrix, np.r_[np.tile(low, forms), 0 * ones], np.r_[np.tile(high, forms), ones]
-            ),
-            options={"time_limit": seconds, "mip_rel_gap": gap, "presolve": False},
-        )
+        with without_stray_lines():
+            found = milp(
+                np.r_[np.zeros(forms * width), 1.0],
+                integrality=binary,
+                bounds=Bounds(np.where(binary, 0, -np.inf), np.where(binary, 1, np.inf)),
+                constraints=LinearConstraint(
+                    matrix, np.r_[np.tile(low, forms), 0 * ones], np.r_[np.tile(high, forms), ones]
+                ),
+                options={"time_limit": seconds, "mip_rel_gap": gap, "presolve": False},
+            )
         if found.x is None:
             return None, math.inf if found.status == _INFEASIBLE else -math.inf
         chosen = np.zeros((forms, len(self.information)), dtype=bool)
@@ -124,15 +126,21 @@ class Program:
         bare = Program(replace(self.goal, shares=None), blank, rules, self.forms, self.shared)
         return bare.solved(np.arange(len(blank)), seconds, 1.0)[1] < math.inf
 
-    def _rows(self, items: Ints) -> tuple[Any, Floats, Floats]:
-        """One form's constraints, and their lower and upper bounds."""
+    def members(self, items: Ints) -> Any:
+        """Sparse (rules, items), with 1 where a rule counts an item."""
         from scipy import sparse
 
         members = np.concatenate([np.zeros(0, dtype=int), *(rule.items for rule in self.rules)])
         starts = np.cumsum([0, *(len(rule.items) for rule in self.rules)])
-        counts: Any = sparse.csr_array(
+        return sparse.csr_array(
             (np.ones(len(members)), members, starts), shape=(len(self.rules), len(self.information))
         )[:, items]
+
+    def _rows(self, items: Ints) -> tuple[Any, Floats, Floats]:
+        """One form's constraints, and their lower and upper bounds."""
+        from scipy import sparse
+
+        counts = self.members(items)
         matrix, low, high = self._cost_rows(self.information[items].T)
         counts.resize((len(self.rules), matrix.shape[1]))
         return (

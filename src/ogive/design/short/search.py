@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.design.short.exchange import evened
 from ogive.design.short.program import Program
 from ogive.design.short.rules import Rule, conflict
 from ogive.display.text import counted, listing
@@ -101,7 +102,7 @@ class Search:
         program, cost, fractions, penalties = relaxed
         order = np.lexsort((-fractions, penalties))
         size, best, bound = int((fractions > 1e-9).sum()) + _CORE, None, program.precision(cost)
-        gap = self.gap
+        gap, core = self.gap, size
         while True:
             outside = cost + penalties[order[size]] if size < len(items) else math.inf
             allowed = max(self.left() - end, _LEAST_SECONDS)
@@ -111,6 +112,9 @@ class Search:
             if floor > -math.inf:
                 bound = min(bound, program.precision(min(floor, outside)))
             if chosen is not None:
+                if program.forms > 1:
+                    program = program.touching(chosen @ information)
+                    chosen = evened(program, chosen, items[order[:core]])
                 precision = float(goal.precision(chosen @ information).min())
                 if best is None or precision > best.precision:
                     best = Found(chosen, precision, bound)
