@@ -3,12 +3,15 @@
 import argparse
 import os
 import platform
+import subprocess
 import sys
 
-from benchmarks.timing import Timing, installed, measure
+from benchmarks.timing import HERE, Timing, environment, installed, measure
 from benchmarks.workloads import WORKLOADS, Workload
 
 Results = dict[Workload, dict[str, Timing]]
+STUDIES = "planning", "short_forms", "adaptive"
+"""Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
 
 
 def duration(seconds: float) -> str:
@@ -89,15 +92,35 @@ def print_results(results: Results, names: list[str]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help="run only workloads whose name contains one of these")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help=f"run only what has one of these in its name, such as 3PL, {', '.join(STUDIES)}",
+    )
     parser.add_argument("--alone", action="store_true", help="time ogive without its peers")
-    parser.add_argument("--limit", type=float, default=60, help="seconds for each process (default: 60)")
+    parser.add_argument(
+        "--limit", type=float, default=60, help="seconds for a contender on a workload (default: 60)"
+    )
     parser.add_argument("--patient", action="store_true", help="let a peer run on after a target is decided")
     options = parser.parse_args()
-    wanted = [w for w in WORKLOADS if any(part.lower() in w.name.lower() for part in options.names or [""])]
-    if not wanted:
-        parser.error(f"no workload has such a name. They are: {'; '.join(w.name for w in WORKLOADS)}")
+    parts = options.names or [""]
+    wanted = [w for w in WORKLOADS if any(part.lower() in w.name.lower() for part in parts)]
+    studies = [name for name in STUDIES if any(name.startswith(p.lower().replace("-", "_")) for p in parts)]
+    if not wanted and not studies:
+        known = [*(w.name for w in WORKLOADS), *STUDIES]
+        parser.error(f"no workload has such a name. They are: {'; '.join(known)}")
+    passed = [run_workloads(wanted, options)] if wanted else []
+    passed += [run_study(name, options.alone) for name in studies]
+    return int(not all(passed))
 
+
+def run_study(name: str, alone: bool) -> bool:
+    sys.stdout.flush()
+    command = [sys.executable, "-m", f"benchmarks.{name}", *["--alone"] * alone]
+    return subprocess.run(command, cwd=HERE.parent, env=environment()).returncode == 0
+
+
+def run_workloads(wanted: list[Workload], options: argparse.Namespace) -> bool:
     commands = installed(peers=not options.alone)
     results = {}
     for workload in wanted:
@@ -105,7 +128,7 @@ def main() -> int:
         times = ", ".join(f"{name} {time_cell(timing)}" for name, timing in timings.items())
         print(f"{workload.name}: {times}", file=sys.stderr)
     print_results(results, list(commands))
-    return int(any(not timings["ogive"].calls for timings in results.values()))
+    return all(timings["ogive"].calls for timings in results.values())
 
 
 if __name__ == "__main__":

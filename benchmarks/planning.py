@@ -1,16 +1,19 @@
-"""Times `ogive.plan` on the checklist beside a loop over R mirt: `python -m benchmarks.planning`."""
+"""Times `ogive.plan` on the checklist beside a loop over R mirt: `python -m benchmarks planning`."""
 
-import argparse
-import shutil
+import statistics
 import subprocess
+import sys
 import timeit
+from functools import partial
 
 import pandas as pd
 
 import ogive
+from benchmarks.__main__ import duration, print_table
+from benchmarks.timing import installed
 from ogive.data.examples import CHECKLIST
 
-PERSONS = 200
+PERSONS, REPLICATIONS, SECONDS, RATIO = 200, 500, 1, 30
 LOOP = """
 suppressMessages(library(mirt)); set.seed(1)
 a <- c({a}); d <- -a * c({b})
@@ -21,23 +24,30 @@ cat(seconds, quantile(slopes, c(0.025, 0.975)))
 """
 
 
+def row(name: str, seconds: float, lower: float, upper: float, target: str, met: bool) -> list[str]:
+    return [name, duration(seconds), f"{lower:.2f} to {upper:.2f}", f"{target}, {'met' if met else 'missed'}"]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=500)
-    replications = parser.parse_args().replications
     items = pd.DataFrame(CHECKLIST, ["a", "b"]).T
-    model = ogive.Model.from_items(items)
-    ends = ogive.plan(model, PERSONS, replications).loc[(PERSONS, items.index[5], "a"), ["lower", "upper"]]
-    seconds = sorted(timeit.repeat(lambda: ogive.plan(model, PERSONS, replications), number=1, repeat=3))[1]
-    print(f"ogive   {seconds:6.2f} s  item 6's slopes {ends.iloc[0]:.2f} to {ends.iloc[1]:.2f}")
-    if not (rscript := shutil.which("Rscript")):
-        print("R mirt  not run: Rscript is not on the path")
-        return
-    a, b = (", ".join(map(str, items[name])) for name in "ab")
-    code = LOOP.format(a=a, b=b, n=PERSONS, replications=replications)
-    done = subprocess.run([rscript, "-"], input=code, stdout=subprocess.PIPE, text=True, check=True)
-    theirs, lower, upper = map(float, done.stdout.split()[-3:])
-    print(f"R mirt  {theirs:6.2f} s  item 6's slopes {lower:.2f} to {upper:.2f}  {theirs / seconds:.0f}x")
+    call = partial(ogive.plan, ogive.Model.from_items(items), PERSONS, REPLICATIONS)
+    ends = call().loc[(PERSONS, items.index[5], "a"), ["lower", "upper"]]
+    seconds = statistics.median(timeit.repeat(call, number=1, repeat=5))
+    rows = [row("ogive", seconds, *ends, f"{SECONDS} s", seconds < SECONDS)]
+    if "R mirt" in installed(peers="--alone" not in sys.argv):
+        a, b = (", ".join(map(str, items[name])) for name in "ab")
+        code = LOOP.format(a=a, b=b, n=PERSONS, replications=REPLICATIONS)
+        done = subprocess.run(["Rscript", "-"], input=code, stdout=subprocess.PIPE, text=True, check=True)
+        theirs, *ends = map(float, done.stdout.split()[-3:])
+        ratio = theirs / seconds
+        rows.append(
+            row("A loop over R mirt", theirs, *ends, f"{ratio:.0f}x against {RATIO}x", ratio >= RATIO)
+        )
+    print_table(
+        f"Planning: {REPLICATIONS} simulated samples of {PERSONS} persons on the checklist, each refitted.",
+        ["Time", "Middle 95% of item 6's slopes", "Target"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Short forms from a simulated bank of 5,000 items: `python -m benchmarks.short_forms`.
+"""Short forms from a simulated bank of 5,000 items: `python -m benchmarks short_forms`.
 
 The gap is to a proved bound on the optimum. Coverage is that of the predicted totals' 95% intervals.
 """
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import ogive
+from benchmarks.__main__ import duration, print_table
 
 ITEMS, LENGTH, SECONDS, GAP = 5_000, 40, 5, 0.01
 
@@ -26,14 +27,19 @@ def main():
         "quotas": dict.fromkeys(range(8), 5),
         "enemies": rng.choice(bank.names, (500, 2), replace=False).tolist(),
     }
-    print(f"| {LENGTH} of {ITEMS:,} items | Rules | Seconds | Gap | Target met |\n|---|---|--:|--:|---|")
+    rows = []
     for aim, theta in ("Cut score", 0.5), ("Range -2 to 2", (-2, 2)), ("Population", None):
         for name, options in ("None", {}), ("8 quotas, 500 enemy pairs", rules), ("3 forms", {"forms": 3}):
             start = time.perf_counter()
             found = ogive.short_form(bank, LENGTH, theta, **options)
             seconds = time.perf_counter() - start
-            met = "yes" if seconds < SECONDS and found.gap < GAP else "no"
-            print(f"| {aim} | {name} | {seconds:.2f} | {found.gap:.2%} | {met} |", flush=True)
+            met = "met" if seconds < SECONDS and found.gap < GAP else "missed"
+            rows.append([aim, name, duration(seconds), f"{found.gap:.2%}", met])
+    print_table(
+        f"{LENGTH} of {ITEMS:,} simulated items. The target is a gap under {GAP:.0%} in {SECONDS} s.",
+        ["Rules", "Time", "Gap", "Target"],
+        rows,
+    )
     answers = ogive.simulate(bank, 2_000)
     predicted, totals = found.predict(answers[found.items]), answers.sum(axis=1)
     print(f"\nCoverage of 2,000 totals: {totals.between(predicted['lower'], predicted['upper']).mean():.1%}")
