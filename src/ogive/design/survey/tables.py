@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeGuard
 from urllib.parse import urlsplit
 
 from ogive.data.responses import Responses
@@ -53,7 +54,7 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _is_path(entry: object) -> bool:
+def _is_path(entry: object) -> TypeGuard[str | os.PathLike[str]]:
     if isinstance(entry, str):
         return not entry.lower().startswith(("http://", "https://"))
     return isinstance(entry, os.PathLike)
