@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ogive.diagnostics.screen import screen as screen
     from ogive.diagnostics.sensitivity import sensitivity as sensitivity
     from ogive.estimation.comparison import compare as compare
+    from ogive.estimation.factors.structure import Bifactor as Bifactor
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
     from ogive.families.custom import custom_family as custom_family
@@ -92,6 +93,7 @@ _HOMES = {
     "check": "diagnostics.checks.checking",
     "sensitivity": "diagnostics.sensitivity",
     "compare": "estimation.comparison",
+    "Bifactor": "estimation.factors.structure",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",
     "custom_family": "families.custom",

@@ -48,16 +48,23 @@ def several_factors(cells: Cells, tally: Floats) -> bool:
         return False
     cells = cells.take_items(varied)
     loadings = trait_loadings(cells, cells.tally())
-    shares, scores = tally[varied] / tally[varied].sum(axis=1, keepdims=True), np.arange(tally.shape[1])
-    sds = np.sqrt(shares @ scores**2 - (shares @ scores) ** 2)
-    x, seen = _centred(cells, shares @ scores, None)
-    n = np.full((len(varied),) * 2, float(cells.shape[0])) if seen is None else _as_dense(seen.T @ seen)
-    np.fill_diagonal(n, 0)
+    matrix, n = correlations(cells, tally[varied])
     per_person = (n > 0) / np.maximum(n, 1)
     implied = np.outer(loadings, loadings) * (n > 0)
-    left = _as_dense(x.T @ x) * per_person / np.outer(sds, sds) - implied
+    left = matrix - implied
     first, second = np.linalg.eigvalsh(np.array([implied, left]))[:, -1]
     return bool(second - 2 * np.sqrt(per_person.sum(axis=1).max()) > first / 4)
+
+
+def correlations(cells: Cells, tally: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """(items, items) rough correlations, and the persons behind each. Both have zeros on the diagonal."""
+    shares, scores = tally / tally.sum(axis=1, keepdims=True), np.arange(tally.shape[1])
+    sds = np.sqrt(shares @ scores**2 - (shares @ scores) ** 2)
+    x, seen = _centred(cells, shares @ scores, weights)
+    total = float(cells.shape[0] if weights is None else weights.sum())
+    n = np.full((len(tally),) * 2, total) if seen is None else _as_dense(seen.T @ seen)
+    np.fill_diagonal(n, 0)
+    return _as_dense(x.T @ x) * (n > 0) / np.maximum(n, 1) / np.outer(sds, sds), n
 
 
 def one_factor(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +24,9 @@ class Density(Term):
     Its first two parameters are the mean and the SD, whatever its shape. Fixing them in one group is what
     fixes the scale.
     """
+
+    factors: tuple[str, ...] = field(default=(), kw_only=True)
+    """The names of the latent variables, where there are several."""
 
     source: ClassVar[str] = ""
     """The in-text citation of a method that estimates the shape."""
@@ -46,6 +49,22 @@ class Density(Term):
     @property
     def names(self) -> tuple[str, ...]:
         return ("mean", "sd", *self.shape_names)
+
+    @property
+    def mean_places(self) -> slice:
+        """Where each factor's mean stands among the parameters."""
+        return slice(0, 2 * len(self.factors) or 2, 2)
+
+    @property
+    def sd_places(self) -> slice:
+        return slice(1, 2 * len(self.factors) or 2, 2)
+
+    @property
+    def standard(self) -> Floats:
+        """(P,) the values of the standard normal."""
+        values = np.zeros(len(self.names))
+        values[self.sd_places] = 1
+        return values
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:
@@ -73,6 +92,10 @@ class Density(Term):
     def precision(self, values: Floats) -> float:
         """One over the squared width of the narrowest feature, which a grid must resolve."""
         return float(values[:, 1].min() ** -2.0)
+
+    def draw(self, values: Floats, n: int, random: np.random.Generator) -> Floats:
+        """(n, factors) random draws under one group's values. Only densities of several factors need it."""
+        raise NotImplementedError
 
     def contains(self, other: Density) -> bool:
         """Whether `other` is a special case of this one."""

@@ -3,10 +3,21 @@
 import re
 
 from ogive.densities.base import Density
+from ogive.densities.multinormal import MultiNormal
 from ogive.densities.normal import NormalDensity
 from ogive.errors import ModelError
 
 _HIGHEST_DEGREE = 12
+
+
+def density_of(key: str, factors: tuple[str, ...]) -> Density:
+    """The density that a model file names."""
+    if not factors:
+        return density_for(key)
+    for density in MultiNormal(factors=factors), MultiNormal(factors=factors, correlated=False):
+        if density.key == key:
+            return density
+    raise ModelError(f"There is no density called {key!r} for several factors.")
 
 
 def density_for(name: str) -> Density:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,8 +12,30 @@ import numpy as np
 from ogive.arrays import Floats
 
 
+class Nodes(ABC):
+    """The points at which the latent variables are summed out."""
+
+    @property
+    @abstractmethod
+    def nodes(self) -> Floats:
+        """(Q, dimensions)."""
+
+    @property
+    @abstractmethod
+    def log_volume(self) -> float:
+        """Added to a log density, this gives a node's log weight."""
+
+    @cached_property
+    def theta(self) -> Floats:
+        """(Q,) the first dimension."""
+        return self.nodes[:, 0]
+
+    def __len__(self) -> int:
+        return len(self.theta)
+
+
 @dataclass(frozen=True)
-class Grid:
+class Grid(Nodes):
     """The multiples of `spacing` that cover `low` to `high`."""
 
     low: float
@@ -21,22 +44,16 @@ class Grid:
 
     @cached_property
     def theta(self) -> Floats:
-        """(Q,) the nodes of the one trait."""
         first, last = math.floor(self.low / self.spacing), math.ceil(self.high / self.spacing)
         return np.arange(first, last + 1) * self.spacing
 
     @property
     def nodes(self) -> Floats:
-        """(Q, dimensions)."""
         return self.theta[:, None]
 
     @property
     def log_volume(self) -> float:
-        """Added to a log density, this gives a node's log weight."""
         return math.log(self.spacing)
-
-    def __len__(self) -> int:
-        return len(self.theta)
 
 
 def spacing_for(precision: float, steepest: float, n_persons: float) -> float:

@@ -8,10 +8,10 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats
 from ogive.estimation.blockwise import bounded_step
-from ogive.estimation.information import observed_information
-from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.mstep import Step
 from ogive.estimation.parameters import Parameters
+from ogive.estimation.point import Point
 
 _HISTORY = 10
 
@@ -86,7 +86,7 @@ class Newton:
 
     def _renew(self, point: Point) -> None:
         parameters = self.parameters
-        observed = observed_information(self.likelihood, parameters, point.values, point.grid)
+        observed = self.likelihood.observed_information(parameters, point.values, point.grid)
         # On a bound the exact curvature reflects far tails, and says nothing about a step of any size.
         bound = parameters.at_bound(point.values)[parameters.leaders] & (
             observed.diagonal() > self.complete.diagonal()

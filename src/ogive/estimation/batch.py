@@ -15,8 +15,8 @@ from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import MISSING, DenseCells
 from ogive.data.structure import trait_loadings
 from ogive.densities.grid import Grid, spacing_for
-from ogive.estimation.em import TOLERANCE
 from ogive.estimation.indicators import Indicators
+from ogive.estimation.likelihood import TOLERANCE
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import normalise
 from ogive.estimation.runaway import STEEP

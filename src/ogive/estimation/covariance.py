@@ -10,10 +10,11 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.expansion import Scale
-from ogive.estimation.information import DENSE_LIMIT, Scores, observed_information
-from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.information import Scores
+from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import Posteriors, expected_counts, summed
+from ogive.estimation.point import Point
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,14 @@ class Covariance:
     blocks: list[Floats]
     """(J, P, P) for each section."""
     matrix: Floats | None
-    """(cells, cells), up to `DENSE_LIMIT` free parameters."""
+    """(cells, cells), up to the likelihood's `dense_limit` of free parameters."""
 
 
 def covariance(
     likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools, sampling: Sampling | None
 ) -> Covariance:
     """The covariance of the `estimated` cells, with the others taken as known."""
-    dense = len(parameters.leaders) <= DENSE_LIMIT
+    dense = len(parameters.leaders) <= likelihood.dense_limit
     inverse = (_Exact if dense else _ByItem)(likelihood, parameters, point, estimated)
     if sampling is None:
         result = inverse.matrix if isinstance(inverse, _Exact) else inverse.blocks()
@@ -67,7 +68,7 @@ class _Exact:
         self, likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools
     ) -> None:
         kept = estimated[parameters.leaders]
-        information = observed_information(likelihood, parameters, point.values, point.grid)
+        information = likelihood.observed_information(parameters, point.values, point.grid)
         inverse, undetermined = np.zeros(information.shape), np.zeros(len(kept))
         (inverse[np.ix_(kept, kept)],), (undetermined[kept],) = _inverted(
             information[np.ix_(kept, kept)][None]
@@ -189,10 +190,7 @@ def _independent_scores(
 
     Each column is a person or a cluster (Binder, 1983). Each prior counts as one more observation.
     """
-    scores = Scores(likelihood, parameters, point.values, point.grid)
-    pieces = scores.run(
-        lambda posteriors: (posteriors.block.rows, posteriors.weighted(scores.of_persons(posteriors)))
-    )
+    pieces = likelihood.person_scores(parameters, point)
     if sampling.clusters is None:
         for rows, piece in pieces:
             yield piece if sampling.counts is None else piece / np.sqrt(sampling.counts[rows])

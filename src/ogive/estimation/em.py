@@ -10,18 +10,11 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.estimation.acceleration import Anderson, Newton
-from ogive.estimation.expansion import Scale
 from ogive.estimation.information import DENSE_LIMIT
-from ogive.estimation.likelihood import Likelihood, Point
-from ogive.estimation.mstep import m_step
+from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
-from ogive.estimation.quadrature import first_grid, suited_grid
+from ogive.estimation.point import Point
 
-TOLERANCE = 1e-6
-"""The predicted gain in the objective at which to stop. A gain g leaves sqrt(2 g) standard errors to go.
-
-Above 500 persons it grows with their number, up to twentyfold, which keeps the absolute error the same.
-"""
 _UNNOTICED = 0.02
 """A change in the values too small to matter to the grid."""
 _PATIENCE = 30
@@ -44,6 +37,10 @@ class Solution:
     converged: bool
     passes: int
 
+    def after(self, earlier: Solution) -> Solution:
+        """This solution, counting the passes of the one that it started from."""
+        return replace(self, passes=earlier.passes + self.passes)
+
 
 def maximise(
     likelihood: Likelihood,
@@ -58,15 +55,12 @@ def maximise(
     After each M-step `revise` may give new constraints and values to go on from. `report` hears the share of
     the way that has been covered.
     """
-    grid = first_grid(likelihood, *likelihood.parts(parameters, values))
-    scale = Scale(parameters, values, likelihood.trait.reference)
+    grid = likelihood.first_grid(parameters, values)
+    restandardised = likelihood.expansion(parameters, values)
     accelerator: Anderson | Newton = Anderson(parameters)
     best: Point | None = None
     checked: Floats | None = None
-    tolerance = min(max(TOLERANCE * likelihood.n_persons / 500, TOLERANCE), 20 * TOLERANCE)
-    if likelihood.trait.density.own_grid is not None:
-        # Weight can pass between neighbouring nodes almost without end, to no effect on any curve or score.
-        tolerance = 30 * TOLERANCE
+    tolerance = likelihood.tolerance
     rough, first_gain, settled_at = True, 0.0, 0
 
     for passes in range(1, max_passes + 1):
@@ -78,18 +72,18 @@ def maximise(
             if math.isnan(point.objective):
                 break
         best = point
-        step = m_step(parameters, point)
-        step = replace(step, values=scale.restandardised(step.values, point))
+        step = likelihood.m_step(parameters, point)
+        step = replace(step, values=restandardised(step.values, point))
 
         if revised := revise(parameters, step.values, point):
             parameters, values = revised
-            scale = Scale(parameters, values, likelihood.trait.reference)
+            restandardised = likelihood.expansion(parameters, values)
             accelerator, settled_at, checked = Anderson(parameters), passes, None
-            grid = suited_grid(likelihood, point, *likelihood.parts(parameters, values))
+            grid = likelihood.suited_grid(parameters, values, point)
             best = replace(best, objective=-math.inf)
             continue
         if checked is None or np.abs(step.values - checked).max() > _UNNOTICED:
-            grid = suited_grid(likelihood, point, *likelihood.parts(parameters, step.values))
+            grid = likelihood.suited_grid(parameters, step.values, point)
             checked = step.values if grid is point.grid else None
 
         if passes - settled_at > _PATIENCE + len(parameters.leaders) / 5 and isinstance(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
+from ogive.estimation.point import Point
 
 _DRIFT = 0.05
 """How far priors may shift or stretch the scale, in SDs, before they are offset."""

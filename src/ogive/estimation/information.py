@@ -7,17 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
-from ogive.densities.grid import Grid
+from ogive.densities.grid import Nodes
 from ogive.estimation.blockwise import Blockwise
-from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import Posteriors, SharedGrid, expected_counts, run_pass, summed
+
+if TYPE_CHECKING:
+    from ogive.estimation.likelihood import Likelihood
 
 Reduced = TypeVar("Reduced")
 
@@ -31,7 +33,7 @@ _CACHED_CELLS = 40_000
 class Scores:
     """Derivatives of persons' log-likelihoods in every cell, at one point, and the reducers built on them."""
 
-    def __init__(self, likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Grid) -> None:
+    def __init__(self, likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Nodes) -> None:
         self.indicators, self.parameters, self.values, self.grid = (
             likelihood.indicators,
             parameters,
@@ -87,15 +89,16 @@ class Scores:
 
         scores = self.of_persons(posteriors)[cells]
         total = -(posteriors.weighted(scores) @ scores.T)
-        # In order of their trait, the persons who matter at a node are a short run.
+        # In order of their trait, the persons who matter at a node are a short run, if there is one trait.
         order = np.argsort(self.grid.theta @ posteriors.chances)
         chances = posteriors.chances.take(order, axis=1)
         ones = ones.T.take(order, axis=1).T if isinstance(ones, np.ndarray) else ones[order]
         near = chances > _NEGLIGIBLE
         firsts, ends = near.argmax(axis=1), len(order) - near[:, ::-1].argmax(axis=1)
+        in_runs = self.grid.nodes.shape[1] == 1
         roots = np.sqrt(chances if weights is None else chances * weights[order], out=chances)
         for node in np.flatnonzero(near.any(axis=1)).tolist():
-            run = slice(firsts[node], ends[node])
+            run = slice(firsts[node], ends[node]) if in_runs else np.flatnonzero(near[node])
             rows = ones[run] * roots[node, run, None]
             to_scores.data = by_node[node]
             total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
@@ -132,9 +135,9 @@ class Scores:
 
 
 def observed_information(
-    likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Grid
+    likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Nodes
 ) -> Floats:
-    """Minus the second derivatives of the log-likelihood plus log prior, in the free parameters."""
+    """`Likelihood.observed_information`, on nodes that everyone shares."""
     scores = Scores(likelihood, parameters, values, grid)
     sums, missing = summed(scores.run(scores.missing, least=1000))
     by_cell = scores.complete(sums).dense() - (missing + missing.T) / 2

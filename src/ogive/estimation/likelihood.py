@@ -2,50 +2,44 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from ogive.arrays import Floats
-from ogive.densities.grid import Grid
+from ogive.arrays import Floats, Ints
+from ogive.densities.grid import Grid, Nodes
+from ogive.estimation import information, mstep, quadrature
 from ogive.estimation.booklets import Booklets
+from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, run_pass, summed
+from ogive.estimation.point import Point
 from ogive.estimation.shortcuts import WeightedScores
 from ogive.estimation.windows import Windows
 from ogive.model.parts import ItemSet, Trait
 
+TOLERANCE = 1e-6
+"""The predicted gain in the objective at which to stop. A gain g leaves sqrt(2 g) standard errors to go.
+
+Above 500 persons it grows with their number, up to twentyfold, which keeps the absolute error the same.
+"""
 _ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
 _FEW_BLOCKS = 3
 """A pass over so few blocks is done before another thread has woken up."""
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """Parameter values and what one pass found there. Lists have an entry for each section."""
-
-    values: Floats
-    grid: Grid
-    tables: list[Floats]
-    counts: list[Floats]
-    """Expected counts. After `WeightedScores`, an item's are right only in their totals and first moments."""
-    loglik: float
-    objective: float
-    """The log-likelihood plus the log prior."""
-    rough: bool
-    """Whether the pass ran in single precision."""
-
-    @property
-    def noise(self) -> float:
-        """A difference in the objective that rounding can explain."""
-        return abs(self.loglik) * (2e-7 if self.rough else 1e-11)
-
-
 class Likelihood:
-    """Some data, and the item sets and trait whose values are to be found."""
+    """Some data, and the item sets and trait whose values are to be found.
+
+    Its public methods are all that the EM loop and the standard errors know of how the trait is summed out.
+    Here that is one trait on a shared grid; other structures override them.
+    """
+
+    dense_limit = information.DENSE_LIMIT
 
     def __init__(self, indicators: Indicators, trait: Trait) -> None:
         self.indicators, self.trait = indicators, trait
@@ -63,14 +57,45 @@ class Likelihood:
         ]
         return sets, replace(self.trait, values=of_trait)
 
-    def tables(self, parameters: Parameters, values: Floats, grid: Grid) -> list[Floats]:
+    @property
+    def tolerance(self) -> float:
+        if self.trait.density.own_grid is not None:
+            # Weight can pass between neighbouring nodes almost without end, to no effect on any curve.
+            return 30 * TOLERANCE
+        return TOLERANCE * min(max(self.n_persons / 500, 1), 20)
+
+    def first_grid(self, parameters: Parameters, values: Floats) -> Nodes:
+        """Nodes for starting values."""
+        return quadrature.first_grid(self, *self.parts(parameters, values))
+
+    def suited_grid(self, parameters: Parameters, values: Floats, point: Point) -> Nodes:
+        """The very nodes of `point` if they serve `values` without much waste, else some that do."""
+        return quadrature.suited_grid(self, point, *self.parts(parameters, values))
+
+    def m_step(self, parameters: Parameters, point: Point) -> mstep.Step:
+        return mstep.m_step(parameters, point)
+
+    def expansion(self, parameters: Parameters, values: Floats) -> Callable[[Floats, Point], Floats]:
+        """What moves the whole scale after an M-step from a point."""
+        return Scale(parameters, values, self.trait.reference).restandardised
+
+    def observed_information(self, parameters: Parameters, values: Floats, grid: Nodes) -> Floats:
+        """Minus the second derivatives of the log-likelihood plus log prior, in the free parameters."""
+        return information.observed_information(self, parameters, values, grid)
+
+    def person_scores(self, parameters: Parameters, point: Point) -> Iterator[tuple[slice | Ints, Floats]]:
+        """Some rows at a time, with the (cells, rows) gradients of their weighted log-likelihoods."""
+        scores = information.Scores(self, parameters, point.values, point.grid)
+        return scores.run(lambda each: (each.block.rows, each.weighted(scores.of_persons(each))))
+
+    def tables(self, parameters: Parameters, values: Floats, grid: Nodes) -> list[Floats]:
         pairs = zip(parameters.sections, parameters.split(values), strict=True)
         return [section.term.log_table(own, grid.nodes) for section, own in pairs]
 
-    def folded(self, tables: list[Floats], grid: Grid) -> Floats:
+    def folded(self, tables: list[Floats], grid: Nodes) -> Floats:
         return self.indicators.fold(tables[:-1], tables[-1][0] + grid.log_volume)
 
-    def evaluate(self, parameters: Parameters, values: Floats, grid: Grid, *, rough: bool = False) -> Point:
+    def evaluate(self, parameters: Parameters, values: Floats, grid: Nodes, *, rough: bool = False) -> Point:
         """One pass. Values that make no model give an objective of NaN, at no cost."""
         tables = self.tables(parameters, values, grid)
         table = self.folded(tables, grid)
@@ -100,8 +125,8 @@ class Likelihood:
             return summed(expected_counts(integrator(block)) for block in blocks)
         return summed(run_pass(blocks, integrator, expected_counts))
 
-    def _rough_counts(self, table: Floats, grid: Grid) -> tuple[float, Floats]:
-        if self.booklets is not None or not Windows.pays(self.indicators):
+    def _rough_counts(self, table: Floats, grid: Nodes) -> tuple[float, Floats]:
+        if not isinstance(grid, Grid) or self.booklets is not None or not Windows.pays(self.indicators):
             return self._counts(table.astype(np.float32))
         self._windows = self._windows or Windows(self.indicators, table, grid)
         return self._windows.counts(table, grid)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.estimation.blockwise import Blockwise
-from ogive.estimation.likelihood import Point
 from ogive.estimation.parameters import Parameters, flattened
+from ogive.estimation.point import Point
 
 _SHORT = 0.3
 """A step no longer than this needs no second one: the next pass corrects it as cheaply."""
@@ -50,11 +50,16 @@ def m_step(parameters: Parameters, point: Point) -> Step:
 
 def _derivatives(parameters: Parameters, values: Floats, point: Point) -> tuple[Floats, Blockwise]:
     gradients, blocks = [], []
-    for section, own, counts, moving in zip(
-        parameters.sections, parameters.split(values), point.counts, parameters.moving, strict=True
+    for section, own, nodes, counts, moving in zip(
+        parameters.sections,
+        parameters.split(values),
+        point.nodes,
+        point.counts,
+        parameters.moving,
+        strict=True,
     ):
         if moving:
-            gradient, block = section.term.scoring(own, point.grid.nodes, counts)
+            gradient, block = section.term.scoring(own, nodes, counts)
         else:
             gradient, block = np.zeros(own.shape), np.zeros((*own.shape, own.shape[1]))
         gradients.append(gradient)
@@ -87,12 +92,12 @@ def _uphill(
     for attempt in range(12):
         trial = np.clip(values + np.repeat(lengths, widths) * step, parameters.lower, parameters.upper)
         row = 0
-        for section, own, table, moving in zip(
-            parameters.sections, parameters.split(trial), tables, parameters.moving, strict=True
+        for section, own, nodes, table, moving in zip(
+            parameters.sections, parameters.split(trial), point.nodes, tables, parameters.moving, strict=True
         ):
             if moving:
                 changed = np.flatnonzero(worse[row : row + section.n_rows]) if attempt else slice(None)
-                table[:, changed] = section.term.log_table(own[changed], point.grid.nodes)
+                table[:, changed] = section.term.log_table(own[changed], nodes)
             row += section.n_rows
         worse[:] = ~(by_row(trial, tables) >= before - 1e-12 * np.abs(before))
         if not worse.any():

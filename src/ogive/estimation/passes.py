@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.densities.grid import Grid
+from ogive.densities.grid import Nodes
 from ogive.estimation.indicators import Block, Indicators, Matrix
 from ogive.estimation.threads import mapped, scratch
 from ogive.model.parts import ItemSet, Trait
@@ -52,7 +52,7 @@ class SharedGrid:
     """(columns, Q) log probabilities and log weights, as `Indicators.fold` gives them."""
 
     @classmethod
-    def of(cls, indicators: Indicators, sets: Sequence[ItemSet], trait: Trait, grid: Grid) -> SharedGrid:
+    def of(cls, indicators: Indicators, sets: Sequence[ItemSet], trait: Trait, grid: Nodes) -> SharedGrid:
         tables = [each.family.log_table(each.values, grid.nodes) for each in sets]
         log_weights = trait.density.log_table(trait.values, grid.nodes)[0] + grid.log_volume
         return cls(indicators.fold(tables, log_weights))

@@ -1,13 +1,19 @@
 """Keeping the grid suited to the test while its parameters move."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.densities.grid import Grid
-from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.point import Point
 from ogive.model.parts import ItemSet, Trait, needed_spacing
+
+if TYPE_CHECKING:
+    from ogive.estimation.likelihood import Likelihood
 
 _MARGIN = 0.9
 """A new grid is this much finer than needed, so that it outlasts small changes."""
@@ -29,6 +35,7 @@ def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait) ->
 
 def suited_grid(likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], trait: Trait) -> Grid:
     """The point's own grid if that serves `sets` and `trait` without much waste, else one that does."""
+    assert isinstance(point.grid, Grid)
     if trait.density.own_grid is not None:
         return point.grid
     grid, theta, sd = point.grid, point.grid.theta, float(trait.sds.max())

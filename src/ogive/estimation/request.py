@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, TypeAlias
 
@@ -12,9 +12,12 @@ import numpy as np
 from ogive.data.reading import read
 from ogive.data.responses import Factor, Label, Responses
 from ogive.data.versions import joined, sources
+from ogive.densities.base import Density
+from ogive.densities.normal import NormalDensity
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import Known, anchors_among, coded_as_anchors
+from ogive.estimation.factors.structure import Structure
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.wishes import Fixed, Priors, require_items
 from ogive.families.catalogue import Recipe, recipe_for, recipe_of
@@ -35,6 +38,16 @@ class Request:
     sharing: Sharing
     anchors: Known
     start: Model | None
+    anchors_title: str = ""
+    shape: Density = field(default_factory=NormalDensity)
+    max_passes: int = 1000
+    structure: Structure | None = None
+
+    def title(self, names: Sequence[str]) -> str:
+        """What prose calls the model for these items."""
+        estimated = [name for name in names if name not in self.anchors]
+        title = listing(dict.fromkeys(self.recipes[name].title for name in estimated))
+        return "".join(f"shared-{name} " for name in self.tied) + title if estimated else self.anchors_title
 
 
 def recipes_for(data: Responses, model: Models) -> list[Recipe]:

@@ -248,10 +248,13 @@ class Fit(Displayable):
             f"Standard errors from {self.se_method}."
         )
         size = f"{counted(self.n_persons, 'person')}, {counted(len(self.model.names), 'item')}"
-        parts: list[Part] = [
-            Heading(f"{self.title[:1].upper()}{self.title[1:]} fit: {size}"),
-            Paragraph(summary),
-        ]
+        heading = Heading(f"{self.title[:1].upper()}{self.title[1:]} fit: {size}")
+        parts: list[Part] = [heading, Paragraph(summary), *self._parts()]
+        return Document([*parts, Bullets(self.notes)] if self.notes else parts)
+
+    def _parts(self) -> list[Part]:
+        """What `document` shows between its summary and its notes."""
+        parts: list[Part] = []
         if self.model.trait.density.shape_names:
             test = "Against a normal trait: chi-square({df}) = {chi2:.2f}, p = {p:.3g}.".format(
                 **self.shape_test
@@ -259,8 +262,7 @@ class Fit(Displayable):
             parts.append(Paragraph(test.replace(", p = nan", "")))
         if self.estimation.solution.parameters.moving[-1]:
             parts.append(Table(self.latent))
-        parts.append(Table(self.items))
-        return Document([*parts, Bullets(self.notes)] if self.notes else parts)
+        return [*parts, Table(self.items)]
 
     def _table(self, letter: str) -> pd.DataFrame:
         import pandas as pd

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters, Section
-from ogive.estimation.quadrature import first_grid
+from ogive.estimation.point import Point
 from ogive.estimation.wishes import kind_of
 from ogive.families.priors import LogNormal, Normal
 from ogive.model.parts import ItemSet
@@ -36,7 +36,7 @@ def with_weak_priors(parameters: Parameters, sets: Sequence[ItemSet], rows: Sequ
         if len(chosen):
             cells = section.cells[chosen]
             slopes = cells[:, : each.family.n_slopes].ravel()
-            parameters = parameters.with_prior(SLOPE_PRIOR, steepness_cells(parameters, slopes))
+            parameters = parameters.with_prior(SLOPE_PRIOR, steepness_cells(parameters, section, slopes))
             parameters = parameters.with_prior(INTERCEPT_PRIOR, cells[:, each.family.intercepts].ravel())
     return parameters
 
@@ -45,8 +45,8 @@ def running_away(
     likelihood: Likelihood, parameters: Parameters, values: Floats, point: Point, beyond: float = STEEP
 ) -> list[Bools]:
     """For each set, the items with no prior on their slope that are too steep or perfectly separated."""
-    sd_cell = parameters.sections[-1].cells[likelihood.trait.reference, 1]
-    sd = values[sd_cell] if parameters.free[sd_cell] else 1.0
+    sd_cells = parameters.sections[-1].cells[likelihood.trait.reference, likelihood.trait.density.sd_places]
+    sds = np.where(parameters.free[sd_cells], values[sd_cells], 1.0)
     found = []
     for each, section, own, counts, table in zip(
         likelihood.indicators.sets,
@@ -57,10 +57,10 @@ def running_away(
         strict=False,
     ):
         slopes = section.cells[:, 0]
-        steep = each.family.steepness(section.term.plain(own)) * sd > beyond
+        steep = each.family.steepness(section.term.plain(own)) * sds[each.family.first_factor] > beyond
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
-            cells = steepness_cells(parameters, slopes)
+            cells = steepness_cells(parameters, section, slopes)
             separated &= ~parameters.ties[slopes].any(axis=1) & parameters.free[slopes]
             steep = (steep | separated) & parameters.free[cells] & ~parameters.has_prior[cells]
         found.append(steep)
@@ -81,13 +81,13 @@ def endless(
     for place, row in doubtful if len(doubtful) <= _MOST_PROBES else ():
         section, steeper = parameters.sections[place], point.values.copy()
         family, cells = likelihood.indicators.sets[place].family, section.cells[row : row + 1]
-        if family.n_categories == 2:
+        if family.n_categories == 2 and not likelihood.trait.density.factors:
             # About its half-way point, which for an asymmetric curve is not where the logit is 0.
             middle = family.locations(section.term.plain(steeper[cells])).item()
             steeper[cells] = section.term.rescaled(steeper[cells], -middle, 2)
         else:
             steeper[cells[:, _in_logit(section)]] *= 2
-        grid = first_grid(likelihood, *likelihood.parts(parameters, steeper))
+        grid = likelihood.first_grid(parameters, steeper)
         found[place][row] = likelihood.evaluate(parameters, steeper, grid).loglik > point.loglik - 0.02
     return found
 
@@ -136,7 +136,10 @@ def held_groups(parameters: Parameters, reference: int) -> Bools:
 def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
     """For each set, the items whose slope has gained a prior since `before`."""
     gained = parameters.has_prior & ~before.has_prior
-    return [gained[steepness_cells(parameters, section.cells[:, 0])] for section in parameters.sections[:-1]]
+    return [
+        gained[steepness_cells(parameters, section, section.cells[:, 0])]
+        for section in parameters.sections[:-1]
+    ]
 
 
 def _in_logit(section: Section) -> Bools:
@@ -144,9 +147,9 @@ def _in_logit(section: Section) -> Bools:
     return np.array([kind_of(name) in ("a", "d", "t") for name in section.term.names])
 
 
-def steepness_cells(parameters: Parameters, slopes: Ints) -> Ints:
+def steepness_cells(parameters: Parameters, section: Section, slopes: Ints) -> Ints:
     """The cells that make items steep: their slopes or, where those are fixed, the SD that stands in."""
-    means, sds = parameters.sections[-1].cells[:, :2].T
+    means, sds = parameters.sections[-1].cells[:, 2 * section.term.first_factor :][:, :2].T
     if parameters.free[means].all():
         # Anchors set the unit, so the SD stands in for nothing.
         return slopes

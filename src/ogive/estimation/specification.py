@@ -32,6 +32,7 @@ from ogive.estimation.selection import Selection
 from ogive.estimation.sharing import unlinked_groups
 from ogive.estimation.wishes import Wishes, chosen_priors, kind_of, kinds_named
 from ogive.families.catalogue import Recipe
+from ogive.families.compensatory import Compensatory
 from ogive.families.coordinates import ByLocation
 from ogive.families.priors import Prior
 from ogive.families.term import Term
@@ -68,7 +69,7 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
     }
 
     sets, terms, recipes = _item_sets(data, selection, names, request, named)
-    trait = _trait(data, request.reference)
+    trait, structure = _trait(data, request), request.structure
     versions = [data.codings[item].version for item in selection.items.tolist()]
 
     def tie_group(cell: int, kind: str) -> Label | None:
@@ -90,7 +91,7 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
             kind = kind_of(name)
             # What the model has all items share, new items share with the anchors.
             inherits = kind in (*recipe.fixed, *recipe.tied, *request.tied) and not np.isnan(value)
-            fixed_values[cells] = value if inherits else recipe.fixed.get(name, np.nan)
+            fixed_values[cells] = value if inherits else recipe.fixed.get(kind, np.nan)
             for cell in cells.tolist() if kind in recipe.tied else ():
                 ties[recipe, name, recipe.by_scale and section, tie_group(cell, kind)].append(cell)
     for wish in chain(*asked_fixed.placed(names, sets, parameters)):
@@ -103,12 +104,14 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
         held = ~np.isnan(anchored)
         fixed_values[held], parameters.lower[held], parameters.upper[held] = anchored[held], -np.inf, np.inf
     else:
-        means, sds = parameters.sections[-1].cells.T
+        of_trait = parameters.sections[-1].cells
+        means, sds = of_trait[:, trait.density.mean_places], of_trait[:, trait.density.sd_places]
         parameters.upper[sds] = SLOPE_LIMIT
         fixed_values[means[trait.reference if request.sharing.level == "scalar" else slice(None)]] = 0.0
         if not any(recipe.fixed for recipe in recipes):
             fixed_values[sds[trait.reference]] = 1.0
-    parameters = _constrained(parameters, ties.values(), fixed_values)
+    structural = structure.constrain(names, sets, trait, parameters, fixed_values) if structure else []
+    parameters = _constrained(parameters, [*ties.values(), *structural], fixed_values)
     request.sharing.require_effect(names, sets, parameters)
     if selection.seen is not None:
         parameters = _on_one_scale(
@@ -200,20 +203,23 @@ def _item_sets(
     ):
         recipe, coding, kinds = request.recipes[name], data.codings[item], named.get(name, set())
         scale = None if kinds & {"a", "b", "d"} else far
+        loads = request.structure.loads[name] if request.structure else ()
         if name in request.anchors:
             old, row = request.anchors[name]
             used[place, old.scores[row]] = True
-            alike[recipe, -old.family.n_categories, None, None, coding.points is not None].append(place)
+            alike[recipe, -old.family.n_categories, None, None, coding.points is not None, loads].append(
+                place
+            )
         elif recipe.by_scale:
-            alike[recipe, max(coding.scores), recipe.coordinates, scale, False].append(place)
+            alike[recipe, max(coding.scores), recipe.coordinates, scale, False, loads].append(place)
         else:
             located = "b" in kinds and recipe.family.ordered
             plain = kinds & {"a", "d"} or name in uneven
             coordinates = ByLocation if located else None if plain else recipe.coordinates
-            alike[recipe, size, coordinates, scale, coding.points is not None].append(place)
+            alike[recipe, size, coordinates, scale, coding.points is not None, loads].append(place)
     sets: list[ItemSet] = []
     terms: list[Term] = []
-    for (recipe, _, coordinates, scale, keyed), places in alike.items():
+    for (recipe, _, coordinates, scale, keyed, loads), places in alike.items():
         if recipe.by_scale:
             used[places] = used[places].any(axis=0)
         scores, items = np.nonzero(used[places])[1].reshape(len(places), -1), selection.items[places].tolist()
@@ -224,6 +230,7 @@ def _item_sets(
                 'multiple-choice options, score them with a key, or use the "nominal" model.'
             )
         family = recipe.family(scores.shape[1])
+        family = Compensatory.of(family, loads) if loads else family
         points = (
             np.array([_points(data.codings[item], own) for item, own in zip(items, scores, strict=True)])
             if keyed
@@ -240,10 +247,11 @@ def _points(coding: Coding, scores: Ints) -> list[int]:
     return [by_score[score] for score in scores.tolist()]
 
 
-def _trait(data: Responses, reference: Label | None) -> Trait:
+def _trait(data: Responses, request: Request) -> Trait:
     groups = (EVERYONE,) if data.group is None else data.group.labels
-    trait = Trait(NormalDensity(), np.tile([0.0, 1.0], (len(groups), 1)), groups)
-    return replace(trait, reference=trait.position(reference))
+    density = request.structure.density if request.structure else NormalDensity()
+    trait = Trait(density, np.tile(density.standard, (len(groups), 1)), groups)
+    return replace(trait, reference=trait.position(request.reference))
 
 
 def _family_priors(

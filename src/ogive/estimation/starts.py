@@ -17,6 +17,7 @@ from ogive.estimation.parameters import FIXED, Parameters, flattened
 from ogive.estimation.specification import Specification
 from ogive.families.base import Family, correlation_with_scores
 from ogive.families.coordinates import ByLocation
+from ogive.model.parts import ItemSet
 from ogive.model.tables import by_item
 
 Climb = Callable[[Parameters, Floats], Solution]
@@ -37,9 +38,7 @@ class Sketch:
     def of(cls, indicators: Indicators, tally: Floats, loadings: Floats) -> Sketch:
         """From the (items, scores) `tally`, and the `loadings` of the scores taken as numbers."""
         sets = indicators.sets
-        chosen = [np.take_along_axis(tally[each.items], each.scores, axis=1) for each in sets]
-        shares = [np.where(each > 0, each, 0.5) for each in chosen]
-        shares = [each / each.sum(axis=1, keepdims=True) for each in shares]
+        shares = [category_shares(each, tally) for each in sets]
         if all(each.family.ordered for each in sets):
             return cls(shares, loadings, None)
         means = category_means(indicators, shares, loadings)
@@ -47,6 +46,13 @@ class Sketch:
         known = [loadings[each.items] for each in sets if each.family.ordered]
         sign = direction(np.concatenate(known)) if known else 1
         return cls(shares, sign * loadings, [sign * each for each in means])
+
+
+def category_shares(each: ItemSet, tally: Floats) -> Floats:
+    """(J, K) from the (items, scores) `tally`, none of them 0."""
+    chosen = np.take_along_axis(tally[each.items], each.scores, axis=1)
+    chosen = np.where(chosen > 0, chosen, 0.5)
+    return chosen / chosen.sum(axis=1, keepdims=True)
 
 
 def best_solution(
@@ -92,7 +98,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
     given = _on_this_scale(specification)
     slope_cells = [section.cells[:, 0] for section in parameters.sections[:-1]]
     fixed = parameters.split(specification.fixed_values)
-    low, high = parameters.support
+    low, _ = parameters.support
     starts, replaced_slopes = [], []
     for place, (each, family, section, cells, own_fixed) in enumerate(
         zip(specification.sets, families, parameters.sections, slope_cells, fixed, strict=False)
@@ -130,8 +136,14 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
     elif sd_is_free and replaced_slopes:
         trait[:, 1] = np.mean(replaced_slopes)
 
-    values = flattened([*starts, trait])
-    values = parameters.pooled(np.where(np.isnan(given), values, given))
+    return constrained(specification, np.where(np.isnan(given), flattened([*starts, trait]), given))
+
+
+def constrained(specification: Specification, values: Floats) -> Floats:
+    """`values` made to meet the ties, the fixed values and the priors' ranges."""
+    parameters = specification.parameters
+    values, (low, high) = parameters.pooled(values), parameters.support
+    origin = np.zeros((1, len(specification.trait.density.factors) or 1))
     for prior, cells in parameters.priors:
         values[cells[(values[cells] <= low[cells]) | (values[cells] >= high[cells])]] = prior.typical
     values = np.where(parameters.free, values[parameters.leader], specification.fixed_values)
@@ -139,7 +151,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         if parameters.free[section.span].all() and not parameters.priors:
             continue
         if (
-            not np.isfinite(section.term.log_table(own, np.zeros((1, 1)))).all()
+            not np.isfinite(section.term.log_table(own, origin)).all()
             or (
                 (own.ravel() < parameters.lower[section.span])
                 | (own.ravel() > parameters.upper[section.span])

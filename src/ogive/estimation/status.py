@@ -60,6 +60,18 @@ class Review:
                 f"{what} {counted(len(items), 'item')} ({named}). {advice}"
             )
 
+    def mark_directions(self, reverse: Sequence[Bools], flat: Sequence[Bools]) -> None:
+        """Mark the rows of each set that run against the others, and those that follow nothing."""
+        self.reversed = self.give(reverse, screening.REVERSED)
+        for each, rows in zip(self.sets, flat, strict=True):
+            self.flat[each.items] = rows
+        self.mark(
+            flat,
+            "flat: b is not interpretable",
+            "The answers show little or no relation to the trait for",
+            "The location b of such an item means nothing.",
+        )
+
 
 def review(
     likelihood: Likelihood,
@@ -69,17 +81,22 @@ def review(
     loadings: Floats,
     tally: Floats,
 ) -> Review:
-    """Mark runaway, flat and reversed items and estimates on a bound. `asked` is the table before rescues."""
+    """Mark runaway items and estimates on a bound, and on one trait flat and reversed items too.
+
+    `asked` is the table before rescues.
+    """
     parameters, point = solution.parameters, solution.point
     sets, trait = likelihood.parts(parameters, point.values)
     found = Review(
         names, sets, trait, np.zeros(len(point.values), dtype=bool), np.zeros(len(names), dtype=bool)
     )
     _mark_runaways(found, likelihood, asked, solution)
-    _mark_directions(found, solution, loadings, tally)
+    if not trait.density.factors:
+        _mark_directions(found, solution, loadings, tally)
     _mark_bounds(found, solution)
     _mark_by_family(found, parameters, tally)
-    _judge_trait(found, solution, tally)
+    if not trait.density.factors:
+        _judge_trait(found, solution, tally)
     if likelihood.n_persons < _FEW_PERSONS:
         found.notes.append(
             f"With only {counted(likelihood.n_persons, 'person')} the data say little about any single item: "
@@ -122,7 +139,7 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
     )
     for each, section, rows in zip(found.sets, parameters.sections, endless, strict=False):
         found.unbounded[section.cells[rows, : each.family.intercepts.stop]] = True
-        found.unbounded[runaway.steepness_cells(parameters, section.cells[rows, 0])] = True
+        found.unbounded[runaway.steepness_cells(parameters, section, section.cells[rows, 0])] = True
 
 
 def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally: Floats) -> None:
@@ -135,16 +152,10 @@ def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally:
         own = ~parameters.common[slopes]
         forced = ~own | parameters.has_prior[slopes]
         against = opposed[each.items] & each.family.ordered
-        found.flat[each.items] = flat = _flat(each, found.trait, counts, point.grid.nodes, own)
+        flat = _flat(each, found.trait, counts, point.grid.nodes, own)
         reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
         flats.append(flat)
-    found.reversed = found.give(reverse, screening.REVERSED)
-    found.mark(
-        flats,
-        "flat: b is not interpretable",
-        "The answers show little or no relation to the trait for",
-        "The location b of such an item means nothing.",
-    )
+    found.mark_directions(reverse, flats)
 
 
 def _mark_bounds(found: Review, solution: Solution) -> None:

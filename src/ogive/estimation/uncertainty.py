@@ -13,7 +13,6 @@ from ogive.errors import ModelError
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.covariance import Covariance, Sampling, covariance
 from ogive.estimation.em import Solution
-from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import flattened
 from ogive.estimation.threads import own_threads
@@ -41,13 +40,18 @@ class Estimation:
         """Where the standard errors come from."""
         parameters = self.solution.parameters
         method = ("penalised " if parameters.priors else "") + "observed information"
-        if len(parameters.leaders) > DENSE_LIMIT:
+        if len(parameters.leaders) > self.likelihood.dense_limit:
             method += " by item, corrected for the uncertainty of the scale"
         if self.likelihood.trait.density.own_grid is not None:
             method += ", with the histogram taken as known"
         if self.sampling is None:
             return f"the {method}"
         return f"a {'' if self.sampling.clusters is None else 'cluster-robust '}sandwich around the {method}"
+
+    @property
+    def values(self) -> Floats:
+        """By cell, the estimates as the model holds them."""
+        return self.solution.point.values
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -62,7 +66,7 @@ class Estimation:
     def estimates(self, letter: str) -> list[Floats]:
         """NaN where there is no finite estimate. A runaway item is a step, which still has a location."""
         parameters = self.solution.parameters
-        sets, trait = self.likelihood.parts(parameters, self.solution.point.values)
+        sets, trait = self.likelihood.parts(parameters, self.values)
         estimates = []
         for each, endless in zip(sets, parameters.split(self.unbounded * 1.0), strict=False):
             values = each.values if letter == "d" else each.family.to_reported(each.values)
@@ -73,14 +77,14 @@ class Estimation:
 
     def errors(self, letter: str) -> list[Floats]:
         """NaN for what is fixed, on a bound or undetermined."""
-        return list(map(_delta, self._jacobians(letter), self.covariance.blocks))
+        return list(map(delta, self._jacobians(letter), self.covariance.blocks))
 
     def derived(self, place: int, function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
         """(J, n) estimates and standard errors of a `function` of the values of the item set at `place`."""
         parameters = self.solution.parameters
         with np.errstate(all="ignore"):
             values, jacobian = self._differentiated(place, function)
-            errors = _delta(jacobian, self.covariance.blocks[place])
+            errors = delta(jacobian, self.covariance.blocks[place])
         endless = self.unbounded[parameters.sections[place].cells].any(axis=1, keepdims=True)
         return np.where(endless, np.nan, values), np.where(endless, np.nan, errors)
 
@@ -88,8 +92,9 @@ class Estimation:
         """(cells, cells), with NaN in the rows and columns that have no standard error."""
         if self.covariance.matrix is None:
             raise ModelError(
-                f"The covariance matrix is formed for up to {DENSE_LIMIT:,} free parameters, and this model "
-                f"has {len(self.solution.parameters.leaders):,}. Its standard errors are in `items`."
+                f"The covariance matrix is formed for up to {self.likelihood.dense_limit:,} free "
+                f"parameters, and this model has {len(self.solution.parameters.leaders):,}. Its standard "
+                "errors are in `items`."
             )
         jacobian = Blockwise(
             self.solution.parameters, [np.nan_to_num(each) for each in self._jacobians(letter)]
@@ -109,7 +114,7 @@ class Estimation:
         for place, each in enumerate(self.likelihood.indicators.sets):
             cells = parameters.sections[place].cells
             slopes, jacobian = self._differentiated(place, partial(_slopes, each))
-            variances = (_delta(jacobian, blocks[place])[:, 0] * values[sd]) ** 2
+            variances = (delta(jacobian, blocks[place])[:, 0] * values[sd]) ** 2
             variances[~parameters.free[cells[:, 0]]] = 0
             if parameters.free[sd]:
                 variances += slopes[:, 0] ** 2 * blocks[-1][reference, 1, 1]
@@ -123,7 +128,7 @@ class Estimation:
     def _differentiated(self, place: int, function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
         """(J, n) values of a function of one set's parameters, and its (J, n, P) derivatives in the cells."""
         parameters, step = self.solution.parameters, 1e-6
-        term, own = parameters.sections[place].term, parameters.split(self.solution.point.values)[place]
+        term, own = parameters.sections[place].term, parameters.split(self.values)[place]
         plain = term.plain(own)
         rises = [function(plain + nudge) - function(plain - nudge) for nudge in step * np.eye(own.shape[1])]
         return function(plain), np.stack(rises, axis=2) / (2 * step) @ term.plain_jacobian(own)
@@ -132,9 +137,7 @@ class Estimation:
         parameters = self.solution.parameters
         return [
             section.term.plain_jacobian(own) if letter == "d" else section.term.reported_jacobian(own)
-            for section, own in zip(
-                parameters.sections, parameters.split(self.solution.point.values), strict=True
-            )
+            for section, own in zip(parameters.sections, parameters.split(self.values), strict=True)
         ]
 
 
@@ -142,7 +145,7 @@ def _slopes(each: ItemSet, values: Floats) -> Floats:
     return each.family.slopes(values)[:, None]
 
 
-def _delta(jacobian: Floats, block: Floats) -> Floats:
+def delta(jacobian: Floats, block: Floats) -> Floats:
     """(J, n) standard errors from (J, n, P) derivatives and (J, P, P) covariances."""
     variances = np.einsum("jpr,jrs,jps->jp", jacobian, np.nan_to_num(block), jacobian)
     unknown = ((jacobian != 0) & np.isnan(np.einsum("jpp->jp", block))[:, None]).any(axis=2)

@@ -1,7 +1,8 @@
 """`Term`: one kind of summand in the complete-data log-likelihood, which is all that estimation knows.
 
 Shapes throughout: J rows (items, or groups of persons), K categories, P parameters a row, Q nodes.
-`values` is (J, P), `nodes` is (Q, dimensions) and expected `counts` are (K, J, Q).
+`values` is (J, P), `nodes` is (Q, dimensions) and expected `counts` are (K, J, Q). For `log_table`
+and `gradients`, the built-in families of one slope also take (J, 1, Q) nodes, which give each item its own.
 """
 
 from abc import ABC, abstractmethod
@@ -23,6 +24,11 @@ class Term(ABC):
     def bounds(self) -> dict[str, tuple[float, float]]:
         """The range of each parameter that has one."""
         return {}
+
+    @property
+    def first_factor(self) -> int:
+        """The column of the nodes that the first parameter multiplies."""
+        return 0
 
     @abstractmethod
     def log_table(self, values: Floats, nodes: Floats) -> Floats:

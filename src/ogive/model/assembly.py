@@ -28,7 +28,9 @@ class Curve(NamedTuple):
     """What each category adds to the total, where the categories are options under a key."""
 
 
-def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bool) -> tuple[ItemSet, ...]:
+def item_sets(
+    names: Sequence[str], curves: Mapping[int, Curve], *, reported: bool, n_factors: int = 1
+) -> tuple[ItemSet, ...]:
     """Sets from `curves`, keyed by ascending position. They hold locations if `reported`, else intercepts."""
     _check_names(names)
     if not curves:
@@ -41,7 +43,7 @@ def item_sets(names: Sequence[str], curves: Mapping[int, Curve], *, reported: bo
         given = np.array([curves[item].parameters for item in items], dtype=float)
         with np.errstate(all="ignore"):
             values = family.from_reported(given) if reported else given
-            valid = np.isfinite(family.log_table(values, np.zeros((1, 1)))).all(axis=(0, 2))
+            valid = np.isfinite(family.log_table(values, np.zeros((1, n_factors)))).all(axis=(0, 2))
         valid &= within_bounds(family, values)
         if not valid.all():
             row = int(valid.argmin())

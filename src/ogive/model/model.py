@@ -19,6 +19,7 @@ from ogive.display.document import Displayable, Document, Heading, Paragraph, Ta
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.families.catalogue import Recipe
+from ogive.families.compensatory import ONE_TRAIT_ONLY
 from ogive.model import curves
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import (
@@ -290,12 +291,14 @@ class HasModel(Protocol):
     def model(self) -> Model: ...
 
 
-def model_of(source: Model | HasModel) -> Model:
-    """`source` itself, or the model of a fit."""
+def model_of(source: Model | HasModel, *, several: bool = False) -> Model:
+    """`source` itself, or the model of a fit. It must have one trait, unless the caller takes `several`."""
     model = getattr(source, "model", source)
     if not isinstance(model, Model):
         raise ModelError(
             f"Expected a Fit or a Model, not {type(source).__name__}. Get one from ogive.fit, ogive.load or "
             "ogive.Model.from_items."
         )
+    if model.trait.density.factors and not several:
+        raise ModelError(ONE_TRAIT_ONLY)
     return model

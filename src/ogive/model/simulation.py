@@ -32,7 +32,7 @@ def simulate(
     """
     import pandas as pd
 
-    model = model_of(model).in_group(group)
+    model = model_of(model, several=True).in_group(group)
     if not isinstance(n, Real) or not 1 <= n <= _MOST_CELLS // len(model.names) or n % 1:
         raise ModelError(
             f"n is {n!r}. Give a whole number of persons from 1 to {_MOST_CELLS // len(model.names):,}."
@@ -50,7 +50,9 @@ def simulate(
 
 
 def draw_trait(trait: Trait, n: int, random: np.random.Generator) -> Floats:
-    """(n,) draws from the reference group, by inverting its distribution function, whatever its density."""
+    """(n,) or (n, factors) draws from the reference group. One trait's distribution function is inverted."""
+    if trait.density.factors:
+        return trait.density.draw(trait.values[trait.reference], n, random)
     mean, sd = trait.values[trait.reference, :2]
     edges = mean + sd * np.linspace(-8, 8, 3201)
     below = np.cumsum(np.r_[0.0, curves.density(trait, (edges[1:] + edges[:-1]) / 2)])

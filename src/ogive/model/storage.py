@@ -19,12 +19,14 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.responses import Coding, Label, Part, Skips, Version
 from ogive.data.versions import sources
-from ogive.densities.catalogue import density_for
+from ogive.densities.catalogue import density_of
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError, OgiveError
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES, Recipe
+from ogive.families.compensatory import Compensatory, OnFactors
 from ogive.model.assembly import Curve, item_sets, within_bounds
+from ogive.model.kinds import model_class
 from ogive.model.model import Model
 from ogive.model.parts import Trait
 
@@ -50,6 +52,7 @@ class _CurveRecord(_Record):
     parameters: dict[str, float]
     location_meaningful: bool = True
     check: tuple[float, float, float] | None = None
+    factors: tuple[str, ...] = ()
 
 
 class _PartRecord(_Record):
@@ -86,6 +89,7 @@ class _TraitRecord(_Record):
     density: str
     reference: Label
     groups: list[_GroupRecord]
+    factors: tuple[str, ...] = ()
 
 
 class _ModelRecord(_Record):
@@ -107,12 +111,14 @@ def to_json(model: Model) -> bytes:
         rows = zip(
             each.items.tolist(), each.scores.tolist(), each.labels("d"), each.values.tolist(), strict=True
         )
-        own = FAMILIES.get(each.family.key) is not type(each.family)
+        loads = each.family.factors if isinstance(each.family, OnFactors) else ()
+        own = not loads and FAMILIES.get(each.family.key) is not type(each.family)
+        factors = tuple(model.trait.density.factors[place] for place in loads)
         checks = _check_values(each.family, each.values).tolist() if own else None
         for row, (item, scores, labels, values) in enumerate(rows):
             parameters = dict(zip(labels, values, strict=True))
             meaningful, check = bool(model.locations_meaningful[item]), checks[row] if checks else None
-            curves[item] = _CurveRecord(each.family.key, scores, parameters, meaningful, check)
+            curves[item] = _CurveRecord(each.family.key, scores, parameters, meaningful, check, factors)
     items = [
         _ItemRecord(
             name,
@@ -134,7 +140,9 @@ def to_json(model: Model) -> bytes:
         _GroupRecord(label, dict(zip(trait.density.names, values, strict=True)))
         for label, values in zip(group_labels, trait.values.tolist(), strict=True)
     ]
-    distribution = _TraitRecord(trait.density.key, group_labels[trait.reference], groups)
+    distribution = _TraitRecord(
+        trait.density.key, group_labels[trait.reference], groups, trait.density.factors
+    )
     skips = model.codings[0].skips if model.codings[0].skips != Skips() else None
     missing = _spelled(model.missing)
     record = _ModelRecord(
@@ -249,10 +257,11 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     items = record.items
     codings = tuple(_coding(item, record.skips or Skips()) for item in items)
     names = tuple(item.name for item in items)
-    curves = {position: _curve(item, item.curve, own) for position, item in enumerate(items) if item.curve}
-    sets, trait = item_sets(names, curves, reported=False), _trait(record.trait)
+    trait, factors = _trait(record.trait), record.trait.factors
+    curves = {place: _curve(item, item.curve, own, factors) for place, item in enumerate(items) if item.curve}
+    sets = item_sets(names, curves, reported=False, n_factors=len(factors) or 1)
     _require_whole_versions(names, codings, trait.groups)
-    return Model(
+    return model_class(trait)(
         title=record.title,
         names=names,
         codings=codings,
@@ -268,7 +277,9 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     )
 
 
-def _curve(item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family]]) -> Curve:
+def _curve(
+    item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family]], factors: Sequence[str]
+) -> Curve:
     owner = f"Item {item.name!r}"
     if curve.check is None:
         _require_known(owner, "family", curve.family, FAMILIES)
@@ -284,6 +295,11 @@ def _curve(item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family
         raise DataError(
             f"{owner} has a curve for the scores {curve.scores}, which do not suit its labels or family"
         )
+    if curve.factors or factors:
+        loads = tuple(place for place, name in enumerate(factors) if name in curve.factors)
+        if not loads or curve.factors != tuple(factors[place] for place in loads) or family.n_slopes > 1:
+            raise DataError(f"{owner} needs some of the trait's factors ({listing(factors)}), in their order")
+        family = Compensatory.of(family, loads)
     values = _ordered(owner, curve.parameters, family.labels("d", tuple(curve.scores)))
     if curve.check and not np.allclose(_check_values(family, np.array([values])), curve.check, atol=1e-8):
         raise ModelError(
@@ -296,11 +312,13 @@ def _curve(item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family
 
 def _trait(record: _TraitRecord) -> Trait:
     try:
-        density = density_for(record.density)
+        density = density_of(record.density, record.factors)
     except ModelError:
         raise DataError(
             f"The trait has the density {record.density!r}, which this ogive does not know"
         ) from None
+    if len(set(record.factors)) < len(record.factors) or len(record.factors) == 1:
+        raise DataError("The trait's factors need to be several, with distinct names")
     labels = tuple(group.label for group in record.groups)
     if len(set(labels)) < len(labels) or record.reference not in labels:
         raise DataError("The trait's groups need distinct labels, one of which is the reference")

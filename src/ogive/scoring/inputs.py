@@ -26,7 +26,7 @@ def responses_for(
     fit: Model | HasModel, data: object, options: Mapping[str, Any], caller: str = "score"
 ) -> tuple[Responses, tuple[str, ...]]:
     """The fit's own responses or else `data`, read with `options`; and the notes on that reading."""
-    model = model_of(fit)
+    model = model_of(fit, several=True)
     if data is None:
         own = getattr(fit, "data", None)
         if own is None:

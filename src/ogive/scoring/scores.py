@@ -15,6 +15,7 @@ from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
+from ogive.scoring.factors import factor_estimates
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
 from ogive.scoring.posterior import posterior_moments
@@ -35,18 +36,25 @@ def score(fit: Model | HasModel, data: object = None, method: str = "eap", **opt
     `fit` is a `Fit` or a `Model`. `data` are new responses, matched by item name and read with `options`, as
     in `ogive.read`; by default they are the fit's own. `method` is "eap" (the posterior's mean and SD), "map"
     (its mode), "ml" (maximum likelihood, which may be infinite) or "wle" (weighted likelihood).
+
+    Several factors give `theta_<factor>` and `se_<factor>` for each.
     """
     import pandas as pd
 
-    model, method = model_of(fit), _method(method)
+    model, method = model_of(fit, several=True), _method(method)
     responses, notes = responses_for(fit, data, options)
-    if method not in _BAYESIAN:
+    several = bool(model.trait.density.factors)
+    if method not in _BAYESIAN and not several:
         model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
     groups = group_codes(responses, model.trait)
     with own_threads():
-        columns = estimates(model, responses.cells, groups, method)
+        columns = (factor_estimates if several else estimates)(model, responses.cells, groups, method)
     scores = pd.DataFrame(columns | frequencies(responses), index=responses.index)
-    scores.attrs = {"model": model.title, "method": method, "notes": (*notes, *_notes(columns["theta"]))}
+    scores.attrs = {
+        "model": model.title,
+        "method": method,
+        "notes": (*notes, *_notes(next(iter(columns.values())))),
+    }
     return scores
 
 

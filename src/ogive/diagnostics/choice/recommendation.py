@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ogive.arrays import Floats, Ints
 from ogive.diagnostics.choice.prediction import HeldOut
 from ogive.estimation.result import Fit
 
@@ -16,6 +17,14 @@ CLEAR_IMV = 0.005
 SLIGHT_IMV = 0.001
 """More than the 3PL typically gains over the 2PL."""
 _ALIKE = 0.9
+_TIED_BIC = 0.01
+"""Two names for one model, such as Rasch and 1PL, differ by less: by where their fits stopped."""
+
+
+def lowest_bic(bics: Floats) -> Ints:
+    """The place of the lowest of (..., models) BICs, some of which may be NaN. Of tied ones, the first."""
+    places: Ints = np.argmax(bics <= np.nanmin(bics, axis=-1, keepdims=True) + _TIED_BIC, axis=-1)
+    return places
 
 
 def recommend(fits: Mapping[str, Fit], held: HeldOut | None, agreement: float) -> tuple[str, str]:

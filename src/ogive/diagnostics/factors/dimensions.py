@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data import factoring
 from ogive.data.responses import Responses
 from ogive.diagnostics.categories import read_scores
-from ogive.diagnostics.factors import factoring
 from ogive.diagnostics.factors.parallel import MOST_PERSONS, Parallel
 from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Paragraph, Table

@@ -12,13 +12,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.densities.grid import Grid
+from ogive.densities.grid import Nodes
 from ogive.estimation.blockwise import bounded_step
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.information import observed_information
-from ogive.estimation.likelihood import Likelihood, Point
+from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import FIXED, all_free, flattened
-from ogive.estimation.quadrature import first_grid, suited_grid
+from ogive.estimation.point import Point
 from ogive.estimation.runaway import STEEP
 from ogive.estimation.shortcuts import distinct_patterns
 from ogive.estimation.uncertainty import Estimation
@@ -36,7 +35,7 @@ class State:
     """(groups, cells) values, and the log-likelihood plus log prior there with its gradient."""
 
     values: Floats
-    grids: tuple[Grid, ...]
+    grids: tuple[Nodes, ...]
     objective: float
     gradient: Floats
     converged: bool = True
@@ -118,8 +117,7 @@ class Groups:
         self.lower = np.maximum(np.maximum(table.lower, low)[origins], -limit)
         self.upper = np.minimum(np.minimum(table.upper, high)[origins], limit)
         grids = tuple(
-            first_grid(each, *each.parts(self.table, own))
-            for each, own in zip(self.likelihoods, values, strict=True)
+            each.first_grid(self.table, own) for each, own in zip(self.likelihoods, values, strict=True)
         )
         self.pooled = self._evaluate(values, grids)[0]
 
@@ -131,7 +129,7 @@ class Groups:
         """(groups, cells, cells) minus the objective's second derivatives."""
         return np.array(
             [
-                observed_information(likelihood, self.table, own, grid)
+                likelihood.observed_information(self.table, own, grid)
                 + np.diag(self._priors.prior_derivatives(own)[1] / len(self.rows))
                 for likelihood, own, grid in zip(self.likelihoods, state.values, state.grids, strict=True)
             ]
@@ -231,7 +229,7 @@ class Groups:
                 return trial
         return None
 
-    def _evaluate(self, values: Floats, grids: tuple[Grid, ...]) -> tuple[State, list[Point]]:
+    def _evaluate(self, values: Floats, grids: tuple[Nodes, ...]) -> tuple[State, list[Point]]:
         points, gradient, objective = [], np.zeros(values.shape), 0.0
         for likelihood, own, grid, row in zip(self.likelihoods, values, grids, gradient, strict=True):
             points.append(point := likelihood.evaluate(self.table, own, grid))
@@ -243,8 +241,8 @@ class Groups:
             row += self._priors.prior_derivatives(own)[0] / len(values)
         return State(values, grids, objective, gradient), points
 
-    def _suited(self, state: State, points: list[Point]) -> tuple[Grid, ...]:
+    def _suited(self, state: State, points: list[Point]) -> tuple[Nodes, ...]:
         return tuple(
-            suited_grid(likelihood, point, *likelihood.parts(self.table, own))
+            likelihood.suited_grid(self.table, own, point)
             for likelihood, point, own in zip(self.likelihoods, points, state.values, strict=True)
         )

@@ -1,0 +1,1 @@
+"""Models of several factors: other integrators and densities for the one EM loop."""

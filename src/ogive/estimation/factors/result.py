@@ -1,0 +1,126 @@
+"""`FactorFit`: a fit of several factors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.display.document import Paragraph, Part, Table
+from ogive.estimation.factors.likelihood import FactorLikelihood
+from ogive.estimation.result import Fit
+from ogive.estimation.threads import own_threads
+from ogive.estimation.uncertainty import delta
+from ogive.model.factors import FactorModel, normal_of, standardised
+from ogive.model.parts import ItemSet, Trait
+from ogive.model.tables import by_item, family_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FactorFit(Fit):
+    """The result of `ogive.fit` with `factors`."""
+
+    model: FactorModel
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """One row per item: `a` and `b` in its steepest direction, its slope on each factor, and status."""
+        table = self._table("b")
+        table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
+        return table.assign(**family_column(len(table), self.model.sets), status=self.model.status)
+
+    @property
+    def latent(self) -> pd.DataFrame:
+        """Each factor's mean and SD in each group, with standard errors where any is estimated."""
+        table = self.model.latent
+        errors = (
+            self.estimation.errors("d")[-1][:, : table.shape[1]] if self._margins_vary else np.empty((0, 0))
+        )
+        return table.assign(**{f"se_{name}": own for name, own in zip(table, errors.T, strict=False)})
+
+    @property
+    def factor_correlation(self) -> pd.DataFrame:
+        """A square table, for the reference group."""
+        return self.model.factor_correlation
+
+    @property
+    def factor_correlation_se(self) -> pd.DataFrame:
+        """The standard errors of `factor_correlation`, missing where it is not estimated."""
+        density, table = normal_of(self.model.trait), self.factor_correlation
+        cells = self.estimation.solution.parameters.sections[-1].cells[[self.model.trait.reference]]
+        errors = self._errors(lambda values: density.correlations(values).reshape(1, -1), cells)
+        table[:] = np.where(np.eye(len(table)), np.nan, errors.reshape(table.shape))
+        return table
+
+    @property
+    def integration(self) -> str:
+        """A phrase on how the factors were summed out."""
+        return self._likelihood.rule(self.estimation.solution.point.grid)
+
+    @cached_property
+    def integration_error(self) -> float:
+        """An estimate of how far `loglik` lies from the exact integral."""
+        solution = self.estimation.solution
+        with own_threads(), np.errstate(all="ignore"):
+            return self._likelihood.integration_error(solution.parameters, solution.point)
+
+    def loadings(self) -> pd.DataFrame:
+        """Standardised loadings by factor, communalities, and the loadings' standard errors."""
+        model, sections = self.model, self.estimation.solution.parameters.sections
+        table, trait = model.loadings(), model.trait.in_group()
+        of_trait = sections[-1].cells[model.trait.reference]
+        errors = []
+        for each, section in zip(model.sets, sections, strict=False):
+            slopes = section.cells[:, : each.family.n_slopes]
+            cells = np.hstack([slopes, np.tile(of_trait, (len(slopes), 1))])
+            errors.append(self._errors(partial(_loadings, each, trait), cells))
+        found = by_item(len(table), model.sets, errors).T
+        return table.assign(**{f"se_{name}": own for name, own in zip(model.factors, found, strict=False)})
+
+    def _parts(self) -> list[Part]:
+        parts: list[Part] = [
+            Paragraph(
+                f"Integrated by {self.integration}, with an error of about {self.integration_error:.1g}."
+            )
+        ]
+        parts += [Table(self.latent)] if self._margins_vary else []
+        parts += [Table(self.factor_correlation)] if normal_of(self.model.trait).correlated else []
+        return [*parts, Table(self.items)]
+
+    def _table(self, letter: str) -> pd.DataFrame:
+        return self.model.by_factor(super()._table(letter))
+
+    @property
+    def _likelihood(self) -> FactorLikelihood:
+        assert isinstance(self.estimation.likelihood, FactorLikelihood)
+        return self.estimation.likelihood
+
+    @property
+    def _margins_vary(self) -> bool:
+        parameters = self.estimation.solution.parameters
+        return bool(parameters.free[parameters.sections[-1].cells[:, : 2 * len(self.model.factors)]].any())
+
+    def _errors(self, function: Callable[[Floats], Floats], cells: Ints) -> Floats:
+        """(rows, n) standard errors of a `function` of the (rows, P) values in `cells`, row by row."""
+        matrix, values, step = self.estimation.covariance.matrix, self.estimation.values[cells], 1e-6
+        assert matrix is not None
+        block = matrix[cells[:, :, None], cells[:, None]]
+        varies = np.einsum("jpp->jp", block).any(axis=0)
+        if not varies.any():
+            return function(values) * np.nan
+        nudges = step * np.eye(cells.shape[1])[varies]
+        rises = np.stack([function(values + nudge) - function(values - nudge) for nudge in nudges], axis=2)
+        return delta(np.where(np.abs(rises) > 1e-14, rises, 0) / (2 * step), block[:, varies][:, :, varies])
+
+
+def _loadings(each: ItemSet, trait: Trait, values: Floats) -> Floats:
+    """From rows that hold an item's slopes, then the reference group's values."""
+    own, shared = np.hsplit(values, [each.family.n_slopes])
+    return standardised(replace(each, values=own), replace(trait, values=shared[:1]))

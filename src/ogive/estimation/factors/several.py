@@ -1,0 +1,174 @@
+"""Calibrating items on several factors."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.data import screening
+from ogive.data.responses import Responses
+from ogive.data.structure import correlations, direction
+from ogive.densities.multinormal import CLOSEST
+from ogive.display.progress import progress
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.estimation.calibration import Calibration, climb_from, indicators_for
+from ogive.estimation.em import Solution
+from ogive.estimation.factors import starts
+from ogive.estimation.factors.integration import likelihood_for
+from ogive.estimation.factors.likelihood import FULL, ROUGH, FactorLikelihood
+from ogive.estimation.factors.result import FactorFit
+from ogive.estimation.factors.rotation import rotated
+from ogive.estimation.factors.structure import Structure
+from ogive.estimation.request import Request
+from ogive.estimation.selection import Selection
+from ogive.estimation.specification import specify
+from ogive.estimation.status import COLLAPSED, Review, review
+from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.wishes import kind_of
+from ogive.families.catalogue import RECIPES
+from ogive.model.factors import family_of, normal_of, slopes_of, standardised
+
+_MOST_ITEMS = 1500
+
+
+def calibrate(data: Responses, selection: Selection, request: Request) -> Calibration:
+    """Climb on rough nodes, point each factor the way of most of its items, and finish on exact nodes."""
+    structure = request.structure
+    assert structure is not None
+    names = [data.items[item] for item in selection.items.tolist()]
+    _require_supported(request, structure, names)
+    weights = None if data.row_weights is None else data.row_weights[selection.rows]
+    matrix, n = correlations(selection.cells, selection.tally, weights)
+    trust = n / max(n.max(), 1e-9)
+    if structure.kind == "exploratory":
+        loadings, pivots = starts.explored(matrix, trust, len(structure.factors))
+        structure = replace(structure, pivots=tuple(names[item] for item in pivots))
+        between: Floats = np.eye(len(pivots))
+    else:
+        loadings, between = starts.confirmed(matrix, trust, structure, names)
+    specification = specify(data, selection, replace(request, structure=structure))
+    asked, trait, title = (
+        specification.parameters,
+        specification.trait,
+        f"{structure.title} {request.title(names)}",
+    )
+    if len(asked.leaders) > FactorLikelihood.dense_limit:
+        raise ModelError(
+            f"The model has {len(asked.leaders):,} free parameters, and one of several factors may have "
+            f"{FactorLikelihood.dense_limit:,}. Fit fewer items or factors at a time."
+        )
+    indicators, sampling = indicators_for(data, selection, specification)
+    values = starts.starting_values(specification, selection.tally, loadings, between)
+
+    with progress(f"Fitting the {title} model") as advance:
+        climb = partial(climb_from, request.priors, request.max_passes, advance)
+        likelihood = likelihood_for(indicators, trait, asked, values, ROUGH)
+        rough = climb(likelihood, asked, values)
+        values = _pointed(likelihood, rough)
+        likelihood = likelihood_for(indicators, trait, rough.parameters, values, FULL)
+        solution = climb(likelihood, rough.parameters, values).after(rough)
+
+    found = review(likelihood, asked, solution, names, loadings[:, 0], selection.tally)
+    estimation = Estimation(likelihood, solution, found.unbounded, sampling, solution.point.loglik)
+    method = Calibration.method
+    if structure.kind == "exploratory":
+        estimation = rotated(estimation, structure.rotation)
+        found.sets, found.trait = likelihood.parts(solution.parameters, estimation.values)
+        method += f", {'no' if structure.rotation == 'none' else structure.rotation} rotation,"
+    _mark_directions(found, solution, structure, loadings, selection.tally)
+    _judge_factors(found, solution)
+    return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)
+
+
+def _require_supported(request: Request, structure: Structure, names: list[str]) -> None:
+    wishes = [each for each in (request.fixed, request.priors) if each and not isinstance(each, str)]
+    named = {
+        kind_of(str(name).lower()) for name in (*request.tied, *(key for each in wishes for key in each))
+    }
+    one_trait_only = {
+        "`anchors`": request.anchors,
+        "`start`": request.start,
+        "`free` or `invariance`": request.sharing.kinds,
+        "a `density` other than the normal": request.shape.shape_names,
+        "a constraint on b (use the intercept d)": "b" in named,
+        "a constraint on a (use a dict of factors)": structure.kind == "exploratory" and "a" in named,
+    }
+    if asked := [name for name, given in one_trait_only.items() if given]:
+        raise ModelError(f"A model of several factors does not take {listing(asked)}. Leave one of them out.")
+    usable = [
+        recipe
+        for recipe in RECIPES.values()
+        if recipe.coordinates is None
+        and not (structure.kind == "exploratory" and (recipe.fixed or recipe.tied))
+        and not (structure.kind == "testlet" and recipe.tied)
+    ]
+    for recipe in dict.fromkeys(request.recipes[name] for name in names):
+        if recipe not in usable:
+            raise ModelError(
+                f"There is no {structure.title} {recipe.title} model. Choose auto, "
+                f"{', '.join(each.name for each in usable)}."
+            )
+    if len(names) > _MOST_ITEMS:
+        raise ModelError(f"Several factors take up to {_MOST_ITEMS:,} items, not {len(names):,}. Fit fewer.")
+    structure.require_identified(names)
+
+
+def _pointed(likelihood: FactorLikelihood, solution: Solution) -> Floats:
+    """The values with each factor reversed whose slopes are mostly negative, if the constraints allow."""
+    parameters, values = solution.parameters, solution.point.values
+    sets, trait = likelihood.parts(parameters, values)
+    size = len(trait.density.factors)
+    for factor, slopes in enumerate(np.vstack([slopes_of(each, size) for each in sets]).T):
+        if direction(slopes) > 0:
+            continue
+        signs, turned = np.where(np.arange(size) == factor, -1.0, 1.0), values.copy()
+        *by_set, of_trait = parameters.split(turned)
+        for each, own in zip(sets, by_set, strict=True):
+            own[:, : each.family.n_slopes] *= signs[list(family_of(each).factors)]
+        of_trait[:] = normal_of(trait).transformed(of_trait, np.zeros(size), np.diag(signs))
+        kept = np.where(parameters.free, turned[parameters.leader], values)
+        if np.allclose(kept, turned) and np.allclose(
+            parameters.log_prior(kept), parameters.log_prior(values)
+        ):
+            values = kept
+    return values
+
+
+def _mark_directions(
+    found: Review, solution: Solution, structure: Structure, loadings: Floats, tally: Floats
+) -> None:
+    """An item is reversed if it runs against its only factor, or against the general one."""
+    reverse, flats, parameters = [], [], solution.parameters
+    answers, opposed = tally.sum(axis=1), np.zeros(loadings.shape, dtype=bool)
+    for factor, own in enumerate(loadings.T):
+        opposed[own != 0, factor] = screening.runs_against(own[own != 0].clip(-0.95, 0.95), answers[own != 0])
+    for each, section in zip(found.sets, parameters.sections, strict=False):
+        own, first = standardised(each, found.trait), each.family.first_factor
+        sure = np.maximum(0.06, 3 / np.sqrt(answers[each.items]))
+        flats.append(np.sqrt(own[:, -1]) < np.minimum(sure, 0.3))
+        forced = parameters.common[section.cells[:, 0]] | parameters.has_prior[section.cells[:, 0]]
+        against = (own[:, first] < -sure) | (forced & opposed[each.items, first])
+        reverse.append(against & (structure.nested or each.family.n_slopes == 1) & ~flats[-1])
+    found.mark_directions(reverse, flats)
+
+
+def _judge_factors(found: Review, solution: Solution) -> None:
+    trait, density = found.trait, normal_of(found.trait)
+    sds = trait.values[:, density.sd_places].min(axis=0)
+    if lost := [name for name, sd in zip(density.factors, sds, strict=True) if sd < COLLAPSED]:
+        found.notes.append(
+            f"The SD is estimated at about zero for {counted(len(lost), 'factor')} ({listing(lost)}): "
+            "its items share nothing of their own."
+        )
+    partials = solution.parameters.split(solution.point.values)[-1][:, 2 * len(sds) :]
+    if (np.abs(partials) >= CLOSEST - 1e-9).any():
+        between = np.abs(np.tril(density.correlations(trait.values), -1)).max(axis=0)
+        pair = sorted(np.unravel_index(between.argmax(), between.shape))
+        found.cautions.append(
+            "The factors cannot be told apart: their correlations are at the limit, "
+            f"{listing(density.factors[place] for place in pair)} being closest. Merge them."
+        )

@@ -1,0 +1,195 @@
+"""Which items load on which factors, and the constraints that identify each kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from numbers import Integral
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.data.selection import select
+from ogive.densities.multinormal import MultiNormal
+from ogive.display.text import counted, listing
+from ogive.errors import ModelError
+from ogive.estimation.parameters import Parameters
+from ogive.model.parts import ItemSet, Trait
+
+MOST_FACTORS = 8
+"""Of an exploratory or confirmatory model. A bifactor model may have any number."""
+ROTATIONS = ("oblimin", "geomin", "varimax", "none")
+
+Items: TypeAlias = str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Bifactor:
+    """A general factor for every item, and independent `specific` factors: a dict from name to items.
+
+    An item belongs to at most one specific factor. With `testlet=True` an item's two slopes are equal and
+    each specific factor's SD is estimated in their place (Bradlow, Wainer & Wang, 1999).
+    """
+
+    specific: Mapping[str, Items]
+    testlet: bool = False
+    general: str = "general"
+
+    def __post_init__(self) -> None:
+        if not callable(getattr(self.specific, "items", None)) or not len(self.specific):
+            raise ModelError(
+                f"Bifactor got {self.specific!r}, but needs a dict from each specific factor to its items, "
+                'such as {"passage": ["q1", "q2", "q3"]}.'
+            )
+        object.__setattr__(self, "specific", {name: _listed(own) for name, own in self.specific.items()})
+
+
+Factors: TypeAlias = int | Mapping[str, Items] | Bifactor
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Several factors, and the items that load on each."""
+
+    kind: Literal["exploratory", "confirmatory", "bifactor", "testlet"]
+    factors: tuple[str, ...]
+    loads: Mapping[str, tuple[int, ...]]
+    """For each item, the positions of its factors."""
+    rotation: str = "none"
+    pivots: tuple[str, ...] = ()
+    """In exploration the first of these items loads on one factor, the next on two, and so on."""
+
+    @property
+    def nested(self) -> bool:
+        return self.kind in ("bifactor", "testlet")
+
+    @property
+    def density(self) -> MultiNormal:
+        return MultiNormal(factors=self.factors, correlated=not self.nested)
+
+    @property
+    def title(self) -> str:
+        """What goes before the family's name in prose."""
+        return self.kind if self.nested else f"{self.kind} {len(self.factors)}-factor"
+
+    def constrain(
+        self,
+        names: Sequence[str],
+        sets: Sequence[ItemSet],
+        trait: Trait,
+        parameters: Parameters,
+        fixed: Floats,
+    ) -> list[list[int]]:
+        """Put what this kind of model holds into `fixed`, by cell, and give the cells that it ties."""
+        density, of_trait = trait.density, parameters.sections[-1].cells
+        slopes = {
+            names[item]: cells
+            for each, section in zip(sets, parameters.sections, strict=False)
+            for item, cells in zip(each.items.tolist(), section.cells[:, : each.family.n_slopes], strict=True)
+        }
+        if self.kind == "exploratory":
+            fixed[of_trait[trait.reference, 2 * len(self.factors) :]] = 0.0
+            for place, name in enumerate(self.pivots):
+                fixed[slopes[name][place + 1 :]] = 0.0
+        if self.nested:
+            # A rise in the general factor could otherwise be traded for a fall in all the specific ones.
+            fixed[of_trait[:, density.mean_places][:, 1:]] = 0.0
+        if self.kind != "testlet":
+            return []
+        fixed[of_trait[:, density.sd_places][:, 1:]] = np.nan
+        return [cells.tolist() for cells in slopes.values()]
+
+    def require_identified(self, names: Sequence[str]) -> None:
+        """Refuse factors that the items which can be fitted, with these `names`, do not determine."""
+        size = len(self.factors)
+        if self.kind == "exploratory":
+            if (len(names) - size) ** 2 < len(names) + size or len(names) <= size:
+                raise ModelError(
+                    f"The model is not identified: {counted(len(names), 'usable item')} cannot determine "
+                    f"{size} factors. Ask for fewer."
+                )
+            return
+        own = {
+            factor: {name for name in names if place in self.loads[name]}
+            for place, factor in enumerate(self.factors)
+        }
+        for factor, items in own.items():
+            if len(items) < 2:
+                raise ModelError(
+                    f"The factor {factor!r} has {counted(len(items), 'usable item')}, but needs at least 2. "
+                    "Give it more items, or leave it out."
+                )
+        for inner, outer in permutations(own, 2):
+            if own[inner] == own[outer] or (own[inner] < own[outer] and not self.nested):
+                raise ModelError(
+                    f"The model is not identified: every item of {inner!r} also loads on {outer!r}. Give "
+                    "each factor some items of its own. For a general factor beside specific ones, use "
+                    "ogive.Bifactor with at least two specific factors, or with items outside them."
+                )
+
+
+def structure_for(factors: Factors | None, rotation: str, items: Sequence[str]) -> Structure | None:
+    """What `factors` asks of these `items`, or None for one trait."""
+    turn = "none" if rotation is None else str(rotation).strip().lower()
+    if turn not in ROTATIONS:
+        raise ModelError(f"rotation={rotation!r} is not known. Choose {', '.join(ROTATIONS)}.")
+    if factors is None:
+        return None
+    if isinstance(factors, Bifactor):
+        return _nested(factors, items)
+    if isinstance(factors, Integral) and not isinstance(factors, bool) and int(factors) >= 1:
+        _require_few(int(factors))
+        names = tuple(f"F{number + 1}" for number in range(factors))
+        found = Structure("exploratory", names, dict.fromkeys(items, tuple(range(len(names)))), turn)
+    elif isinstance(factors, Mapping) and factors:
+        _require_few(len(factors))
+        found = Structure("confirmatory", *_loads(list(factors.items()), items))
+        if unplaced := [item for item in items if not found.loads[item]]:
+            raise ModelError(
+                f"`factors` gives no factor to {counted(len(unplaced), 'item')}: {listing(unplaced)}. Add "
+                "each to a factor, or read only the others, with items=... (--items)."
+            )
+    else:
+        raise ModelError(
+            f"`factors` is {factors!r}, but must be a whole number from 1 up, a dict from each factor to its "
+            "items, or an ogive.Bifactor."
+        )
+    return found if len(found.factors) > 1 else None
+
+
+def _nested(asked: Bifactor, items: Sequence[str]) -> Structure:
+    factors, loads = _loads([(asked.general, items), *asked.specific.items()], items)
+    if crowded := [item for item in items if len(loads[item]) > 2]:
+        raise ModelError(
+            f"In a bifactor model an item has at most one specific factor, but {crowded[0]} is in "
+            f"{listing(factors[place] for place in loads[crowded[0]][1:])}. Keep it in one. The general "
+            "factor is added for you, so leave it out of the dict."
+        )
+    return Structure("testlet" if asked.testlet else "bifactor", factors, loads)
+
+
+def _loads(
+    asked: Sequence[tuple[str, Items]], items: Sequence[str]
+) -> tuple[tuple[str, ...], dict[str, tuple[int, ...]]]:
+    factors = tuple(str(name) for name, _ in asked)
+    if taken := [name for name in factors if factors.count(name) > 1 or name in ("", "communality")]:
+        raise ModelError(f"The factor name {taken[0]!r} is empty or taken. Give each factor its own name.")
+    loads: dict[str, tuple[int, ...]] = dict.fromkeys(items, ())
+    for place, (_, own) in enumerate(asked):
+        for item in select(items, _listed(own), "factors", noun="item"):
+            loads[item] += (place,)
+    return factors, loads
+
+
+def _listed(items: Items) -> tuple[str, ...]:
+    return tuple(map(str, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
+
+
+def _require_few(n_factors: int) -> None:
+    if n_factors > MOST_FACTORS:
+        raise ModelError(
+            f"{n_factors} factors are too many to integrate accurately: the most is {MOST_FACTORS}. Fit the "
+            "scales in smaller sets, or use ogive.Bifactor, which takes any number of specific factors."
+        )
