@@ -1,4 +1,4 @@
-"""A survey of simulated tables: `python -m benchmarks.survey`.
+"""A survey of simulated tables: `python -m benchmarks survey`.
 
 Half the tables have equal slopes, and half an SD of log a of 0.5. Times include starting the workers.
 """

@@ -279,7 +279,8 @@ def test_the_command(tmp_path, monkeypatch, capfd):
     assert_allclose(
         pd.read_csv(StringIO(capfd.readouterr().out))["theta"], expected.persons["theta"], atol=1e-5
     )
-    assert main(command) == 0
+    assert main([*command, "--figure", "error.png"]) == 0
+    assert (tmp_path / "error.png").read_bytes()[1:4] == b"PNG"
     assert "Mean length 10.0" in capfd.readouterr().out
     assert main([*command, "--max-exposure", "25"]) == 2
 

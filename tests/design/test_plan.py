@@ -127,6 +127,22 @@ def test_bic_choices_are_those_of_fit():
     assert plan.choices.loc[400].to_dict() == {"2PL": 1 - np.mean(wins), "Rasch": np.mean(wins)}
 
 
+def test_the_true_model_wins_a_tie_with_itself_by_another_name():
+    plan = ogive.plan(8, 100, 20, family="rasch", models=["1pl", "pcm"])
+    assert list(plan.choices.loc[100]) == [1, 0, 0]
+    assert "slope" not in plan.paragraph
+
+
+def test_a_pilots_blanks_are_pointed_out():
+    complete = ogive.simulate(MODEL, 400)
+    pilot = ogive.fit(complete.mask(np.arange(400)[:, None] % 4 == np.arange(8) % 4))
+    plan = ogive.plan(pilot, 300, 2)
+    assert "missing=0.25" in plan.notes[-1]
+    assert "no missing answers" in plan.paragraph
+    for other in ogive.plan(pilot, 300, 2, missing=0.25), ogive.plan(ogive.fit(complete), 300, 2):
+        assert "lacks" not in " ".join(other.notes)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -134,6 +150,7 @@ def test_bic_choices_are_those_of_fit():
         ({"sizes": []}, "empty"),
         ({"sizes": 10**6, "replications": 10**5}, "limit"),
         ({"family": "rasch"}, "number of items"),
+        ({"models": 5}, "5"),
         ({"missing": 10}, "share"),
         ({"booklets": [["tired"]]}, "No booklet has restless"),
         ({"se": {"c": 0.1}}, "a and b"),
@@ -163,8 +180,10 @@ def test_command_and_figure(tmp_path, capsys):
         list(ogive.plan(MODEL, [150, 300], 10)["sd"])
     )
     assert "overwhelmed" in (tmp_path / "p.svg").read_text()
+    assert main(words) == 0, "It may replace its own figure."
+    (tmp_path / "p.svg").write_text("A drawing.")
     assert main(words) == 2
-    assert "Name a new" in capsys.readouterr().err
+    assert "Give a new name" in capsys.readouterr().err
 
 
 def test_half_reversed_items_keep_their_direction():

@@ -1,6 +1,8 @@
 import json
 import os
+from contextlib import nullcontext
 from itertools import combinations
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -156,11 +158,33 @@ def test_the_command(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     bank().save("bank.json")
     command = ["short-form", "bank.json", "--length", "4", "--theta", "-1:2", "--quotas", "q0:q3=2:"]
-    assert main([*command, "--out", "short.json", "--json"]) == 0
+    assert main([*command, "--out", "short.json", "--json", "--figure", "short.svg"]) == 0
+    assert "Full test" in (tmp_path / "short.svg").read_text()
     expected = ogive.short_form(bank(), 4, (-1, 2), quotas={"q0:q3": (2, None)}).items
     assert json.loads(capfd.readouterr().out)["items"] == list(ogive.load("short.json").names) == expected
     assert main([*command, "--out", "bank.json"]) == 2
     assert len(ogive.load("bank.json").names) == 10
+
+
+@pytest.mark.skipif(os.name == "nt", reason="There the solver runs in the caller's thread.")
+def test_progress_and_interrupts_do_not_wait_for_the_solver(monkeypatch):
+    solving, released = Event(), Event()
+
+    def advance(fraction):
+        if solving.is_set():
+            raise KeyboardInterrupt
+
+    def slow(*arguments, **options):
+        solving.set()
+        released.wait(5)
+        solving.clear()
+
+    monkeypatch.setattr("scipy.optimize.milp", slow)
+    monkeypatch.setattr("ogive.design.short.assembly.progress", lambda label: nullcontext(advance))
+    with pytest.raises(KeyboardInterrupt):
+        ogive.short_form(bank(), 4, (-1, 1))
+    assert solving.is_set()
+    released.set()
 
 
 def test_the_figure_draws_each_forms_error():

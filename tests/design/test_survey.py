@@ -99,6 +99,13 @@ def test_a_reversed_item_is_counted_and_left_out_of_the_spread():
     assert row["sd_log_a"] == pytest.approx(np.log(ogive.fit(UNEQUAL).items["a"][:7]).std(), abs=1e-3)
 
 
+@pytest.mark.parametrize("models", [["rasch", "1pl"], ["1pl", "rasch"]])
+def test_the_first_of_tied_models_is_best(models):
+    row = survey([EQUAL], models).iloc[0]
+    assert row["best"] == models[0]
+    assert 0 <= row["bic_margin"] < 0.01
+
+
 def test_a_bad_table_is_a_row_with_its_reason(folder):
     tables = [folder / "broken.xlsx", folder / "absent.csv", EQUAL * 0, EQUAL.replace(0, -99) + 0.5, 7, EQUAL]
     table = survey(tables)

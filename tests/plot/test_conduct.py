@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import combinations
 from xml.etree import ElementTree
@@ -20,7 +21,13 @@ from ogive.reporting.plot.lettering import shortened, width
 from ogive.reporting.plot.pictures import pictures
 
 HOSTILE = ["<script>", "=SUM(A1)", "a_b & 50%", r"$\x^$", "Größe", "数学", "bell\x07", "_url(#a)"]
-OF_TWO_FORMS = {"equating", "linking", "short_form"}
+OF_TWO_FORMS = {"equating", "linking"}
+OF_DESIGNS = {
+    "adaptive": lambda fit: ogive.simulate_adaptive(fit, 200, max_items=3),
+    "plan": lambda fit: ogive.plan(fit, [200, 400], 5),
+    "short_form": lambda fit: ogive.short_form(fit, 3, 0.0),
+    "survey": lambda fit: surveyed(dict.fromkeys(fit.model.names, fit.data)),
+}
 OF_GROUPS = {"dif_effects", "group_curves", "group_expected_score"}
 ONE_PANEL = {
     "options": {"items": "q1"},
@@ -28,6 +35,11 @@ ONE_PANEL = {
     "categories": {"items": "q1"},
     "estimates": {"parameter": "b"},
 }
+
+
+def surveyed(tables):
+    with ThreadPoolExecutor(1) as executor:
+        return ogive.survey(tables, executor=executor)
 
 
 def on_the_page(figure):
@@ -67,10 +79,8 @@ def test_drawing_on_given_axes(binary, keyed, name):
     figure = Figure()
     ax, other = figure.subfigures(1, 1).subplots(1, 2)
     place = ax.get_position().bounds
-    assert (
-        getattr(plot, name)(keyed if name == "options" else binary, ax=ax, **ONE_PANEL.get(name, {}))
-        is figure
-    )
+    subject = OF_DESIGNS[name](binary) if name in OF_DESIGNS else keyed if name == "options" else binary
+    assert getattr(plot, name)(subject, ax=ax, **ONE_PANEL.get(name, {})) is figure
     assert ax.has_data()
     assert not other.has_data()
     assert ax.get_position().bounds == place
@@ -80,7 +90,11 @@ def test_drawing_on_given_axes(binary, keyed, name):
 def test_report_pictures_keep_names_as_text_and_ids_apart(answers):
     fit = ogive.fit(answers(8, 400).set_axis(HOSTILE, axis=1))
     charts, ids = pictures(fit, ogive.check(fit)), []
-    assert set(charts) == set(plot.__all__) - OF_TWO_FORMS - OF_GROUPS - {"categories", "options"}
+    assert set(charts) == set(plot.__all__) - OF_TWO_FORMS - OF_GROUPS - {
+        *OF_DESIGNS,
+        "categories",
+        "options",
+    }
     for name, chart in charts.items():
         elements = list(ElementTree.fromstring(chart.svg()).iter())
         assert not {"script", "style", "metadata"} & {each.tag.partition("}")[2] for each in elements}
@@ -97,6 +111,17 @@ def test_report_pictures_keep_names_as_text_and_ids_apart(answers):
         assert chart.note.endswith(".")
         assert on_the_page(chart.figure), name
     assert len(ids) == len(set(ids))
+
+
+@pytest.mark.parametrize("name", OF_DESIGNS)
+def test_design_figures_keep_names_as_text(answers, name):
+    fit = ogive.fit(answers(8, 400).set_axis(HOSTILE, axis=1))
+    figure = getattr(plot, name)(OF_DESIGNS[name](fit))
+    figure.savefig(BytesIO(), format="png")
+    assert on_the_page(figure)
+    if name in ("plan", "survey"):
+        written = "\n".join(text.get_text() for text in figure.axes[0].texts)
+        assert all(item.replace("\x07", r"\x07") in written for item in HOSTILE)
 
 
 def awkward(kind, answers, graded):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.figures import FigureFile
 from ogive.cli.options import Json, ModelFile, by_items, split
 from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.errors import DataError
@@ -31,6 +32,7 @@ def adaptive(
     group: str | None = None,
     seed: int = 0,
     table: Literal["persons", "by-theta", "exposure", "responses"] | None = None,
+    figure: str | None = None,
     json: Json = False,
 ) -> None:
     """Simulate adaptive tests from a saved model: their length, error and item exposure.
@@ -69,7 +71,10 @@ def adaptive(
         The same seed gives the same result.
     table
         Print this table, as CSV, in place of the summary.
+    figure
+        Draw the error along the trait in this PNG, SVG or PDF file.
     """
+    picture = FigureFile.checked(figure, "adaptive")
     found = ogive.simulate_adaptive(
         model,
         n,
@@ -87,6 +92,8 @@ def adaptive(
         group=group,
         seed=seed,
     )
+    if picture:
+        picture.write(ogive.plot.adaptive(found))
     if not (json or table):
         print(found)
         return

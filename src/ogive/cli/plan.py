@@ -1,11 +1,11 @@
 """The `plan` command. Its docstring is its help."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.figures import FigureFile
 from ogive.cli.options import Estimation, Json, split
 from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.errors import OgiveError
@@ -30,7 +30,7 @@ def plan(
     fixed: Repeated = None,
     group: str | None = None,
     seed: int = 0,
-    figure: Path | None = None,
+    figure: str | None = None,
     csv: bool = False,
     json: Json = False,
 ) -> None:
@@ -67,14 +67,11 @@ def plan(
     seed
         The same seed gives the same plan.
     figure
-        Draw the plan in this new .png, .svg or .pdf file.
+        Draw the plan in this PNG, SVG or PDF file.
     csv
         Print just the table, in full, as CSV.
     """
-    if figure and (
-        figure.exists() or not figure.parent.is_dir() or figure.suffix not in (".png", ".svg", ".pdf")
-    ):
-        raise OgiveError(f"--figure is {figure}. Name a new .png, .svg or .pdf file in a folder that exists.")
+    picture = FigureFile.checked(figure, "plan")
     result = ogive.plan(
         int(model) if model.isdecimal() else model,
         [_number("--sizes", each) for each in split(sizes)] if sizes else None,  # type: ignore[misc]
@@ -89,8 +86,8 @@ def plan(
         seed=seed,
         **Estimation(priors=priors, fixed=fixed).arguments(),
     )
-    if figure:
-        ogive.plot.plan(result).savefig(figure)
+    if picture:
+        picture.write(ogive.plot.plan(result))
     if json or csv:
         tell_notes(result.notes)
     if json:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.figures import FigureFile
 from ogive.cli.options import (
     NO_READING_OPTIONS,
     Json,
@@ -38,6 +39,7 @@ def short_form(
     time_limit: float = 4.0,
     gap: float | None = None,
     out: str | None = None,
+    figure: str | None = None,
     predict: str | None = None,
     known: str | None = None,
     json: Json = False,
@@ -79,6 +81,8 @@ def short_form(
         Stop within this share of the best possible precision.
     out
         Save the form's model as this file. Several forms are numbered.
+    figure
+        Draw the standard errors of the form and the full test in this PNG, SVG or PDF file.
     predict
         A file of answers to the (first) form. Print each row's predicted total on the full test, as CSV.
     known
@@ -86,6 +90,7 @@ def short_form(
     """
     if predict is None and (known or reading != NO_READING_OPTIONS):
         raise OgiveError("--known and options for reading need --predict. For a group, use --for-group.")
+    picture = FigureFile.checked(figure, "short-form", out)
     found = ogive.short_form(
         model,
         length,
@@ -119,6 +124,8 @@ def short_form(
         for target, short in zip(targets, found.models, strict=True):
             short.save(target)
             tell(f"Saved {target}.")
+    if picture:
+        picture.write(ogive.plot.short_form(found))
     notes = [*found.notes, *(() if totals is None else totals.attrs["notes"])]
     if json or totals is not None:
         tell_notes(notes)

@@ -12,17 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.figures import FigureFile
 from ogive.cli.options import NO_READING_OPTIONS, Json, Reading, split
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
 from ogive.display.text import counted, listing
-from ogive.errors import DataError, ModelError
+from ogive.errors import ModelError
 
 if TYPE_CHECKING:
     from ogive.display.document import Document
 
 _Flag = Annotated[bool, Parameter(show_default=False)]
-_MAKER = "ogive survey"
-_MAKER_FIELDS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
 _HEADERS = {
     "n_persons": "persons",
     "n_items": "items",
@@ -90,7 +89,7 @@ def survey(
     """
     if csv and json:
         raise ModelError("Give --csv or --json, not both.")
-    picture = None if figure is None else _figure_target(Path(figure).expanduser(), results)
+    picture = FigureFile.checked(figure, "survey", results)
     with _journal(paths, results) as journal:
         table = ogive.survey(
             paths[0] if len(paths) == 1 else paths,
@@ -114,8 +113,7 @@ def survey(
     else:
         print(_summary(table))
     if picture is not None and table["sd_log_a"].notna().any():
-        ogive.plot.survey(table).savefig(picture, metadata={_MAKER_FIELDS[picture.suffix.lower()]: _MAKER})
-        tell(f"Wrote {figure}")
+        picture.write(ogive.plot.survey(table))
     elif picture is not None:
         tell_notes(["There is no figure, since no table has an SD of log a."])
 
@@ -134,18 +132,6 @@ def _journal(paths: list[str], results: str | None) -> Iterator[str | None]:
             tell(f"The finished tables are in {name}. Run the same command to resume.")
         raise
     Path(name).unlink(missing_ok=True)
-
-
-def _figure_target(path: Path, results: str | None) -> Path:
-    """Refuse before the long run, and replace no file but an earlier survey's figure."""
-    if path.suffix.lower() not in _MAKER_FIELDS or not path.parent.is_dir():
-        raise DataError(f"--figure is {path}. Give a .png, .svg or .pdf file in a folder that exists.")
-    marks = (f"Software\0{_MAKER}", f"<dc:title>{_MAKER}</dc:title>", f"/Creator ({_MAKER})")
-    content = path.read_bytes() if path.is_file() else b""
-    taken = results is not None and path.resolve() == Path(results).expanduser().resolve()
-    if taken or (os.path.lexists(path) and not any(mark.encode() in content for mark in marks)):
-        raise DataError(f"--figure would replace {path}, which is no survey's figure. Give a new name.")
-    return path
 
 
 def _summary(table: Any) -> Document:

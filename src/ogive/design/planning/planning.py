@@ -31,6 +31,7 @@ from ogive.model.storage import load
 SIZES = 100, 200, 500, 1000
 _MOST_ANSWERS = 20_000_000_000
 _FEWEST, _MOST = 20, 1_000_000
+_NOTABLY_BLANK = 0.05
 _ASYMPTOTIC = 20_000
 """From this many persons on, the analytic standard error is taken on trust."""
 
@@ -43,7 +44,7 @@ def plan(
     family: str | Recipe | None = None,
     categories: int | None = None,
     se: float | Mapping[str, float] | None = None,
-    models: str | Sequence[str | Recipe] | None = None,
+    models: str | Recipe | Sequence[str | Recipe] | None = None,
     missing: float = 0.0,
     booklets: Iterable[Iterable[str]] | None = None,
     priors: Priors | None = None,
@@ -72,8 +73,7 @@ def plan(
     replications = _whole("replications", replications, 2, 1_000_000)
     seed = int(np.random.default_rng().integers(2**32)) if seed is None else _whole("seed", seed, 0, 2**64)
     sizes = (() if se is not None else SIZES) if sizes is None else sizes
-    listed: list[Any] = list(sizes) if np.iterable(sizes) and not isinstance(sizes, str) else [sizes]
-    asked = sorted({_whole("A sample size", each, 2, _MOST) for each in listed})
+    asked = sorted({_whole("A sample size", each, 2, _MOST) for each in _listed(sizes)})
     if not asked and se is None:
         raise ModelError("sizes is empty. Give the numbers of persons, such as [200, 500].")
     truth, pilot = (
@@ -93,7 +93,7 @@ def plan(
             "fewer replications or smaller sizes."
         )
     refitter = _refitter(population, pilot, {"priors": priors, "fixed": fixed})
-    rivals = _rivals(refitter, [models] if isinstance(models, str) else () if models is None else models)
+    rivals = _rivals(refitter, _listed(() if models is None else models))
     expectation = Expectation(refitter)
     true = refitter.reported(expectation.values[None])[0]
     runs: dict[int, Replications] = {}
@@ -143,6 +143,10 @@ def plan(
     )
 
 
+def _listed(value: Any) -> list[Any]:
+    return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+
+
 def _whole(name: str, value: Any, least: int, most: int) -> int:
     if (
         isinstance(value, bool)
@@ -151,7 +155,7 @@ def _whole(name: str, value: Any, least: int, most: int) -> int:
         or value % 1
     ):
         raise ModelError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-    return int(value // 1)
+    return math.floor(value)
 
 
 def _truth(model: Any, family: str | Recipe | None, categories: int | None, fixed: Any) -> Model:
@@ -266,6 +270,12 @@ def _notes(source: Any, truth: Model, refitter: Refitter, true: Floats) -> Itera
             yield (
                 "The pilot has weights or clusters, but these samples are simple random ones. Multiply a "
                 "size by the design effect that you expect."
+            )
+        blank = 1 - source.data.tally.sum() / (source.data.n_persons * len(source.data.items))
+        if blank >= _NOTABLY_BLANK and refitter.population.complete:
+            yield (
+                f"The pilot lacks {blank:.0%} of its answers, but here everyone answers every item. For a "
+                f"study as incomplete, give its booklets or missing={math.floor(100 * blank) / 100:g}."
             )
     for name in "cu":
         values = true[[label == name for _, label in refitter.cells]]

@@ -13,6 +13,7 @@ import pandas as pd
 from ogive.arrays import Bools, Floats
 from ogive.design.planning.population import Population
 from ogive.design.planning.refitting import TRAIT, TROUBLES, Replications
+from ogive.diagnostics.choice.recommendation import lowest_bic
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -101,13 +102,13 @@ class Plan(Displayable, pd.DataFrame):
 
     @property
     def choices(self) -> pd.DataFrame | None:
-        """By `n`, the share of samples in which BIC picks each model, the true one first."""
+        """By `n`, the share of samples in which BIC picks each model, the true one first. It wins a tie."""
         study, rows = self.study, []
         for n, run in study.runs.items():
             if not study.rival_bics[n]:
                 return None
             bics = pd.DataFrame({study.population.model.title: run.bic, **study.rival_bics[n]})
-            picks = bics.dropna(how="all").idxmin(axis=1).value_counts(normalize=True)
+            picks = bics.columns[lowest_bic(bics.dropna(how="all").to_numpy())].value_counts(normalize=True)
             rows.append(picks.reindex(bics.columns, fill_value=0.0))
         return pd.DataFrame(rows).set_axis(pd.Index(list(study.runs), name="n"))
 
@@ -133,6 +134,8 @@ class Plan(Displayable, pd.DataFrame):
         run, design = study.runs[n], ""
         if len(population.booklets) > 1:
             design += f", spread over {len(population.booklets)} booklets"
+        if population.complete:
+            design += ", with no missing answers"
         if population.missing:
             design += f", with {100 * population.missing:g}% of answers missing at random"
         sentences = [
@@ -161,12 +164,11 @@ class Plan(Displayable, pd.DataFrame):
         )
         sentences.append(f"With {n:,} persons, the middle 95% of the least precise estimates ran {ranges}.")
         stabilised, incomplete, failed = run.troubles.mean(axis=0)
-        troubles = [
-            f"a slope ran away in {stabilised:.1%} of the samples" if stabilised else "no slope ran away"
-        ]
+        troubles = [f"a slope ran away in {stabilised:.1%} of the samples"] * bool(stabilised)
+        troubles += ["no slope ran away"] * (not stabilised and "a" in set(table["parameter"]))
         troubles += [f"{incomplete:.1%} of the fits lost an item or a category"] * bool(incomplete)
         troubles += [f"{failed:.1%} of the fits failed"] * bool(failed)
-        sentences.append(f"At that size {listing(troubles)}.")
+        sentences.append(f"At that size {listing(troubles) or 'every fit converged'}.")
         if (choices := self.choices) is not None:
             sentences.append(
                 f"BIC preferred the true model to {listing(choices.columns[1:])} in "

@@ -8,8 +8,9 @@ on the cost holds for the true variance too, and it is exact wherever a tangent 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ogive.arrays import Bools, Floats, Ints
 from ogive.design.short.goal import Goal
 from ogive.design.short.rules import Rule
 from ogive.design.short.solver_output import without_stray_lines
+from ogive.design.short.waiting import awaited
 
 _AROUND = np.exp([-1.2, -0.5, -0.25, -0.12, -0.05, 0, 0.05, 0.12, 0.25, 0.5, 1.2])[:, None]
 _INFEASIBLE = 2
@@ -85,7 +87,9 @@ class Program:
             return None
         return float(found.fun), found.x[: len(items)], found.lower.marginals[: len(items)] / self.forms
 
-    def solved(self, items: Ints, seconds: float, gap: float) -> tuple[Bools | None, float]:
+    def solved(
+        self, items: Ints, seconds: float, gap: float, tick: Callable[[], object]
+    ) -> tuple[Bools | None, float]:
         """The best (forms, all items) choice from `items` that was found, and a bound on any one's cost."""
         from scipy import sparse
         from scipy.optimize import Bounds, LinearConstraint, milp
@@ -104,27 +108,29 @@ class Program:
         matrix.eliminate_zeros()
         ones = np.ones(once.shape[0])
         binary = np.r_[np.tile(np.arange(width) < len(items), forms), False]
+        solve = partial(
+            milp,
+            np.r_[np.zeros(forms * width), 1.0],
+            integrality=binary,
+            bounds=Bounds(np.where(binary, 0, -np.inf), np.where(binary, 1, np.inf)),
+            constraints=LinearConstraint(
+                matrix, np.r_[np.tile(low, forms), 0 * ones], np.r_[np.tile(high, forms), ones]
+            ),
+            options={"time_limit": seconds, "mip_rel_gap": gap, "presolve": False},
+        )
         with without_stray_lines():
-            found = milp(
-                np.r_[np.zeros(forms * width), 1.0],
-                integrality=binary,
-                bounds=Bounds(np.where(binary, 0, -np.inf), np.where(binary, 1, np.inf)),
-                constraints=LinearConstraint(
-                    matrix, np.r_[np.tile(low, forms), 0 * ones], np.r_[np.tile(high, forms), ones]
-                ),
-                options={"time_limit": seconds, "mip_rel_gap": gap, "presolve": False},
-            )
+            found = awaited(solve, tick)
         if found.x is None:
             return None, math.inf if found.status == _INFEASIBLE else -math.inf
         chosen = np.zeros((forms, len(self.information)), dtype=bool)
         chosen[:, items] = found.x[binary].reshape(forms, -1) > 0.5
         return chosen, float(found.mip_dual_bound)
 
-    def possible(self, rules: Sequence[Rule], seconds: float) -> bool:
+    def possible(self, rules: Sequence[Rule], seconds: float, tick: Callable[[], object]) -> bool:
         """Whether forms of any precision keep to `rules`, or at least were not shown not to."""
         blank = np.zeros((len(self.information), 1))
         bare = Program(replace(self.goal, shares=None), blank, rules, self.forms, self.shared)
-        return bare.solved(np.arange(len(blank)), seconds, 1.0)[1] < math.inf
+        return bare.solved(np.arange(len(blank)), seconds, 1.0, tick)[1] < math.inf
 
     def members(self, items: Ints) -> Any:
         """Sparse (rules, items), with 1 where a rule counts an item."""

@@ -115,7 +115,7 @@ class ShortForm(Displayable):
         size, precision = len(self.forms[0]), self.precision
         title = f"{len(self.forms)} parallel forms" if self.forms[1:] else "Short form"
         search = (
-            f"Its precision is within {self.gap:.2%} of the best possible."
+            f"Its precision is within {max(self.gap, 0.0001):.2%} of the best possible."
             if self.gap
             else "The choice is proved to be the best."
         )

@@ -106,7 +106,7 @@ class Search:
         while True:
             outside = cost + penalties[order[size]] if size < len(items) else math.inf
             allowed = max(self.left() - end, _LEAST_SECONDS)
-            chosen, floor = program.solved(items[np.sort(order[:size])], allowed, gap / 2)
+            chosen, floor = program.solved(items[np.sort(order[:size])], allowed, gap / 2, self.left)
             if floor == outside == math.inf:
                 return None
             if floor > -math.inf:
@@ -182,7 +182,7 @@ class Search:
         return Rule(f"a length of {length:,} (from {counted(n, 'item')})", np.arange(n), length, length)
 
     def _possible(self, rules: Sequence[Rule]) -> bool:
-        return self.program.possible(rules, max(self.left(), 1.0))
+        return self.program.possible(rules, max(self.left(), 1.0), self.left)
 
     def _impossible(self, length: int) -> bool:
         return not self._possible([self._length(length), *self.program.rules])

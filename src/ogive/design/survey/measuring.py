@@ -19,6 +19,7 @@ from ogive.design.survey.tables import encodable
 from ogive.diagnostics.choice.candidates import Request, labelled, requests_for
 from ogive.diagnostics.choice.choosing import slope_spread
 from ogive.diagnostics.choice.prediction import held_out
+from ogive.diagnostics.choice.recommendation import lowest_bic
 from ogive.display.progress import unwatched
 from ogive.errors import DataError, OgiveError, OgiveWarning
 from ogive.estimation.fitting import fit
@@ -116,11 +117,11 @@ def _estimates(data: Responses, settings: Settings, notes: list[str]) -> Row:
         for note in each.notes:
             notes.append(note if all(note in other.notes for other in fits.values()) else f"[{name}] {note}")
     bics = {name: float(each.bic) for name, each in fits.items()}
-    best, *others = sorted(bics, key=bics.__getitem__)
+    best = list(bics)[int(lowest_bic(np.array(list(bics.values()))))]
     row: Row = {f"bic_{name}": bic for name, bic in bics.items()}
     row["converged"] = all(each.converged for each in fits.values())
-    if others:
-        row |= {"best": best, "bic_margin": bics[others[0]] - bics[best]}
+    if others := [bic for name, bic in bics.items() if name != best]:
+        row |= {"best": best, "bic_margin": max(min(others) - bics[best], 0.0)}
     if data.weights is not None or data.cluster is not None:
         notes.append("BIC takes persons as a simple random sample, so here it leans toward the larger model.")
     free = (name for name, r in zip(fits, recipes, strict=True) if "a" not in {*r.fixed, *r.tied})
