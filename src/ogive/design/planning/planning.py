@@ -155,7 +155,8 @@ def _whole(name: str, value: Any, least: int, most: int) -> int:
         or value % 1
     ):
         raise ModelError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-    return math.floor(value)
+    whole: Any = value  # Not through a float, which cannot hold every seed.
+    return int(whole)
 
 
 def _truth(model: Any, family: str | Recipe | None, categories: int | None, fixed: Any) -> Model:
