@@ -35,6 +35,12 @@ class Covariance:
     matrix: Floats | None
     """(cells, cells), up to the likelihood's `dense_limit` of free parameters."""
 
+    @classmethod
+    def whole(cls, parameters: Parameters, matrix: Floats) -> Covariance:
+        return cls(
+            [matrix[each.cells[:, :, None], each.cells[:, None]] for each in parameters.sections], matrix
+        )
+
 
 def covariance(
     likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools, sampling: Sampling | None
@@ -55,10 +61,7 @@ def covariance(
     if isinstance(result, list):
         pairs = zip(result, parameters.split(unknown), strict=True)
         return Covariance([each * own[:, None] * own[:, :, None] for each, own in pairs], None)
-    matrix = result * unknown * unknown[:, None]
-    return Covariance(
-        [matrix[each.cells[:, :, None], each.cells[:, None]] for each in parameters.sections], matrix
-    )
+    return Covariance.whole(parameters, result * unknown * unknown[:, None])
 
 
 class _Exact:

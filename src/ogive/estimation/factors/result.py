@@ -11,7 +11,10 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.display.document import Paragraph, Part, Table
+from ogive.errors import ModelError
+from ogive.estimation.factors.criteria import rotation_named
 from ogive.estimation.factors.likelihood import FactorLikelihood
+from ogive.estimation.factors.rotation import Rotated, rotated
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import delta
@@ -83,6 +86,24 @@ class FactorFit(Fit):
             errors.append(self._errors(partial(_loadings, each, trait), cells))
         found = by_item(len(table), model.sets, errors).T
         return table.assign(**{f"se_{name}": own for name, own in zip(model.factors, found, strict=False)})
+
+    def rotated(self, rotation: str) -> FactorFit:
+        """This exploratory fit under another `rotation`, without fitting again."""
+        if not isinstance(before := self.estimation, Rotated):
+            raise ModelError(
+                f"Only explored factors can be rotated, and this is a {self.title} fit. Give `factors` a number."
+            )
+        after, model = rotated(before, rotation_named(rotation)), self.model
+        sets, trait = after.likelihood.parts(after.solution.parameters, after.values)
+        model = replace(
+            model,
+            sets=tuple(replace(old, values=new.values) for old, new in zip(model.sets, sets, strict=True)),
+            trait=trait,
+            method=model.method.replace(before.phrase, after.phrase),
+        )
+        return replace(
+            self, model=model, estimation=after, arguments={**self.arguments, "rotation": after.rotation}
+        )
 
     def _parts(self) -> list[Part]:
         parts: list[Part] = [

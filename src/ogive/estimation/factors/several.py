@@ -78,7 +78,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     if structure.kind == "exploratory":
         estimation = rotated(estimation, structure.rotation)
         found.sets, found.trait = likelihood.parts(solution.parameters, estimation.values)
-        method += f", {'no' if structure.rotation == 'none' else structure.rotation} rotation,"
+        method += f", {estimation.phrase},"
     _mark_directions(found, solution, structure, loadings, selection.tally)
     _judge_factors(found, solution)
     return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)

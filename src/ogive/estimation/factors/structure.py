@@ -15,12 +15,12 @@ from ogive.data.selection import select
 from ogive.densities.multinormal import MultiNormal
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
+from ogive.estimation.factors.criteria import rotation_named
 from ogive.estimation.parameters import Parameters
 from ogive.model.parts import ItemSet, Trait
 
 MOST_FACTORS = 8
 """Of an exploratory or confirmatory model. A bifactor model may have any number."""
-ROTATIONS = ("oblimin", "geomin", "varimax", "none")
 
 Items: TypeAlias = str | Iterable[str]
 
@@ -132,9 +132,7 @@ class Structure:
 
 def structure_for(factors: Factors | None, rotation: str, items: Sequence[str]) -> Structure | None:
     """What `factors` asks of these `items`, or None for one trait."""
-    turn = "none" if rotation is None else str(rotation).strip().lower()
-    if turn not in ROTATIONS:
-        raise ModelError(f"rotation={rotation!r} is not known. Choose {', '.join(ROTATIONS)}.")
+    turn = rotation_named(rotation)
     if factors is None:
         return None
     if isinstance(factors, Bifactor):
