@@ -10,7 +10,6 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.errors import ModelError
 
-_STARTS = 30
 _MOST_STEPS = 1000
 _LEVEL = 1e-7
 """The size of projected gradient at which a search has ended."""
@@ -24,16 +23,17 @@ class Criterion:
     measure: Callable[[Floats], tuple[Floats, Floats]]
     """From (..., items, factors) loadings, the (...) values to minimise and their gradients."""
     oblique: bool
+    n_starts: int = 30
 
     def best_axes(self, loadings: Floats) -> Floats:
         """The lowest minimum from the principal axes and from seeded random ones, all searched at once."""
         size = loadings.shape[1]
-        starts = np.linalg.qr(np.random.default_rng(0).standard_normal((_STARTS, size, size)))[0]
+        starts = np.linalg.qr(np.random.default_rng(0).standard_normal((self.n_starts, size, size)))[0]
         starts[0] = np.eye(size)
         principal = np.linalg.eigh(loadings.T @ loadings)[1]
         factors = principal * np.where(((loadings @ principal) ** 3).sum(axis=0) < 0, -1, 1) @ starts
         values, gradients = self._projected(loadings, factors)
-        steps = np.ones(_STARTS)
+        steps = np.ones(self.n_starts)
         for _ in range(_MOST_STEPS):
             slopes = (gradients**2).sum(axis=(1, 2))
             going = np.flatnonzero(steps * slopes > _LEVEL**2)
@@ -106,7 +106,7 @@ CRITERIA = {
     "oblimin": Criterion(_quartimin, oblique=True),
     "geomin": Criterion(_geomin, oblique=True),
     "varimax": Criterion(_varimax, oblique=False),
-    "none": Criterion(_principal, oblique=False),
+    "none": Criterion(_principal, oblique=False, n_starts=1),
 }
 
 

@@ -91,7 +91,8 @@ class FactorFit(Fit):
         """This exploratory fit under another `rotation`, without fitting again."""
         if not isinstance(before := self.estimation, Rotated):
             raise ModelError(
-                f"Only explored factors can be rotated, and this is a {self.title} fit. Give `factors` a number."
+                f"Only explored factors can be rotated, and this fit is {self.title}. Give `factors` "
+                "a number."
             )
         after, model = rotated(before, rotation_named(rotation)), self.model
         sets, trait = after.likelihood.parts(after.solution.parameters, after.values)
