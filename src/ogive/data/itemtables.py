@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.data import sources
 from ogive.data.columns import Column, Sheet
-from ogive.data.labels import parse
+from ogive.data.labels import as_code, parse
 from ogive.data.names import ID, ITEM, LIKELY_ID, called
 from ogive.display.text import listing
 from ogive.errors import DataError
@@ -64,6 +64,28 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
     if headless:
         pairs.insert(0, (first.name, values[0].name))
     return [(str(name).strip(), value) for name, value in pairs if parse(name) is not None]
+
+
+def rows_by_item(source: Any, option: str) -> tuple[list[str], list[tuple[str | None, Any]]]:
+    """The other headings of a table with a row for each item, and pairs of item name (or None) and row."""
+    try:
+        sheet = sources.load(source, header=1 if isinstance(source, str | os.PathLike) else None)
+    except DataError as error:
+        raise DataError(f"In `{option}`: {error}") from error
+    columns = list(sheet.columns)
+    if columns and all(parse(column.name) in (0, 1) for column in columns) and len(columns) > 2:
+        raise DataError(f"The `{option}` table has no header. Name its columns in the first row.")
+    # A first column of names or numbers other than 0 and 1 names the items under any heading.
+    naming = called(columns, ITEM, ID, LIKELY_ID, "variable") or [
+        column
+        for column in columns[:1]
+        if sheet.ids is None and all(as_code(parse(cell) or 0) not in (0, 1) for cell in _cells(column)[1:])
+    ]
+    labels = _cells(naming[0]) if naming else sheet.ids
+    names = [None] * sheet.n_rows if labels is None else [str(label).strip() for label in labels]
+    others = [column for column in columns if column not in naming[:1]]
+    rows = zip(*map(_cells, others), strict=True)
+    return [column.name for column in others], list(zip(names, rows, strict=False))
 
 
 def named(

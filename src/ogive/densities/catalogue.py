@@ -1,19 +1,23 @@
 """The distributions of the trait that users ask for by name."""
 
 import re
+from collections.abc import Iterable
 
 from ogive.densities.base import Density
 from ogive.densities.multinormal import MultiNormal
 from ogive.densities.normal import NormalDensity
+from ogive.densities.patterns import Patterns
 from ogive.errors import ModelError
 
 _HIGHEST_DEGREE = 12
 
 
-def density_of(key: str, factors: tuple[str, ...]) -> Density:
-    """The density that a model file names."""
+def density_of(key: str, factors: tuple[str, ...], names: Iterable[str]) -> Density:
+    """The density that a model file names, where its parameters have these `names`."""
     if not factors:
         return density_for(key)
+    if key == Patterns.key:
+        return Patterns.named(factors, names)
     for density in MultiNormal(factors=factors), MultiNormal(factors=factors, correlated=False):
         if density.key == key:
             return density

@@ -18,6 +18,8 @@ from ogive.estimation.request import Models, Request, responses_for, tied_names
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import select
 from ogive.estimation.sharing import Free, Sharing
+from ogive.estimation.skills import diagnosis
+from ogive.estimation.skills.qmatrix import QMatrix
 from ogive.estimation.threads import own_threads
 from ogive.estimation.wishes import Fixed, Priors
 from ogive.model.model import HasModel, Model, model_of
@@ -37,6 +39,7 @@ def fit(
     anchors: Model | HasModel | None = None,
     factors: Factors | None = None,
     rotation: str = "oblimin",
+    q_matrix: Any = None,
     start: Model | HasModel | None = None,
     max_passes: int = 1000,
 ) -> Fit:
@@ -64,6 +67,8 @@ def fit(
         factors: A number of factors to explore; a dict from factor to its items, for correlated factors; or
             an `ogive.Bifactor`.
         rotation: For explored factors: "oblimin" or "geomin", which let them correlate; "varimax"; or "none".
+        q_matrix: For the model "dina", the skills that each item needs: a file, table or array of 0s and 1s
+            with a row for each item, or a dict from skill to its items.
         start: A model to start from, which saves passes when it is close.
         max_passes: The most passes over the data from any one start.
     """
@@ -73,7 +78,7 @@ def fit(
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape = density_for(density)
-    responses, recipes = responses_for(data, model, anchors)
+    responses, recipes = responses_for(data, diagnosis.model_for(model, q_matrix), anchors)
     request = Request(
         recipes=dict(zip(responses.items, recipes, strict=True)),
         priors=priors,
@@ -87,8 +92,11 @@ def fit(
         shape=shape,
         max_passes=max_passes,
         structure=structure_for(factors, rotation, responses.items),
+        q_matrix=None if q_matrix is None else QMatrix.of(q_matrix, responses.items),
     )
     calibrate = one_trait.calibrate if request.structure is None else several.calibrate
+    if request.q_matrix is not None:
+        calibrate, arguments["q_matrix"] = diagnosis.calibrate, request.q_matrix.by_skill()
     with own_threads(), np.errstate(all="ignore"):
         calibration = calibrate(responses, select(responses, recipes, request.anchors), request)
     return calibration.concluded(arguments)

@@ -19,6 +19,7 @@ from ogive.errors import ModelError
 from ogive.estimation.anchoring import Known, anchors_among, coded_as_anchors
 from ogive.estimation.factors.structure import Structure
 from ogive.estimation.sharing import Sharing
+from ogive.estimation.skills.qmatrix import QMatrix
 from ogive.estimation.wishes import Fixed, Priors, require_items
 from ogive.families.catalogue import Recipe, recipe_for, recipe_of
 from ogive.model.model import Model
@@ -42,6 +43,7 @@ class Request:
     shape: Density = field(default_factory=NormalDensity)
     max_passes: int = 1000
     structure: Structure | None = None
+    q_matrix: QMatrix | None = None
 
     def title(self, names: Sequence[str]) -> str:
         """What prose calls the model for these items."""

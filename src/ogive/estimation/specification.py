@@ -111,7 +111,7 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
         if not any(recipe.fixed for recipe in recipes):
             fixed_values[sds[trait.reference]] = 1.0
     structural = structure.constrain(names, sets, trait, parameters, fixed_values) if structure else []
-    parameters = _constrained(parameters, [*ties.values(), *structural], fixed_values)
+    parameters = constrained(parameters, [*ties.values(), *structural], fixed_values)
     request.sharing.require_effect(names, sets, parameters)
     if selection.seen is not None:
         parameters = _on_one_scale(
@@ -137,7 +137,7 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
     return Specification(sets, trait, parameters, fixed_values, given)
 
 
-def _constrained(parameters: Parameters, ties: Iterable[list[int]], fixed_values: Floats) -> Parameters:
+def constrained(parameters: Parameters, ties: Iterable[list[int]], fixed_values: Floats) -> Parameters:
     """The table with these cells tied, a later tie overruling an earlier, and a fixed value any tie."""
     leader = parameters.leader.copy()
     for joined in ties:
@@ -175,7 +175,7 @@ def _on_one_scale(
                 'invariance="configural" each group has a scale of its own.'
             )
         fixed_values[parameters.sections[-1].cells[:, 1]] = 1.0
-    return _constrained(parameters, (), fixed_values)
+    return constrained(parameters, (), fixed_values)
 
 
 def _item_sets(

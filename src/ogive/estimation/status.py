@@ -90,7 +90,8 @@ def review(
     found = Review(
         names, sets, trait, np.zeros(len(point.values), dtype=bool), np.zeros(len(names), dtype=bool)
     )
-    _mark_runaways(found, likelihood, asked, solution)
+    if sets[0].family.n_slopes:
+        _mark_runaways(found, likelihood, asked, solution)
     if not trait.density.factors:
         _mark_directions(found, solution, loadings, tally)
     _mark_bounds(found, solution)

@@ -6,6 +6,7 @@ from functools import cache
 
 from ogive.errors import ModelError
 from ogive.families.base import Family
+from ogive.families.dina import Dina
 from ogive.families.exponent import PositiveExponent
 from ogive.families.graded import Graded
 from ogive.families.logistic import FourParameter, ThreeParameter, TwoParameter
@@ -71,6 +72,8 @@ RECIPES = {
     )
 }
 FAMILIES = {recipe.family.key: recipe.family for recipe in RECIPES.values()}
+DINA = Recipe("dina", "DINA", "deterministic inputs, noisy and-gate", "Junker & Sijtsma, 2001", Dina)
+"""Apart from the others, as it has no trait and cannot be mixed with them."""
 
 
 @cache
@@ -89,7 +92,13 @@ def recipe_for(name: str | Recipe, *, binary: bool) -> Recipe:
     plain = str(name).strip().lower()
     if plain == "auto":
         plain = "2pl" if binary else "graded"
+    if plain == DINA.name:
+        raise ModelError(
+            'The DINA model needs a Q-matrix and takes all the items: ogive.fit(data, "dina", q_matrix=...).'
+        )
     if plain not in RECIPES:
         remedy = "" if isinstance(name, str) else " For a model per item, give a dict from item to model."
-        raise ModelError(f"There is no model called {name!r}. Choose auto, {', '.join(RECIPES)}.{remedy}")
+        raise ModelError(
+            f"There is no model called {name!r}. Choose auto, {', '.join(RECIPES)}, dina.{remedy}"
+        )
     return RECIPES[plain]

@@ -5,33 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.densities.multinormal import MultiNormal
 from ogive.display.document import Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted, listing
-from ogive.errors import DataError, ModelError
-from ogive.families.compensatory import ONE_TRAIT_ONLY, Compensatory
-from ogive.model import curves
-from ogive.model.model import Model
+from ogive.families.compensatory import Compensatory
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import D, by_item, family_column, item_index
+from ogive.model.vector import VectorModel
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FactorModel(Model):
+class FactorModel(VectorModel):
     """Its curves take a `theta` whose last axis is the factors. What assumes one trait is refused."""
-
-    @property
-    def factors(self) -> tuple[str, ...]:
-        return self.trait.density.factors
 
     @property
     def items(self) -> pd.DataFrame:
@@ -66,25 +59,6 @@ class FactorModel(Model):
         found = by_item(len(self.names), self.sets, [standardised(each, self.trait) for each in self.sets])
         return pd.DataFrame(found, item_index(self.names), [*self.factors, "communality"])
 
-    def probabilities(self, theta: ArrayLike) -> Floats:
-        """(..., items) chances of a 1 if every item is binary, else `category_probabilities`."""
-        if any(each.family.n_categories > 2 for each in self.sets):
-            return self.category_probabilities(theta)
-        nodes, shape = self._nodes(theta)
-        return curves.upper_probabilities(len(self.names), self.sets, nodes).T.reshape(*shape, -1)
-
-    def category_probabilities(self, theta: ArrayLike) -> Floats:
-        nodes, shape = self._nodes(theta)
-        table = curves.score_probabilities(len(self.names), self.sets, nodes)
-        return np.moveaxis(table, -1, 0).reshape(*shape, *table.shape[:2])
-
-    def expected_score(self, theta: ArrayLike) -> Floats:
-        nodes, shape = self._nodes(theta)
-        return curves.expected_score(self.sets, nodes).reshape(shape)[()]
-
-    def density(self, theta: ArrayLike) -> NoReturn:
-        raise ModelError(ONE_TRAIT_ONLY)
-
     def by_factor(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with its slopes named by their factors, and 0 where an item does not load on one."""
         slopes = {f"a{number}": f"a_{name}" for number, name in enumerate(self.factors, start=1)}
@@ -98,15 +72,6 @@ class FactorModel(Model):
         summary = f"Logistic metric. Source: {self.method}. The factors are {listing(self.factors)}."
         parts: list[Part] = [Heading(heading), Paragraph(summary), Table(self.items)]
         return Document(parts + [Table(self.factor_correlation)] * normal_of(self.trait).correlated)
-
-    def _nodes(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        try:
-            points = np.asarray(theta, dtype=float)
-        except (TypeError, ValueError):
-            points = np.empty(0)
-        if points.shape[-1:] != (len(self.factors),):
-            raise DataError(f"theta needs a number for each of {listing(self.factors)} along its last axis.")
-        return points.reshape(-1, len(self.factors)), points.shape[:-1]
 
 
 def normal_of(trait: Trait) -> MultiNormal:

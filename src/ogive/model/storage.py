@@ -8,7 +8,8 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import compress, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TypeAlias
@@ -20,11 +21,13 @@ from ogive.arrays import Floats
 from ogive.data.responses import Coding, Label, Part, Skips, Version
 from ogive.data.versions import sources
 from ogive.densities.catalogue import density_of
+from ogive.densities.patterns import Patterns
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError, OgiveError
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES, Recipe
 from ogive.families.compensatory import Compensatory, OnFactors
+from ogive.families.dina import Dina, code
 from ogive.model.assembly import Curve, item_sets, within_bounds
 from ogive.model.kinds import model_class
 from ogive.model.model import Model
@@ -88,7 +91,7 @@ class _GroupRecord(_Record):
 class _TraitRecord(_Record):
     density: str
     reference: Label
-    groups: list[_GroupRecord]
+    groups: Annotated[list[_GroupRecord], msgspec.Meta(min_length=1)]
     factors: tuple[str, ...] = ()
 
 
@@ -117,6 +120,9 @@ def to_json(model: Model) -> bytes:
         checks = _check_values(each.family, each.values).tolist() if own else None
         for row, (item, scores, labels, values) in enumerate(rows):
             parameters = dict(zip(labels, values, strict=True))
+            if isinstance(each.family, Dina):
+                del parameters["needs"]
+                factors = tuple(compress(model.trait.density.factors, each.family.needs(each.values)[row]))
             meaningful, check = bool(model.locations_meaningful[item]), checks[row] if checks else None
             curves[item] = _CurveRecord(each.family.key, scores, parameters, meaningful, check, factors)
     items = [
@@ -258,7 +264,8 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     codings = tuple(_coding(item, record.skips or Skips()) for item in items)
     names = tuple(item.name for item in items)
     trait, factors = _trait(record.trait), record.trait.factors
-    curves = {place: _curve(item, item.curve, own, factors) for place, item in enumerate(items) if item.curve}
+    curve = _skill_curve if isinstance(trait.density, Patterns) else partial(_curve, own=own)
+    curves = {place: curve(item, item.curve, factors) for place, item in enumerate(items) if item.curve}
     sets = item_sets(names, curves, reported=False, n_factors=len(factors) or 1)
     _require_whole_versions(names, codings, trait.groups)
     return model_class(trait)(
@@ -278,7 +285,7 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
 
 
 def _curve(
-    item: _ItemRecord, curve: _CurveRecord, own: Mapping[str, type[Family]], factors: Sequence[str]
+    item: _ItemRecord, curve: _CurveRecord, factors: Sequence[str], own: Mapping[str, type[Family]]
 ) -> Curve:
     owner = f"Item {item.name!r}"
     if curve.check is None:
@@ -310,9 +317,21 @@ def _curve(
     return Curve(family, curve.scores, values, points)
 
 
+def _skill_curve(item: _ItemRecord, curve: _CurveRecord, skills: Sequence[str]) -> Curve:
+    owner, needs = f"Item {item.name!r}", np.isin(skills, curve.factors)
+    values = _ordered(owner, curve.parameters, Dina.extras)
+    if curve.family != Dina.key or not 0 < needs.sum() == len(curve.factors):
+        raise DataError(f"{owner} needs the family {Dina.key!r} and some of the skills ({listing(skills)})")
+    if len(curve.scores) > 2 or curve.scores != sorted(set(curve.scores) & set(item.scores)):
+        raise DataError(f"{owner} has a curve for the scores {curve.scores}, but needs two of its own")
+    if not 0 <= min(values) <= max(values) <= 1:
+        raise DataError(f"{owner} has {curve.parameters}, which must be probabilities")
+    return Curve(Dina(2, tuple(range(len(skills)))), curve.scores, [*values, code(needs[None])[0]])
+
+
 def _trait(record: _TraitRecord) -> Trait:
     try:
-        density = density_of(record.density, record.factors)
+        density = density_of(record.density, record.factors, record.groups[0].parameters)
     except ModelError:
         raise DataError(
             f"The trait has the density {record.density!r}, which this ogive does not know"

@@ -15,8 +15,10 @@ from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
+from ogive.model.skills import SkillModel
 from ogive.scoring.factors import factor_estimates
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
+from ogive.scoring.mastery import mastery_estimates
 from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
 from ogive.scoring.posterior import posterior_moments
 
@@ -37,7 +39,7 @@ def score(fit: Model | HasModel, data: object = None, method: str = "eap", **opt
     in `ogive.read`; by default they are the fit's own. `method` is "eap" (the posterior's mean and SD), "map"
     (its mode), "ml" (maximum likelihood, which may be infinite) or "wle" (weighted likelihood).
 
-    Several factors give `theta_<factor>` and `se_<factor>` for each.
+    Several factors give `theta_<factor>` and `se_<factor>` for each, and skills `p_<skill>` and `pattern`.
     """
     import pandas as pd
 
@@ -47,8 +49,9 @@ def score(fit: Model | HasModel, data: object = None, method: str = "eap", **opt
     if method not in _BAYESIAN and not several:
         model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
     groups = group_codes(responses, model.trait)
+    scorer = mastery_estimates if isinstance(model, SkillModel) else factor_estimates
     with own_threads():
-        columns = (factor_estimates if several else estimates)(model, responses.cells, groups, method)
+        columns = (scorer if several else estimates)(model, responses.cells, groups, method)
     scores = pd.DataFrame(columns | frequencies(responses), index=responses.index)
     scores.attrs = {
         "model": model.title,

@@ -1,0 +1,1 @@
+"""Skills that are mastered or not: the DINA model."""

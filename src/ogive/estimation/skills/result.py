@@ -1,0 +1,107 @@
+"""`SkillFit`: a fit of the DINA model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.data.reading import read
+from ogive.data.responses import Label
+from ogive.display.document import Part, Table
+from ogive.errors import ModelError
+from ogive.estimation.result import Fit
+from ogive.families.compensatory import ONE_TRAIT_ONLY
+from ogive.model.skills import SkillModel, patterns_of
+from ogive.model.tables import by_item
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SkillFit(Fit):
+    """The result of `ogive.fit` with a `q_matrix`."""
+
+    model: SkillModel
+
+    @property
+    def n_params(self) -> int:
+        """Every pattern counts, even those that no item tells apart."""
+        trait = self.model.trait
+        of_items = len(self.estimation.solution.parameters.leaders) - trait.values.size
+        return of_items + len(trait.groups) * (2 ** len(trait.density.factors) - 1)
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """One row per item: answers, guess and slip with their standard errors, and status."""
+        table, model = self.model.items, self.model
+        variances = np.einsum("jpp->jp", self.estimation.covariance.blocks[0])
+        errors = by_item(len(table), model.sets, [np.sqrt(np.where(variances > 0, variances, np.nan))])
+        table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
+        table.insert(2, "se_guess", errors[:, 0])
+        table.insert(4, "se_slip", errors[:, 1])
+        return table
+
+    @property
+    def patterns(self) -> pd.DataFrame:
+        """`model.patterns` with `se`, which is missing at zero and for a pattern that shares its class."""
+        table, density = self.model.patterns, patterns_of(self.model.trait)
+        errors = np.where(density.sizes == 1, self._errors(np.eye(len(density.sizes))), np.nan)
+        table.insert(table.shape[1] - 1, "se", errors[:, density.class_of].ravel())
+        return table
+
+    @property
+    def skills(self) -> pd.DataFrame:
+        """`model.skills` with `se`, which is missing where the answers do not determine the share."""
+        table, mastery = self.model.skills, patterns_of(self.model.trait).mastery
+        known = (table["most"] - table["least"]).to_numpy() < 1e-9
+        table.insert(1, "se", np.where(known, self._errors(mastery).ravel(), np.nan))
+        return table
+
+    @property
+    def latent(self) -> pd.DataFrame:
+        return self.model.latent
+
+    @property
+    def lost_groups(self) -> list[Label]:
+        return []
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise ModelError(ONE_TRAIT_ONLY)
+
+    slope_intercept = normal_ogive = loadings = _refuse
+
+    @property
+    def shape_test(self) -> NoReturn:
+        self._refuse()
+
+    def refit(self, data: Any = None, *, items: str | Iterable[str] | None = None, **changes: Any) -> Fit:
+        """As for any fit. The Q-matrix loses the items that are left out, and goes with a change of model."""
+        responses = self.data if data is None else read(data)
+        if items is not None:
+            responses = responses.only([items] if isinstance(items, str) else list(items))
+        kept = {
+            skill: left
+            for skill, own in self.arguments["q_matrix"].items()
+            if (left := [item for item in own if item in responses.items])
+        }
+        stays = str(changes.get("model", "dina")).strip().lower() == "dina"
+        return super().refit(responses, **{"q_matrix": kept if stays else None} | changes)
+
+    def _parts(self) -> list[Part]:
+        return [Table(self.skills), Table(self.items)]
+
+    def _errors(self, parts: Floats) -> Floats:
+        """(groups, n) standard errors of the sums that take these (classes, n) parts of each class."""
+        blocks, weights = self.estimation.covariance.blocks[-1], self.model.trait.values
+        variances = (np.nan_to_num(blocks) @ parts * parts).sum(axis=1)
+        if self.estimation.sampling is None:
+            # The information treats the weights' total as a Poisson count, whose variance is not theirs.
+            persons = self.estimation.solution.point.counts[-1][0].sum(axis=1, keepdims=True)
+            variances -= (weights @ parts) ** 2 / persons
+        unknown = np.isnan(np.einsum("gcc->gc", blocks)) @ (parts > 0)
+        return np.sqrt(np.where((variances > 1e-12) & ~unknown, variances, np.nan))
