@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ogive.diagnostics.screen import screen as screen
     from ogive.diagnostics.sensitivity import sensitivity as sensitivity
     from ogive.estimation.comparison import compare as compare
+    from ogive.estimation.factors.counting import compare_factors as compare_factors
     from ogive.estimation.factors.structure import Bifactor as Bifactor
     from ogive.estimation.fitting import fit as fit
     from ogive.estimation.result import Fit as Fit
@@ -93,6 +94,7 @@ _HOMES = {
     "check": "diagnostics.checks.checking",
     "sensitivity": "diagnostics.sensitivity",
     "compare": "estimation.comparison",
+    "compare_factors": "estimation.factors.counting",
     "Bifactor": "estimation.factors.structure",
     "fit": "estimation.fitting",
     "Fit": "estimation.result",

@@ -17,6 +17,7 @@ from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES
+from ogive.families.compensatory import Compensatory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,11 @@ def _same_responses(one: Fit, other: Fit) -> bool:
 def _families(fit: Fit) -> dict[str, Family]:
     """Each calibrated item's family, by its name in the source."""
     names = sources(fit.model.names, fit.model.codings)
-    return {names[item]: each.family for each in fit.model.sets for item in each.items.tolist()}
+    return {
+        names[item]: each.family.base if isinstance(each.family, Compensatory) else each.family
+        for each in fit.model.sets
+        for item in each.items.tolist()
+    }
 
 
 def _checksum(data: Responses, names: list[str]) -> float:
@@ -95,8 +100,8 @@ def _checksum(data: Responses, names: list[str]) -> float:
 
 
 def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
-    from scipy.special import chdtrc
-
+    if (nesting := larger.nesting(smaller)) is None:
+        return {}, [_NOT_NESTED]
     df = larger.n_params - smaller.n_params
     by_group = any(coding.version for fit in (smaller, larger) for coding in fit.model.codings)
     groups = larger.model.trait.groups if by_group else ("",)
@@ -104,13 +109,10 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     split = {coding.version.item for coding in larger.model.codings if coding.version}
     lacking = [key for key in inner if key not in outer and key[0] in split]
     inner = {key: state for key, state in inner.items() if key in outer or key[0] not in split}
-    shapes_nested = larger.model.trait.density.contains(smaller.model.trait.density)
-    if not (
-        _families_nested(smaller, larger)
-        and _nested(inner, outer)
-        and _groups_nested(smaller, larger)
-        and shapes_nested
-    ):
+    if larger.model.trait.density.factors:
+        # Slopes on several factors are part of `nesting`.
+        inner, outer = ({key: each[key] for key in each if key[1] != "a"} for each in (inner, outer))
+    if not (_families_nested(smaller, larger) and _nested(inner, outer) and _groups_nested(smaller, larger)):
         return {}, [_NOT_NESTED]
     if df == 0:
         if smaller.priors != larger.priors:
@@ -118,7 +120,7 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
         differ = abs(larger.loglik - smaller.loglik) > 0.01 and smaller.converged and larger.converged
         return {}, [_NOT_NESTED if differ else "the same model"]
 
-    chi2, remarks = 2 * (larger.loglik - smaller.loglik), []
+    chi2, remarks = 2 * (larger.loglik - smaller.loglik), nesting.remarks
     edges = {name: bounds for each in larger.model.sets for name, bounds in each.family.bounds.items()}
     on_edge = {
         key[1]
@@ -135,7 +137,10 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
         )
     if smaller.priors or larger.priors:
         remarks.append("inexact: a prior keeps the log-likelihood below its maximum")
-    if chi2 < -0.01:
+    solution = larger.estimation.solution
+    # The bound on a correlation or an SD stops just short of the smaller model.
+    at_edge = nesting.boundary and solution.parameters.at_bound(solution.point.values).any()
+    if chi2 < -0.01 and not (at_edge and larger.converged and not larger.priors):
         remedy = ' (priors="none" gives the test)' if larger.priors else ""
         return {"df": df}, [
             f"no test: the larger model ended {-chi2 / 2:,.2f} below the smaller{remedy}",
@@ -144,7 +149,7 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
     test = {"chi2": max(chi2, 0.0), "df": df}
     if smaller.estimation.sampling or larger.estimation.sampling:
         return test, [*remarks, "no p: under weights or clusters the statistic is not chi-square"]
-    return test | {"p": float(chdtrc(df, test["chi2"]))}, remarks
+    return test | {"p": nesting.p(test["chi2"], df)}, remarks
 
 
 def _constraints(fit: Fit, groups: Sequence[Label]) -> Constraints:

@@ -19,6 +19,7 @@ from ogive.display.document import Bullets, Displayable, Document, Heading, Para
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.nesting import Nesting
 from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
 from ogive.estimation.runaway import held_groups
@@ -240,6 +241,14 @@ class Fit(Displayable):
                 for kind in set().union(*kinds.values())
             }
         return fit(responses, **arguments | changes)
+
+    def nesting(self, smaller: Fit) -> Nesting | None:
+        """How the latent variables of `smaller` are a special case of this fit's, or None if they are not.
+
+        `compare` asks this before it judges the items. A kind of fit with no rule of its own contains none.
+        """
+        plain = type(self) is type(smaller) is Fit
+        return Nesting() if plain and self.model.trait.density.contains(smaller.model.trait.density) else None
 
     def document(self) -> Document:
         summary = (

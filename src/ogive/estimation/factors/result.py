@@ -14,7 +14,9 @@ from ogive.display.document import Paragraph, Part, Table
 from ogive.errors import ModelError
 from ogive.estimation.factors.criteria import rotation_named
 from ogive.estimation.factors.likelihood import FactorLikelihood
+from ogive.estimation.factors.nesting import within_explored, within_pattern
 from ogive.estimation.factors.rotation import Rotated, rotated
+from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import delta
@@ -24,6 +26,9 @@ from ogive.model.tables import by_item, family_column
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_NOTICEABLE = 0.5
+"""An error in a chi-square statistic that could change what is made of it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +110,20 @@ class FactorFit(Fit):
         return replace(
             self, model=model, estimation=after, arguments={**self.arguments, "rotation": after.rotation}
         )
+
+    def nesting(self, smaller: Fit) -> Nesting | None:
+        model = smaller.model
+        plain = type(smaller) is Fit and not model.trait.density.shape_names and not model.has_versions
+        if not plain and not isinstance(smaller, FactorFit):
+            return None
+        if isinstance(self.estimation, Rotated):
+            found = within_explored(smaller, len(self.model.factors))
+        else:
+            found = within_pattern(smaller, self)
+        fits = [each for each in (self, smaller) if isinstance(each, FactorFit)]
+        if found and (error := 2 * sum(each.integration_error for each in fits)) > _NOTICEABLE:
+            return replace(found, doubts=(*found.doubts, f"integration may move chi2 by {error:.1f}"))
+        return found
 
     def _parts(self) -> list[Part]:
         parts: list[Part] = [

@@ -105,7 +105,7 @@ class Structure:
         """Refuse factors that the items which can be fitted, with these `names`, do not determine."""
         size = len(self.factors)
         if self.kind == "exploratory":
-            if (len(names) - size) ** 2 < len(names) + size or len(names) <= size:
+            if not can_explore(len(names), size):
                 raise ModelError(
                     f"The model is not identified: {counted(len(names), 'usable item')} cannot determine "
                     f"{size} factors. Ask for fewer."
@@ -137,12 +137,12 @@ def structure_for(factors: Factors | None, rotation: str, items: Sequence[str]) 
         return None
     if isinstance(factors, Bifactor):
         return _nested(factors, items)
-    if isinstance(factors, Integral) and not isinstance(factors, bool) and int(factors) >= 1:
-        _require_few(int(factors))
+    if isinstance(factors, Integral):
+        require_count(factors, "factors")
         names = tuple(f"F{number + 1}" for number in range(factors))
         found = Structure("exploratory", names, dict.fromkeys(items, tuple(range(len(names)))), turn)
     elif isinstance(factors, Mapping) and factors:
-        _require_few(len(factors))
+        require_count(len(factors), "factors")
         found = Structure("confirmatory", *_loads(list(factors.items()), items))
         if unplaced := [item for item in items if not found.loads[item]]:
             raise ModelError(
@@ -185,8 +185,15 @@ def _listed(items: Items) -> tuple[str, ...]:
     return tuple(map(str, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
 
 
-def _require_few(n_factors: int) -> None:
-    if n_factors > MOST_FACTORS:
+def can_explore(n_items: int, n_factors: int) -> bool:
+    """Whether the items have as many correlations as free loadings (Ledermann, 1937)."""
+    return n_items > n_factors and (n_items - n_factors) ** 2 >= n_items + n_factors
+
+
+def require_count(n_factors: object, argument: str) -> None:
+    if not isinstance(n_factors, Integral) or isinstance(n_factors, bool) or int(n_factors) < 1:
+        raise ModelError(f"`{argument}` is {n_factors!r}, but must be a whole number of factors from 1 up.")
+    if int(n_factors) > MOST_FACTORS:
         raise ModelError(
             f"{n_factors} factors are too many to integrate accurately: the most is {MOST_FACTORS}. Fit the "
             "scales in smaller sets, or use ogive.Bifactor, which takes any number of specific factors."
