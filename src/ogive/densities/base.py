@@ -89,6 +89,10 @@ class Density(Term):
         """(groups, P) values to climb from, given (groups, 2) means and SDs. The first is that normal."""
         return [np.pad(normal, ((0, 0), (0, len(self.shape_names))))]
 
+    def reported(self, values: Floats) -> Floats:
+        """The (groups, P) values as tables show them."""
+        return values
+
     def precision(self, values: Floats) -> float:
         """One over the squared width of the narrowest feature, which a grid must resolve."""
         return float(values[:, 1].min() ** -2.0)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Floats, Ints
 from ogive.densities.base import SMALLEST_SD, Density
 
 CLOSEST = 0.995
 """The largest partial correlation. It stands in for 1, at which no density exists."""
+_NUDGE = 1e-20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class MultiNormal(Density):
         return (*margins, *(f"r{pair + 1}" for pair in range(math.comb(size, 2) * self.correlated)))
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """What tables call the `reported` values."""
+        margins = (f"{name}_{factor}" for factor in self.factors for name in ("mean", "sd"))
+        pairs = zip(*self._pairs, strict=True)
+        return (*margins, *(f"r_{self.factors[column]}_{self.factors[row]}" for row, column in pairs))
+
+    @property
     def bounds(self) -> dict[str, tuple[float, float]]:
         ranges = {"s": (SMALLEST_SD, np.inf), "r": (-CLOSEST, CLOSEST)}
         return {name: ranges[name[0]] for name in self.names if name[0] in ranges}
@@ -63,12 +71,22 @@ class MultiNormal(Density):
         sds = values[..., self.sd_places]
         return self.covariances(values) / (sds[..., None] * sds[..., None, :])
 
+    def reported(self, values: Floats) -> Floats:
+        """With plain correlations in place of partial ones."""
+        margins = values[..., : 2 * len(self.factors)]
+        return np.concatenate([margins, self.correlations(values)[..., *self._pairs]], axis=-1)
+
+    def reported_jacobian(self, values: Floats) -> Floats:
+        jacobian = self.reported(_nudged(values)).imag.transpose(1, 2, 0) / _NUDGE
+        # A correlation does not depend on an SD, whatever rounding says.
+        return np.where(np.abs(jacobian) > 1e-12, jacobian, 0)
+
     def values_of(self, means: Floats, covariances: Floats) -> Floats:
         """(groups, P) from (groups, D) means and (groups, D, D) covariance matrices."""
         roots = np.linalg.cholesky(covariances)
         left = np.sqrt(np.cumsum(roots[..., ::-1] ** 2, axis=-1))[..., ::-1]
         margins = np.stack([means, left[..., 0]], axis=-1).reshape(len(means), -1)
-        rows, columns = np.tril_indices(len(self.factors) * self.correlated, -1)
+        rows, columns = self._pairs
         return np.hstack([margins, roots[:, rows, columns] / left[:, rows, columns]])
 
     def transformed(self, values: Floats, shift: Floats, axes: Floats) -> Floats:
@@ -106,8 +124,17 @@ class MultiNormal(Density):
 
     def _derivatives(self, values: Floats) -> tuple[Floats, Floats]:
         """(groups, D, D) precisions, and (P, groups, D, D) derivatives of covariances by a complex step."""
-        nudged = values + 1e-20j * np.eye(values.shape[1])[:, None]
-        return np.linalg.inv(self.covariances(values)), self.covariances(nudged).imag * 1e20
+        return np.linalg.inv(self.covariances(values)), self.covariances(_nudged(values)).imag / _NUDGE
+
+    @property
+    def _pairs(self) -> tuple[Ints, Ints]:
+        """The row and the column of each correlation."""
+        return np.tril_indices(len(self.factors) * self.correlated, -1)
+
+
+def _nudged(values: Floats) -> Floats:
+    """(P, groups, P) with an imaginary step in each parameter in turn."""
+    return values + _NUDGE * 1j * np.eye(values.shape[1])[:, None]
 
 
 def matching_counts(moments: Floats) -> tuple[Floats, Floats]:

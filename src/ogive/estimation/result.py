@@ -19,6 +19,7 @@ from ogive.display.document import Bullets, Displayable, Document, Heading, Para
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.factors.structure import narrowed
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.option_table import option_table
 from ogive.estimation.parameters import flattened
@@ -28,7 +29,7 @@ from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
 from ogive.estimation.uncertainty import Estimation
 from ogive.families.base import LOGGED, Family
-from ogive.model.model import Model
+from ogive.model.model import Model, model_of
 from ogive.model.tables import (
     baker_label,
     by_item,
@@ -112,6 +113,14 @@ class Fit(Displayable):
         errors = self.estimation.errors("d")[-1]
         errors[table.index.isin(self.lost_groups)] = np.nan
         return table.assign(se_mean=errors[:, 0], se_sd=errors[:, 1])
+
+    @property
+    def factor_correlation(self) -> pd.DataFrame:
+        """A square table of the factors' correlations. One trait is the single factor F1."""
+        import pandas as pd
+
+        model_of(self)
+        return pd.DataFrame([[1.0]], pd.Index(["F1"], name="factor"), ["F1"])
 
     @property
     def lost_groups(self) -> list[Label]:
@@ -201,10 +210,11 @@ class Fit(Displayable):
         names = index.get_level_values("parameter")
         logged = (name for each in self.model.sets for name in each.family.extras if name.startswith(LOGGED))
         positive = ["sd", *(name.removeprefix(LOGGED) for name in logged)]
+        is_positive = names.isin(positive) | names.str.startswith("sd_")
         with np.errstate(all="ignore"):
             odds = estimate / (1 - estimate) * np.exp(reach / (estimate * (1 - estimate)))
             ends = np.select(
-                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(names.isin(positive), (2, 1))],
+                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(is_positive, (2, 1))],
                 [1 / (1 + 1 / odds), estimate * np.exp(reach / estimate)],
                 estimate + reach,
             )
@@ -234,6 +244,8 @@ class Fit(Displayable):
         for name in "priors", "fixed":
             if isinstance(asked := arguments[name], Mapping):
                 arguments[name] = {parameter: _without(wish, gone) for parameter, wish in asked.items()}
+        if gone:
+            arguments["factors"] = narrowed(arguments["factors"], joined(self.data).items, gone)
         if gone and arguments["free"]:
             kinds = Sharing.of(joined(self.data), "scalar", arguments["free"]).kinds
             arguments["free"] = {

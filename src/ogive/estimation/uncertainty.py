@@ -73,7 +73,7 @@ class Estimation:
             endless[:, 1:] *= letter == "d" or not each.family.ordered
             estimates.append(np.where(endless, np.nan, values))
         endless = parameters.split(self.unbounded * 1.0)[-1]
-        return [*estimates, np.where(endless, np.nan, trait.values)]
+        return [*estimates, np.where(endless, np.nan, trait.density.reported(trait.values))]
 
     def errors(self, letter: str) -> list[Floats]:
         """NaN for what is fixed, on a bound or undetermined."""
@@ -136,7 +136,9 @@ class Estimation:
     def _jacobians(self, letter: str) -> list[Floats]:
         parameters = self.solution.parameters
         return [
-            section.term.plain_jacobian(own) if letter == "d" else section.term.reported_jacobian(own)
+            section.term.plain_jacobian(own)
+            if letter == "d" and section is not parameters.sections[-1]
+            else section.term.reported_jacobian(own)
             for section, own in zip(parameters.sections, parameters.split(self.values), strict=True)
         ]
 

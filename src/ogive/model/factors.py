@@ -30,14 +30,14 @@ class FactorModel(VectorModel):
     def items(self) -> pd.DataFrame:
         """Each item's slope `a` and locations in its steepest direction, its slope on each factor, status."""
         families = family_column(len(self.names), self.sets)
-        return self.by_factor(self._located()).assign(**families, status=self.status)
+        return self._located().assign(**families, status=self.status)
 
     @property
     def latent(self) -> pd.DataFrame:
         """One row per group, with each factor's mean and SD."""
         import pandas as pd
 
-        columns = [f"{name}_{factor}" for factor in self.factors for name in ("mean", "sd")]
+        columns = list(normal_of(self.trait).labels[: 2 * len(self.factors)])
         index = pd.Index(self.trait.groups, name="group")
         return pd.DataFrame(self.trait.values[:, : len(columns)], index, columns, copy=True)
 
@@ -61,7 +61,7 @@ class FactorModel(VectorModel):
 
     def by_factor(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with its slopes named by their factors, and 0 where an item does not load on one."""
-        slopes = {f"a{number}": f"a_{name}" for number, name in enumerate(self.factors, start=1)}
+        slopes = slope_labels(self.factors)
         for each in self.sets:
             absent = table.columns.isin(slopes.keys() - set(each.family.names))
             table.iloc[each.items, np.flatnonzero(absent)] = 0.0
@@ -72,6 +72,14 @@ class FactorModel(VectorModel):
         summary = f"Logistic metric. Source: {self.method}. The factors are {listing(self.factors)}."
         parts: list[Part] = [Heading(heading), Paragraph(summary), Table(self.items)]
         return Document(parts + [Table(self.factor_correlation)] * normal_of(self.trait).correlated)
+
+    def _located(self) -> pd.DataFrame:
+        return self.by_factor(super()._located())
+
+
+def slope_labels(factors: Sequence[str]) -> dict[str, str]:
+    """From each slope's name as it is estimated and saved, such as a2, to its name in tables."""
+    return {f"a{number}": f"a_{name}" for number, name in enumerate(factors, start=1)}
 
 
 def normal_of(trait: Trait) -> MultiNormal:

@@ -82,7 +82,9 @@ def family_column(n_items: int, sets: Sequence[ItemSet]) -> dict[str, Any]:
 
 def in_normal_metric(table: pd.DataFrame) -> pd.DataFrame:
     """A table of reported parameters with its slopes, any intercepts and their standard errors over D."""
-    return table.assign(**{str(name): table[name] / D for name in table.filter(regex=r"^(se_)?[ad]\d*$")})
+    return table.assign(
+        **{str(name): table[name] / D for name in table.filter(regex=r"^(se_)?([ad]\d*$|a_)")}
+    )
 
 
 def item_index(names: Sequence[str]) -> pd.Index[str]:

@@ -20,7 +20,7 @@ from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
 from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import delta
-from ogive.model.factors import FactorModel, normal_of, standardised
+from ogive.model.factors import FactorModel, normal_of, slope_labels, standardised
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item, family_column
 
@@ -61,10 +61,12 @@ class FactorFit(Fit):
     @property
     def factor_correlation_se(self) -> pd.DataFrame:
         """The standard errors of `factor_correlation`, missing where it is not estimated."""
-        density, table = normal_of(self.model.trait), self.factor_correlation
-        cells = self.estimation.solution.parameters.sections[-1].cells[[self.model.trait.reference]]
-        errors = self._errors(lambda values: density.correlations(values).reshape(1, -1), cells)
-        table[:] = np.where(np.eye(len(table)), np.nan, errors.reshape(table.shape))
+        table, size = self.factor_correlation, len(self.model.factors)
+        errors = np.full((size, size), np.nan)
+        if normal_of(self.model.trait).correlated:
+            own = self.estimation.errors("d")[-1][self.model.trait.reference]
+            errors[np.tril_indices(size, -1)] = own[2 * size :]
+        table[:] = np.fmax(errors, errors.T)
         return table
 
     @property
@@ -91,6 +93,14 @@ class FactorFit(Fit):
             errors.append(self._errors(partial(_loadings, each, trait), cells))
         found = by_item(len(table), model.sets, errors).T
         return table.assign(**{f"se_{name}": own for name, own in zip(model.factors, found, strict=False)})
+
+    def intervals(self, level: float = 0.95, form: str = "location") -> pd.DataFrame:
+        """As `Fit.intervals`. Those of correlations are made on Fisher's z, and so keep in range too."""
+        table = super().intervals(level, form)
+        rows = table.index.get_level_values("parameter").str.startswith("r_")
+        r, ends = table.loc[rows, ["estimate"]].to_numpy(), table.loc[rows, ["lower", "upper"]].to_numpy()
+        table.loc[rows, ["lower", "upper"]] = np.tanh(np.arctanh(r) + (ends - r) / (1 - r**2))
+        return table
 
     def rotated(self, rotation: str) -> FactorFit:
         """This exploratory fit under another `rotation`, without fitting again."""
@@ -137,6 +147,12 @@ class FactorFit(Fit):
 
     def _table(self, letter: str) -> pd.DataFrame:
         return self.model.by_factor(super()._table(letter))
+
+    def _cells(self, letter: str) -> tuple[pd.MultiIndex, list[int]]:
+        index, cells = super()._cells(letter)
+        density = normal_of(self.model.trait)
+        labels = slope_labels(density.factors) | dict(zip(density.names, density.labels, strict=True))
+        return index.set_levels([labels.get(name, name) for name in index.levels[1]], level=1), cells
 
     @property
     def _likelihood(self) -> FactorLikelihood:

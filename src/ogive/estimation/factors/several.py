@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +32,7 @@ from ogive.estimation.status import COLLAPSED, Review, review
 from ogive.estimation.uncertainty import Estimation
 from ogive.estimation.wishes import kind_of
 from ogive.families.catalogue import RECIPES
-from ogive.model.factors import family_of, normal_of, slopes_of, standardised
+from ogive.model.factors import family_of, normal_of, slope_labels, slopes_of, standardised
 
 _MOST_ITEMS = 1500
 
@@ -40,6 +42,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     structure = request.structure
     assert structure is not None
     names = [data.items[item] for item in selection.items.tolist()]
+    request = _with_numbered_slopes(request, structure)
     _require_supported(request, structure, names)
     weights = None if data.row_weights is None else data.row_weights[selection.rows]
     matrix, n = correlations(selection.cells, selection.tally, weights)
@@ -84,8 +87,21 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)
 
 
+def _with_numbered_slopes(request: Request, structure: Structure) -> Request:
+    """Users name a slope as the tables do, a_<factor>, and the parameter table knows it by its number."""
+    numbered = {label.lower(): name for name, label in slope_labels(structure.factors).items()}
+
+    def renamed(wish: Any) -> Any:
+        if not isinstance(wish, Mapping):
+            return wish
+        return {numbered.get(str(name).lower(), name): value for name, value in wish.items()}
+
+    tied = tuple(numbered.get(name, name) for name in request.tied)
+    return replace(request, fixed=renamed(request.fixed), priors=renamed(request.priors), tied=tied)
+
+
 def _require_supported(request: Request, structure: Structure, names: list[str]) -> None:
-    wishes = [each for each in (request.fixed, request.priors) if each and not isinstance(each, str)]
+    wishes = [each for each in (request.fixed, request.priors) if isinstance(each, Mapping)]
     named = {
         kind_of(str(name).lower()) for name in (*request.tied, *(key for each in wishes for key in each))
     }

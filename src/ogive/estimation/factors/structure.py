@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import permutations
 from numbers import Integral
 from typing import Literal, TypeAlias
@@ -157,6 +157,20 @@ def structure_for(factors: Factors | None, rotation: str, items: Sequence[str]) 
     return found if len(found.factors) > 1 else None
 
 
+def narrowed(factors: Factors | None, items: Sequence[str], gone: Collection[str]) -> Factors | None:
+    """What `factors` asks of `items`, once some are `gone`. A factor that loses all of its own goes too."""
+    if isinstance(factors, Bifactor):
+        specific = narrowed(factors.specific, items, gone)
+        return replace(factors, specific=specific) if isinstance(specific, Mapping) else None
+    if not isinstance(factors, Mapping):
+        return factors
+    left = {
+        name: [item for item in select(items, _listed(own), "factors", noun="item") if item not in gone]
+        for name, own in factors.items()
+    }
+    return {name: own for name, own in left.items() if own} or None
+
+
 def _nested(asked: Bifactor, items: Sequence[str]) -> Structure:
     factors, loads = _loads([(asked.general, items), *asked.specific.items()], items)
     if crowded := [item for item in items if len(loads[item]) > 2]:
@@ -172,7 +186,8 @@ def _loads(
     asked: Sequence[tuple[str, Items]], items: Sequence[str]
 ) -> tuple[tuple[str, ...], dict[str, tuple[int, ...]]]:
     factors = tuple(str(name) for name, _ in asked)
-    if taken := [name for name in factors if factors.count(name) > 1 or name in ("", "communality")]:
+    reserved = {"", "communality", *(f"se_{name}" for name in factors)}
+    if taken := [name for name in factors if factors.count(name) > 1 or name in reserved]:
         raise ModelError(f"The factor name {taken[0]!r} is empty or taken. Give each factor its own name.")
     loads: dict[str, tuple[int, ...]] = dict.fromkeys(items, ())
     for place, (_, own) in enumerate(asked):
