@@ -97,7 +97,7 @@ def _uphill(
         ):
             if moving:
                 changed = np.flatnonzero(worse[row : row + section.n_rows]) if attempt else slice(None)
-                table[:, changed] = section.term.log_table(own[changed], nodes)
+                table[:, changed] = section.term.of_rows(changed).log_table(own[changed], nodes)
             row += section.n_rows
         worse[:] = ~(by_row(trial, tables) >= before - 1e-12 * np.abs(before))
         if not worse.any():

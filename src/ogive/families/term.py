@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Floats, Ints
 
 
 class Term(ABC):
@@ -57,6 +57,10 @@ class Term(ABC):
             for nudge in step * np.eye(values.shape[1])
         ]
         return np.stack(columns, axis=2) / (2 * step)
+
+    def of_rows(self, rows: slice | Ints) -> "Term":
+        """The term for just these rows, which is another only if it holds something of each."""
+        return self
 
     def cell_labels(self, scores: tuple[int, ...]) -> tuple[str, ...]:
         """`names` for a row whose categories have these K `scores`."""
