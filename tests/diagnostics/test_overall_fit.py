@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 import ogive
 from ogive.data import cells
 from ogive.diagnostics.pairwise import dependence, overall, pairs
-from ogive.estimation.threads import own_threads
+from ogive.threads import own_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 

@@ -10,7 +10,7 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import DenseCells
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.passes import SharedGrid, expected_counts
-from ogive.estimation.threads import mapped
+from ogive.threads import mapped
 
 _SMALLEST, _LARGEST = 150, 1500
 

@@ -20,9 +20,9 @@ from ogive.estimation.selection import select
 from ogive.estimation.sharing import Free, Sharing
 from ogive.estimation.skills import diagnosis
 from ogive.estimation.skills.qmatrix import QMatrix
-from ogive.estimation.threads import own_threads
 from ogive.estimation.wishes import Fixed, Priors
 from ogive.model.model import HasModel, Model, model_of
+from ogive.threads import own_threads
 
 
 def fit(

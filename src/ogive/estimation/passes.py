@@ -12,8 +12,8 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Nodes
 from ogive.estimation.indicators import Block, Indicators, Matrix
-from ogive.estimation.threads import mapped, scratch
 from ogive.model.parts import ItemSet, Trait
+from ogive.threads import mapped, scratch
 
 Reduced = TypeVar("Reduced")
 _BLOCK_CELLS = 125_000

@@ -15,8 +15,8 @@ from ogive.estimation.covariance import Covariance, Sampling, covariance
 from ogive.estimation.em import Solution
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import flattened
-from ogive.estimation.threads import own_threads
 from ogive.model.parts import ItemSet
+from ogive.threads import own_threads
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.passes import SharedGrid, expected_counts
-from ogive.estimation.threads import mapped
+from ogive.threads import mapped
 
 _BLOCK_SIZE = 3200
 _EMPTY = 2e-5

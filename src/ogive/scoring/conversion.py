@@ -12,11 +12,11 @@ from ogive.data.responses import Label
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.passes import normalise
-from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.totals import log_total_shares
 from ogive.scoring.posterior import scoring_grid
 from ogive.scoring.sums import check_total, describe_total, label_offset, total_range
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,11 +15,11 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.estimation.indicators import Indicators, Matrix
 from ogive.estimation.passes import block_size, joined
-from ogive.estimation.threads import mapped
 from ogive.model.curves import pieces
 from ogive.model.parts import Trait
 from ogive.model.peaks import Jet, highest, numerical_jet, search_nodes
 from ogive.scoring.posterior import posterior_peaks, posterior_range
+from ogive.threads import mapped
 
 Objective: TypeAlias = Callable[[Matrix], Jet]
 """From a block's indicators to each person's curve on some nodes, as three (persons, Q) arrays."""

@@ -13,7 +13,6 @@ from ogive.data.cells import Cells
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.threads import own_threads
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.skills import SkillModel
 from ogive.scoring.factors import factor_estimates
@@ -21,6 +20,7 @@ from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses
 from ogive.scoring.mastery import mastery_estimates
 from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
 from ogive.scoring.posterior import posterior_moments
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

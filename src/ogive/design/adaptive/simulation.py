@@ -19,9 +19,9 @@ from ogive.design.adaptive.rules import NO_ITEMS, Rules
 from ogive.design.short.rules import whole
 from ogive.display.progress import progress
 from ogive.errors import ModelError
-from ogive.estimation.threads import own_threads
 from ogive.groups.linking.anchors import Calibration, opened
 from ogive.model.simulation import draw_trait
+from ogive.threads import own_threads
 
 _USUAL_PERSONS, _MOST_PERSONS = 10_000, 2_000_000
 _MOST_ANSWERS = 200_000_000

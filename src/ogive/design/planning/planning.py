@@ -22,11 +22,11 @@ from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
 from ogive.estimation.wishes import Priors
 from ogive.families.catalogue import RECIPES, Recipe, recipe_for, recipe_of
 from ogive.model.model import Model, model_of
 from ogive.model.storage import load
+from ogive.threads import own_threads
 
 SIZES = 100, 200, 500, 1000
 _MOST_ANSWERS = 20_000_000_000

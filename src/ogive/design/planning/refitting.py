@@ -20,8 +20,8 @@ from ogive.estimation.result import Fit
 from ogive.estimation.selection import select
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.specification import specify
-from ogive.estimation.threads import mapped
 from ogive.model.parts import ItemSet
+from ogive.threads import mapped
 
 TROUBLES = "stabilised", "incomplete", "failed"
 TRAIT = "trait", "sd"

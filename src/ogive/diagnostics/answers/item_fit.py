@@ -18,8 +18,8 @@ from ogive.diagnostics.multiplicity import holm
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
 from ogive.model.tables import item_index
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -19,8 +19,8 @@ from ogive.diagnostics.answers.residuals import (
 from ogive.display.text import counted
 from ogive.estimation.passes import Posteriors, joined
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
 from ogive.model.parts import ItemSet
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,8 +15,8 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
 from ogive.diagnostics.answers.fitted import Fitted
 from ogive.diagnostics.categories import by_score, ranks
-from ogive.estimation.threads import mapped
 from ogive.model.totals import score_and_total_chances
+from ogive.threads import mapped
 
 _LEAST_BOOKLET = 20
 _MOST_WORK = 5e8

@@ -17,7 +17,7 @@ from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.threads import own_threads
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,31 +10,30 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
-from ogive.diagnostics.categories import directions, moments
+from ogive.diagnostics.categories import directions
 from ogive.diagnostics.multiplicity import holm
 from ogive.diagnostics.pairwise.pairs import (
     STRIP,
     Persons,
     Sample,
-    Values,
     correlations,
     crossed,
     filled,
     seen,
 )
+from ogive.diagnostics.pairwise.residuals import residuals
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ITEMS = 2_000
 """The table has a row for each pair: two million at this length."""
-_STEPS = 400
-"""Expected answers are interpolated among this many traits, which moves no Q3 by more than about 1e-5."""
+_OPPOSED = -0.05
+"""Among several factors, two items that correlate below this are taken as scored opposite ways."""
 _RAKINGS = 25
 _METHOD = (
     "Q3 correlates raw residuals at EAP scores (Yen, 1984), and q3_adjusted is Q3 less its mean. x2 is "
@@ -47,8 +46,9 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     """One row per pair of items, in input order, from the `n` persons who answered both.
 
     `q3` is the correlation of the items' residuals at EAP scores, and `q3_adjusted` its excess over the mean
-    of all pairs, with items of negative slope turned round. `x2` is the signed LD X2, with its `df`, `p` and
-    Holm's `p_adjusted`. Under sampling weights or clusters there is no p. `attrs["notes"]` explains any NaN.
+    of all pairs, with items of negative slope turned round. With several factors or skills, each pair's own
+    bias is taken off first. `x2` is the signed LD X2, with its `df`, `p` and Holm's `p_adjusted`.
+    Under sampling weights or clusters there is no p. `attrs["notes"]` explains any NaN.
     """
     import pandas as pd
     from scipy.special import chdtrc
@@ -69,7 +69,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
 
     items = np.arange(len(sample.positions))
     with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
-        for strip, counts, r, _ in correlations(sample.everyone, _residuals(sample)):
+        for strip, counts, r, _ in correlations(sample.everyone, residuals(sample)):
             rows, columns = np.nonzero(items[strip, None] < items)
             at = places(rows + strip.start, columns)
             n[at], q3[at] = counts[rows, columns], r[rows, columns]
@@ -79,9 +79,15 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     # Any two points lie on a line.
     q3[n < 3] = np.nan
     known = np.isfinite(q3)
-    # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
-    backward = (directions(fit.model) < 0) & fit.model.locations_meaningful
-    aligned = np.where(backward[first] == backward[second], q3, -q3)
+    if sample.several:
+        backward, aligned = np.zeros(len(names), bool), q3.copy()
+        one, other = np.triu_indices(len(items), 1)
+        bias, signs = (each[one, other] for each in _bias(sample))
+        aligned[places(one, other)] = signs * (q3[places(one, other)] - bias)
+    else:
+        # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
+        backward = (directions(fit.model) < 0) & fit.model.locations_meaningful
+        aligned = np.where(backward[first] == backward[second], q3, -q3)
     mean = np.average(aligned[known], weights=n[known]) if known.any() else np.nan
     # One person in a cell that expects next to none gives a huge x2. So its far tail, which is all that a
     # correction for many pairs looks at, counts only as far as the likelihood ratio bears it out.
@@ -111,40 +117,30 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def _residuals(sample: Sample) -> Values:
-    """Each answer less what the model expects of it at the person's EAP score."""
-    indicators, point = sample.indicators, sample.point
-    integrator = SharedGrid(indicators.fold(point.tables[:-1], point.tables[-1][0]))
-    blocks = indicators.blocks(block_size(indicators, len(point.grid)))
-    (theta,) = joined(run_pass(blocks, integrator, lambda each: (point.grid.theta @ each.chances,)))
-    spacing = max(float(np.ptp(theta)), 1e-6) / (_STEPS - 2)
-    nodes = theta.min() + spacing * np.arange(_STEPS)[:, None]
-    curves = sample.by_item(
-        [
-            moments(np.exp(each.family.log_table(each.values, nodes)), own)[0]
-            for each, own in zip(sample.sets, sample.worths, strict=True)
-        ]
-    )
-    heights = np.ascontiguousarray(curves.T)
-    rises = np.diff(heights, axis=0)
-    beyond, whole = np.modf((theta - theta.min()) / spacing)
-    step, valued = whole.astype(np.intp), sample.valued()
+def _bias(sample: Sample) -> tuple[Floats, Floats]:
+    """(J, J) about the Q3 that the model itself gives, and -1 where two items run opposite ways.
 
-    def residuals(rows: Any, items: Any, ranks: Ints) -> Floats:
-        part = beyond[rows, None] if isinstance(items, slice) else beyond[rows]
-        return valued(rows, items, ranks) - heights[step[rows], items] - part * rises[step[rows], items]
-
-    return residuals
+    Scores take up part of the noise in their own items, so Q3 is lower within a factor than across two. With
+    straight curves, the residuals' covariances would be those of the inverse of the items' correlations.
+    """
+    items = np.arange(len(sample.positions))
+    largest = max(sample.groups, key=lambda each: each[1].total(each[1].weights))[0]
+    implied = sample.implied(largest).correlations(items, items)
+    np.fill_diagonal(implied, 1 + 1e-9)
+    inverse = np.linalg.inv(implied)
+    sizes = np.sqrt(inverse.diagonal())
+    return inverse / np.outer(sizes, sizes), np.where(implied < _OPPOSED, -1.0, 1.0)
 
 
 def _tables(sample: Sample) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
     """Some pairs at a time: their items, and (K1, K2, pairs) observed and expected weights."""
     runs = [
-        (each.items[rows], table[:, rows])
-        for each, table in zip(sample.sets, sample.chances, strict=True)
-        for rows in blocks_of(len(each.items), max(1, int(STRIP**0.5) // len(table)))
+        (each.items[rows], [own.terms[place][:, rows] for own in sample.populations])
+        for place, each in enumerate(sample.sets)
+        for rows in blocks_of(len(each.items), max(1, int(STRIP**0.5) // each.family.n_categories))
     ]
-    for (one, left), (other, right) in combinations_with_replacement(runs, 2):
+    for (one, lefts), (other, rights) in combinations_with_replacement(runs, 2):
+        left, right = lefts[0], rights[0]
         shape = (*left.shape[:2], *right.shape[:2])
         rows, columns = np.nonzero((one[:, None] < other) | (one is not other))
         observed, expected = np.zeros((2, len(left), len(right), len(rows)))
@@ -158,9 +154,7 @@ def _tables(sample: Sample) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
                     persons.weights,
                     block,
                 )
-            implied = (left * sample.shares[group]).reshape(len(sums), -1) @ right.reshape(
-                sums.shape[1], -1
-            ).T
+            implied = sample.populations[group].products(lefts[group], rights[group], one, other).clip(min=0)
             found, chances = (
                 each.reshape(shape).transpose(0, 2, 1, 3)[..., rows, columns] for each in (sums, implied)
             )
@@ -237,7 +231,7 @@ def _answered_both(fit: Fit) -> Floats:
 
 
 def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ...]:
-    notes = []
+    notes = ["q3_adjusted also allows for the bias that the scores give each pair's Q3."] * sample.several
     if left_out := n_items - len(sample.positions):
         notes.append(f"There are no statistics for pairs with {counted(left_out, 'item')} without estimates.")
     one_only = (sample.taken & ~sample.taken.all(axis=0)).sum(axis=1)

@@ -15,7 +15,7 @@ from ogive.diagnostics.pairwise.pairs import Persons, Sample, correlations
 from ogive.display.document import Document, Heading, Paragraph, Part
 from ogive.display.text import counted
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
+from ogive.threads import own_threads
 
 MOST_MARGINS = 3_000
 """Past this many margins the statistic takes its reduced form."""
@@ -84,7 +84,8 @@ def m2(fit: Fit) -> OverallFit:
     The statistic is M2 (Maydeu-Olivares & Joe, 2005), or C2 (Cai & Monroe, 2014) past two categories. It
     allows for answers that are missing completely at random or by design. On a long test it takes a reduced
     form, from an even spread of the pairs, while SRMSR still covers them all. CFI and TLI compare the model
-    with independent items. Under sampling weights or clusters there is no p and no interval.
+    with independent items. Under sampling weights or clusters there is no p and no interval. The fit may have
+    several factors or skills.
     """
     from scipy.special import chdtrc
 
@@ -174,17 +175,14 @@ def _tested(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]])
 
 def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Survey:
     """Correlate all pairs, and choose at most `budget` margins."""
-    (means, variances), shares = sample.curves, sample.shares[group]
-    loadings = (means - (means @ shares)[:, None]) * np.sqrt(shares)
-    loadings /= np.sqrt((loadings**2).sum(axis=1) + variances @ shares)[:, None]
-    taken = sample.taken[group]
+    implied, taken = sample.implied(group), sample.taken[group]
     ranks, candidates = _candidates(sample, taken, budget)
     everything = np.arange(len(ranks))
     misfit, n_scarce, found = np.zeros(3), 0, []
     for strip, n, r, _ in correlations(persons, sample.valued()):
         later = (everything[strip, None] < everything) & taken[strip, None] & taken
         known = later & np.isfinite(r)
-        residuals = (r - loadings[strip] @ loadings.T)[known]
+        residuals = (r - implied.correlations(everything[strip], everything))[known]
         misfit += n[known] @ residuals**2, n[known].sum(), known.sum()
         n_scarce += int((later & (n < FEWEST_PERSONS)).sum())
         usable = later & (n >= FEWEST_PERSONS) & candidates[strip, None] & candidates
@@ -212,17 +210,24 @@ def _candidates(sample: Sample, taken: Bools, budget: int) -> tuple[Ints, Bools]
     lengths = sample.n_categories - 1
     if lengths[taken].sum() + math.comb(taken.sum(), 2) <= budget:
         return np.arange(len(lengths)), np.ones(len(lengths), bool)
-    # Counting able persons for a little more breaks the ties between items with equal totals.
-    tilt = 2 + np.tanh(sample.point.grid.nodes.sum(axis=1))
-    means = [
-        (own * (counts @ tilt).T).sum(axis=1) / counts.sum(axis=(0, 2))
-        for own, counts in zip(sample.worths, sample.point.counts, strict=False)
-    ]
-    ranks = np.argsort(np.argsort(sample.by_item(means) / lengths))
+    ranks = np.argsort(np.argsort(_easiness(sample) / lengths))
     order = np.argsort(ranks * math.sqrt(2) % 1)
     candidates = np.zeros(len(ranks), bool)
     candidates[order] = np.cumsum((lengths * taken)[order]) <= budget / 5
     return ranks, candidates
+
+
+def _easiness(sample: Sample) -> Floats:
+    """(J,) about each item's mean."""
+    if sample.several:
+        return sample.implied(sample.trait.reference).means
+    # Counting able persons for a little more breaks the ties between items with equal totals.
+    tilt = 2 + np.tanh(sample.point.grid.theta)
+    means = [
+        (own * (counts @ tilt).T).sum(axis=1) / counts.sum(axis=(0, 2))
+        for own, counts in zip(sample.worths, sample.point.counts, strict=False)
+    ]
+    return np.asarray(sample.by_item(means))
 
 
 def _noncentrality(stat: float, df: int, level: float) -> float:

@@ -18,11 +18,11 @@ from ogive.estimation.factors.nesting import within_explored, within_pattern
 from ogive.estimation.factors.rotation import Rotated, rotated
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import delta
 from ogive.model.factors import FactorModel, normal_of, slope_labels, standardised
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item, family_column
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

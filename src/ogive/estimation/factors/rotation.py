@@ -11,10 +11,10 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.estimation.covariance import Covariance
 from ogive.estimation.factors.criteria import CRITERIA
-from ogive.estimation.threads import own_threads
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.factors import normal_of
 from ogive.model.tables import D
+from ogive.threads import own_threads
 
 _STEP = 1e-6
 

@@ -19,7 +19,6 @@ from ogive.estimation.fitting import fit
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.request import Models, responses_for
 from ogive.estimation.result import Fit
-from ogive.estimation.threads import own_threads
 from ogive.groups.dif.effects import SMALLEST_EFFECT
 from ogive.groups.dif.gaps import Gaps
 from ogive.groups.dif.hypotheses import testable_cells
@@ -30,6 +29,7 @@ from ogive.groups.dif.sweep import Sweep
 from ogive.model.model import OK
 from ogive.model.parts import Trait
 from ogive.model.tables import item_index
+from ogive.threads import own_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,10 +3,10 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Lock, local
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+_ALONE = ContextVar("alone", default=False)
 _SCRATCH = local()
 _SCRATCH_BYTES = 2_000_000
 
@@ -58,22 +59,39 @@ def own_threads() -> Iterator[int]:
                 _Hold.limiter.restore_original_limits()
 
 
-def mapped(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> Iterator[Result]:
-    """`work` on each piece, with results in order, so that sums do not depend on the number of threads."""
+def mapped(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
+    """`work` on each piece, with results in order, so that sums do not depend on the number of threads.
+
+    Only a few pieces are taken ahead, so they may be read as they are needed.
+    """
     with own_threads() as n_threads:
-        if n_threads == 1 or len(pieces) == 1:
+        if n_threads == 1 or _ALONE.get():
             yield from map(work, pieces)
             return
         pending: deque[Future[Result]] = deque()
-        for piece in pieces[:-1]:
-            # The context carries NumPy's error settings into the thread.
-            pending.append(_pool(n_threads, os.getpid()).submit(copy_context().run, work, piece))
+        held: list[Piece] = []
+        for piece in pieces:
+            if held:
+                # The context carries NumPy's error settings into the thread.
+                pending.append(
+                    _pool(n_threads, os.getpid()).submit(copy_context().run, alone, work, held.pop())
+                )
+            held.append(piece)
             if len(pending) > 2 * n_threads:
                 yield pending.popleft().result()
-        last = work(pieces[-1])
+        last = [work(piece) for piece in held]
         while pending:
             yield pending.popleft().result()
-        yield last
+        yield from last
+
+
+def alone(work: Callable[..., Result], *arguments: Any) -> Result:
+    """Call `work` on a thread that is one of several already, and so must start no more."""
+    token = _ALONE.set(True)
+    try:
+        return work(*arguments)
+    finally:
+        _ALONE.reset(token)
 
 
 def scratch(name: str, shape: tuple[int, int], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
