@@ -211,10 +211,11 @@ class Fit(Displayable):
         logged = (name for each in self.model.sets for name in each.family.extras if name.startswith(LOGGED))
         positive = ["sd", *(name.removeprefix(LOGGED) for name in logged)]
         is_positive = names.isin(positive) | names.str.startswith("sd_")
+        shares = names.isin(["c", "u"]) | (self.model.metric == "probability")
         with np.errstate(all="ignore"):
             odds = estimate / (1 - estimate) * np.exp(reach / (estimate * (1 - estimate)))
             ends = np.select(
-                [np.tile(names.isin(["c", "u"]), (2, 1)), np.tile(is_positive, (2, 1))],
+                [np.tile(shares, (2, 1)), np.tile(is_positive, (2, 1))],
                 [1 / (1 + 1 / odds), estimate * np.exp(reach / estimate)],
                 estimate + reach,
             )

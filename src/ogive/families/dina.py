@@ -70,6 +70,9 @@ class Dina(OnFactors):
         of_guess, of_slip = rates[:, :, :1] * ~masters, rates[:, :, 1:] * masters
         return np.stack([of_guess, of_slip, np.zeros_like(of_slip)])
 
+    def reported_jacobian(self, values: Floats) -> Floats:
+        return self.plain_jacobian(values)
+
     def flags(self, values: Floats, tally: Floats, points: Floats | None) -> list[Flag]:
         return [
             Flag(

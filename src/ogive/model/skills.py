@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ogive.arrays import Floats
 from ogive.densities.patterns import Patterns
 from ogive.display.document import Document, Heading, Paragraph, Table
 from ogive.display.text import counted
-from ogive.errors import ModelError
+from ogive.errors import DataError, ModelError
 from ogive.families.compensatory import ONE_TRAIT_ONLY
 from ogive.families.dina import Dina
 from ogive.model.parts import ItemSet, Trait
@@ -96,6 +98,14 @@ class SkillModel(VectorModel):
         return Document(
             [heading, Paragraph(f"Source: {self.method}."), Table(self.skills), Table(self.items)]
         )
+
+    def _nodes(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
+        nodes, shape = super()._nodes(theta)
+        if not np.isin(nodes, (0, 1)).all():
+            raise DataError(
+                "A pattern of skills holds only 1 for a skill that is mastered, and 0 for one not."
+            )
+        return nodes, shape
 
     def _index(self, labels: list[str], name: str) -> pd.Index[Any]:
         import pandas as pd

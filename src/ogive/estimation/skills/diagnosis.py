@@ -20,10 +20,9 @@ from ogive.estimation.request import Models, Request
 from ogive.estimation.selection import Selection
 from ogive.estimation.skills.likelihood import SkillLikelihood
 from ogive.estimation.skills.qmatrix import unidentified
-from ogive.estimation.skills.result import SkillFit
+from ogive.estimation.skills.result import SkillEstimation, SkillFit
 from ogive.estimation.specification import Specification, constrained
 from ogive.estimation.status import review
-from ogive.estimation.uncertainty import Estimation
 from ogive.estimation.wishes import Wishes
 from ogive.families.catalogue import DINA
 from ogive.families.dina import Dina, code
@@ -50,9 +49,10 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     likelihood = SkillLikelihood(indicators, specification.trait)
     with progress("Fitting the DINA model") as advance:
         solution = climb_from("none", request.max_passes, advance, likelihood, asked, specification.given)
+    solution = likelihood.settled(solution)
 
     found = review(likelihood, asked, solution, names, np.zeros(len(names)), selection.tally)
-    estimation = Estimation(likelihood, solution, found.unbounded, sampling, solution.point.loglik)
+    estimation = SkillEstimation(likelihood, solution, found.unbounded, sampling, solution.point.loglik)
     assert request.q_matrix is not None
     doubts, notes = unidentified(density.factors, request.q_matrix.needs[selection.items]), []
     if len(density.sizes) < len(density.classes):

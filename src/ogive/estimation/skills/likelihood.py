@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.densities.grid import Nodes
 from ogive.densities.patterns import LEAST, Classes
 from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.em import Solution
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.mstep import Step
 from ogive.estimation.parameters import Parameters, flattened
@@ -58,11 +60,24 @@ class SkillLikelihood(Likelihood):
         values = np.where(parameters.free, parameters.pooled(flattened([hits, sizes])) / totals, point.values)
         gradient = flattened([slopes, sizes / (weights + LEAST) - persons])
         firmness = (totals + 1) / (flattened([spreads.clip(0), weights]) + 1 / (totals + 1))
-        move = np.clip(parameters.pooled(gradient) / firmness, *parameters.room(point.values))
+        pull = np.where(parameters.free, parameters.pooled(gradient), 0)
+        # EM only ever shrinks a share by some factor. A push of a fraction of a person takes it to zero,
+        # or away from there. The more classes might all make room for one person, the smaller it must be.
+        push = min(0.3, 4 / weights.shape[1]) * np.clip(pull / (totals + 1), -1, 1) / (totals + 1)
+        values = np.clip(values + push, parameters.lower, parameters.upper)
+        gain = gradient @ np.clip(pull / firmness, *parameters.room(point.values)) / 2
         blocks = [each[:, None] * np.eye(each.shape[1]) for each in parameters.split(firmness)]
-        return Step(
-            values, gradient, Blockwise(parameters, blocks), (gradient * move)[parameters.free].sum() / 2
-        )
+        return Step(values, gradient, Blockwise(parameters, blocks), float(gain))
+
+    def settled(self, solution: Solution) -> Solution:
+        """With whatever was about to reach a bound on it, and with weights that add up to exactly 1."""
+        parameters, point = solution.parameters, solution.point
+        step = self.m_step(parameters, point)
+        aim = point.values + step.information.step(step.gradient, point.values)
+        values = np.where(parameters.at_bound(aim) & solution.converged, aim.round(), point.values)
+        weights = parameters.split(values)[-1]
+        weights /= weights.sum(axis=1, keepdims=True)
+        return replace(solution, point=self.evaluate(parameters, values, point.grid))
 
     def observed_information(self, parameters: Parameters, values: Floats, grid: Nodes) -> Floats:
         """The outer product of the scores, less the likelihood's own second derivatives over the likelihood.
@@ -121,7 +136,7 @@ class SkillLikelihood(Likelihood):
         table = self.folded(self.tables(parameters, values, self._classes), self._classes)
         return run_pass(self.indicators.blocks(_BLOCK_CELLS // len(values)), SharedGrid(table), reducer)
 
-    def _masters(self, parameters: Parameters, values: Floats) -> Floats:
+    def _masters(self, parameters: Parameters, values: Floats) -> Bools:
         return dina_of(self.indicators.sets[0]).masters(parameters.split(values)[0], self._classes.nodes)
 
     @cached_property

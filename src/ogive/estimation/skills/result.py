@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -13,13 +14,35 @@ from ogive.data.reading import read
 from ogive.data.responses import Label
 from ogive.display.document import Part, Table
 from ogive.errors import ModelError
+from ogive.estimation.covariance import Covariance
 from ogive.estimation.result import Fit
+from ogive.estimation.uncertainty import Estimation
 from ogive.families.compensatory import ONE_TRAIT_ONLY
 from ogive.model.skills import SkillModel, patterns_of
 from ogive.model.tables import by_item
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class SkillEstimation(Estimation):
+    """Every parameter is reported as it is estimated."""
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        found, point = super().covariance, self.solution.point
+        if self.sampling is not None:
+            return found
+        # The information takes each group's size for a Poisson count, but it is known. A sandwich knows that.
+        assert found.matrix is not None
+        sections, matrix = self.solution.parameters.sections, found.matrix.copy()
+        for cells, size in zip(sections[-1].cells, point.counts[-1][0].sum(axis=1), strict=True):
+            matrix[np.ix_(cells, cells)] -= np.outer(point.values[cells], point.values[cells]) / size
+        return Covariance([matrix[each.cells[:, :, None], each.cells[:, None]] for each in sections], matrix)
+
+    def errors(self, letter: str) -> list[Floats]:
+        return [_roots(np.einsum("jpp->jp", block)) for block in self.covariance.blocks]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +62,7 @@ class SkillFit(Fit):
     def items(self) -> pd.DataFrame:
         """One row per item: answers, guess and slip with their standard errors, and status."""
         table, model = self.model.items, self.model
-        variances = np.einsum("jpp->jp", self.estimation.covariance.blocks[0])
-        errors = by_item(len(table), model.sets, [np.sqrt(np.where(variances > 0, variances, np.nan))])
+        errors = by_item(len(table), model.sets, self.estimation.errors("d")[:1])
         table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
         table.insert(2, "se_guess", errors[:, 0])
         table.insert(4, "se_slip", errors[:, 1])
@@ -97,11 +119,11 @@ class SkillFit(Fit):
 
     def _errors(self, parts: Floats) -> Floats:
         """(groups, n) standard errors of the sums that take these (classes, n) parts of each class."""
-        blocks, weights = self.estimation.covariance.blocks[-1], self.model.trait.values
-        variances = (np.nan_to_num(blocks) @ parts * parts).sum(axis=1)
-        if self.estimation.sampling is None:
-            # The information treats the weights' total as a Poisson count, whose variance is not theirs.
-            persons = self.estimation.solution.point.counts[-1][0].sum(axis=1, keepdims=True)
-            variances -= (weights @ parts) ** 2 / persons
+        blocks = self.estimation.covariance.blocks[-1]
         unknown = np.isnan(np.einsum("gcc->gc", blocks)) @ (parts > 0)
-        return np.sqrt(np.where((variances > 1e-12) & ~unknown, variances, np.nan))
+        return np.where(unknown, np.nan, _roots((np.nan_to_num(blocks) @ parts * parts).sum(axis=1)))
+
+
+def _roots(variances: Floats) -> Floats:
+    """Missing for what does not vary, but for rounding."""
+    return np.sqrt(np.where(variances > 1e-14, variances, np.nan))
