@@ -1,0 +1,1 @@
+"""Bifactor and testlet models, by dimension reduction (Gibbons & Hedeker, 1992)."""
