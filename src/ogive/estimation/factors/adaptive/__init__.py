@@ -1,0 +1,1 @@
+"""Summing many factors out on nodes that are adapted to each person."""
