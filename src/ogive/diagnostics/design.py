@@ -105,7 +105,6 @@ def design_effects(fit: Fit) -> DesignEffects:
         raise ModelError("No item parameter has a standard error, so none has a design effect. Fix fewer.")
     mean = float(np.nanmean(ratios))
 
-    theta, se = score(fit)[["theta", "se"]].to_numpy().T
     rows = np.flatnonzero((data.cells.answered > 0) & (data.row_weights is None or data.row_weights > 0))
     counts, weights = (
         np.ones(len(rows)) if each is None else each[rows] for each in (data.counts, data.weights)
@@ -119,14 +118,19 @@ def design_effects(fit: Fit) -> DesignEffects:
         unclustered = replace(estimation, sampling=replace(estimation.sampling, clusters=None))
         from_weights = float(np.nanmean(variances(unclustered) / simple))
     labels, clusters = np.unique(data.cluster.codes[rows], return_inverse=True)
-    groups = np.zeros(len(rows), dtype=int) if data.group is None else data.group.codes[rows]
-    means, sds = fit.model.trait.means[groups], fit.model.trait.sds[groups]
     notes, icc, p = [], math.nan, math.nan
     if len(labels) < FEW_CLUSTERS:
         notes.append(
             f"With under {FEW_CLUSTERS} clusters, design effects are rough and tend to be too small."
         )
-    if counts.sum() > len(labels):
+    if fit.model.trait.density.factors:
+        notes.append(
+            "The intraclass correlation needs one trait, but standard errors allow for the clusters."
+        )
+    elif counts.sum() > len(labels):
+        theta, se = score(fit)[["theta", "se"]].to_numpy().T
+        groups = np.zeros(len(rows), dtype=int) if data.group is None else data.group.codes[rows]
+        means, sds = fit.model.trait.means[groups], fit.model.trait.sds[groups]
         icc, p = _intraclass((theta[rows] - means) / sds, se[rows] / sds, clusters, counts, weights)
     else:
         notes.append("Each cluster holds one person, so there is no intraclass correlation.")

@@ -17,6 +17,7 @@ from ogive.diagnostics.checks import (
     local_independence,
     normal_trait,
     one_trait,
+    structure,
 )
 from ogive.diagnostics.checks.finding import Fault, Finding, untested
 from ogive.diagnostics.checks.result import Checks
@@ -27,12 +28,15 @@ from ogive.diagnostics.pairwise.overall import m2
 from ogive.display.text import counted
 from ogive.errors import ModelError, OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
+from ogive.model.factors import FactorModel
 
 Statistic = TypeVar("Statistic")
 
 FEWEST_TO_TEST = 50
 FEWEST_TO_PASS = 100
 """With fewer answers to the median item a gross fault can show, but finding none says nothing."""
+_ONE_TRAIT_TEST = "This test needs one trait. For it, fit each scale's items by themselves."
+_NO_TRAIT = "The model has skills in place of a trait, and assumes no shape for their distribution."
 _STATUS_FAULTS = {
     "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),
     "flat": ("barely related to the trait", "rewrite or drop", True),
@@ -44,6 +48,9 @@ _STATUS_FAULTS = {
 def check(fit: Fit, seed: int | None = 0) -> Checks:
     """Judge the five assumptions of a fit, each as "ok", "caution", "violated" or "untested".
 
+    With several factors or skills, "one_trait" judges the model's own structure, and the tests of curves and
+    of the trait's shape are "untested".
+
     Args:
         fit: The result of `ogive.fit`.
         seed: For the samples that parallel analysis simulates.
@@ -53,13 +60,17 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
     too_few = f"Too few persons: these tests need {FEWEST_TO_TEST}, and there are {fit.n_persons}."
     data_obstacle = too_few if fit.n_persons < FEWEST_TO_TEST else ""
     obstacle = data_obstacle or "The fit did not converge. Raise max_passes." * (not fit.converged)
+    several = bool(fit.model.trait.density.factors)
+    skills = several and not isinstance(fit.model, FactorModel)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OgiveWarning)  # Refits would repeat the fit's own.
-        dimensions = _attempt(data_obstacle, parallel_analysis, in_order(fit), seed)
+        dimensions = _attempt(_NO_TRAIT if skills else data_obstacle, parallel_analysis, in_order(fit), seed)
         overall = _attempt(obstacle, m2, fit)
         pairs = _attempt(obstacle, local_dependence, fit)
-        items = _attempt(obstacle, item_fit, fit)
-        shaped = _attempt(obstacle, normal_trait.with_shape, fit)
+        items = _attempt(_ONE_TRAIT_TEST if several else obstacle, item_fit, fit)
+        shaped = _attempt(
+            _NO_TRAIT if skills else _ONE_TRAIT_TEST if several else obstacle, normal_trait.with_shape, fit
+        )
         effects = _attempt("", design_effects, fit)
         # Rao and Scott's (1981) first-order correction, never allowed to make a test bolder.
         # M2 allows for weights by itself.
@@ -68,16 +79,16 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
             design_effect = max(1.0, effects.mean)
             of_clusters = max(1.0, effects.mean / effects.from_weights)
         findings = {
-            "one_trait": one_trait.judge(dimensions, overall, of_clusters),
+            "one_trait": (structure if several else one_trait).judge(fit, dimensions, overall, of_clusters),
             "local_independence": local_independence.judge(fit, pairs, design_effect),
             "curve_shape": curve_shape.judge(fit, items, design_effect),
             "normal_trait": normal_trait.judge(fit, shaped, design_effect),
             "independent_observations": independent_observations.judge(fit, effects),
         }
-    answers = float(np.median(fit.data.tally.sum(axis=1)[np.isfinite(fit.model.slopes)]))
+    answers = float(np.median(fit.data.tally.sum(axis=1)[fit.model.calibrated]))
     if answers < FEWEST_TO_PASS:
         findings = {name: _too_weak(each, answers) for name, each in findings.items()}
-    findings |= _in_doubt(findings)
+    findings |= {} if several else _in_doubt(findings)
     of_estimates = () if data_obstacle else _status_faults(fit)
     faults = (*of_estimates, *(fault for each in findings.values() for fault in each.faults))
     statistics: list[Any] = [overall, items, pairs, dimensions, shaped, effects]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +11,7 @@ from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
 from ogive.diagnostics.keyed import Keyed
-from ogive.display.document import Bullets, Code, Document, Heading
+from ogive.display.document import Bullets, Code, Document, Heading, Part
 
 Verdict: TypeAlias = Literal["ok", "caution", "violated", "untested"]
 FIELDS = ("title", "verdict", "items", "evidence", "numbers", "rule", "advice")
@@ -29,6 +30,12 @@ class Step:
     """A tuple is one option with commas, a list repeats the option, and None takes it away."""
     places: tuple[int, ...] = ()
     """Where the option `items` chooses some, their positions among the fit's."""
+    otherwise: Step | None = None
+    """Another way out, which is a model that does without the assumption."""
+
+    @property
+    def choices(self) -> tuple[Step, ...]:
+        return (self, *(self.otherwise.choices if self.otherwise else ()))
 
 
 @dataclass(frozen=True)
@@ -81,17 +88,21 @@ class Finding(Keyed):
 
     @property
     def advice(self) -> str:
-        """The next step, with its call between backticks."""
-        return f"{self.step.text}: `{self.step.call}`" if self.step.call else f"{self.step.text}."
+        """The next step and any other, with their calls between backticks."""
+        return " ".join(
+            f"{each.text}: `{each.call}`" if each.call else f"{each.text}." for each in self.step.choices
+        )
 
     def document(self, how: Callable[[Step], str] = attrgetter("call")) -> Document:
         """`how` spells out the next step."""
-        lines, code = [self.evidence, f"Rule: {self.rule}"], how(self.step)
-        if self.verdict != "ok":
-            lines.append(f"Next: {self.step.text}{':' if code else '.'}")
-        return Document(
-            [Heading(f"{self.title}: {self.verdict}"), Bullets(lines), *[Code(code)] * bool(code)]
-        )
+        parts: list[Part] = [Heading(f"{self.title}: {self.verdict}")]
+        lines = [self.evidence, f"Rule: {self.rule}"]
+        for step in self.step.choices * (self.verdict != "ok"):
+            code = how(step)
+            lines.append(f"{'Next: ' * (step is self.step)}{step.text}{':' if code else '.'}")
+            parts += [Bullets(lines), *[Code(code)] * bool(code)]
+            lines = []
+        return Document(parts + [Bullets(lines)] * bool(lines))
 
 
 def untested(title: str, rule: str, reason: str, step: Step | None = None) -> Finding:
@@ -118,6 +129,11 @@ def leave_out(text: str, items: Iterable[str]) -> Step:
 def literal(names: Iterable[object]) -> str:
     """A list of names as Python source."""
     return json.dumps(list(names), ensure_ascii=False)
+
+
+def typed(name: str) -> str:
+    """An item in an option. Commas separate names, so a name that holds one goes as a glob."""
+    return glob.escape(name).replace(",", "?") if "," in name else name
 
 
 def p_phrase(p: float, design_effect: float = 1.0) -> str:

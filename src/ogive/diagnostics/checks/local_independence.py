@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from ogive.data.testlets import with_testlets
 from ogive.data.versions import sources
 from ogive.diagnostics.categories import by_score, directions, worth
 from ogive.diagnostics.checks.finding import Fault, Finding, Verdict, graded, leave_out, p_phrase, untested
+from ogive.diagnostics.checks.one_trait import WORST_PAIRS
+from ogive.diagnostics.checks.remodelling import with_testlet_effects
 from ogive.diagnostics.checks.summing import as_testlets, carried_over, successor, summing
 from ogive.diagnostics.checks.takeover import takeover
 from ogive.diagnostics.pairwise.dependence import local_dependence
@@ -27,11 +30,17 @@ if TYPE_CHECKING:
     from ogive.estimation.result import Fit
 
 TITLE = "Local independence"
+_CUTS = (
+    "with a Bonferroni p. Caution at p < .01 and .2 above the mean (Christensen, Makransky & Horton, 2017); "
+    "violated at p < .001 and .3."
+)
 RULE = (
-    "Each pair's Q3 (Yen, 1984) is read against the mean Q3, with a Bonferroni p. Caution at p < .01 and .2 "
-    "above the mean (Christensen, Makransky & Horton, 2017); violated at p < .001 and .3. Items that take "
-    "over the trait hide from Q3, so it is also violated where the steepest slope falls by a third without "
-    "the next steepest items (after Edwards, Houts & Cai, 2018)."
+    f"Each pair's Q3 (Yen, 1984) is read against the mean Q3, {_CUTS} Items that take over the trait hide "
+    "from Q3, so it is also violated where the steepest slope falls by a third without the next steepest "
+    "items (after Edwards, Houts & Cai, 2018)."
+)
+_RULE_FOR_SEVERAL = (
+    f"Each pair's Q3 (Yen, 1984), less the bias that the scores give it, is read against the mean, {_CUTS}"
 )
 _CAUTION, _VIOLATED = 0.2, 0.3
 _FEWEST_PERSONS = 50
@@ -44,7 +53,8 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         return untested(TITLE, RULE, table)
     if sum(len(each.items) for each in fit.model.in_group().sets) < _FEWEST_ITEMS:
         return untested(TITLE, RULE, f"With under {_FEWEST_ITEMS} items, a pair's overlap passes for trait.")
-    taken = takeover(fit)
+    several = bool(fit.model.trait.density.factors)
+    taken = None if several else takeover(fit)
     if taken is None:
         pairs = _tested(fit, table, design_effect)
     else:
@@ -81,13 +91,17 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     if sets:
         shown = [listing(each, 5) for each in sets[:6]] + [f"{len(sets) - 6:,} more"] * (len(sets) > 6)
         evidence += f" Dependent {'sets' if len(sets) > 1 else 'set'}: {'; '.join(shown)}."
-        if np.nanmin(fit.model.slopes) == np.nanmax(fit.model.slopes):
+        if not several and np.nanmin(fit.model.slopes) == np.nanmax(fit.model.slopes):
             evidence += " With equal slopes, items that are really steeper also look dependent."
         brief = f"{counted(len(sets), 'dependent set')} of items"
     spare = set()
     for first, second in links:
         if first not in spare:
             spare.add(second)
+    if several:
+        why, remedy = "related beyond the model", "read these for shared wording or a shared passage"
+        faults = [Fault(name, why, remedy, name in spare) for each in sets for name in each]
+        return Finding.of(TITLE, verdict, evidence, _RULE_FOR_SEVERAL, WORST_PAIRS, brief, numbers, faults)
     faults = [
         Fault(
             name,
@@ -107,6 +121,8 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         named = {name for link in _in_source(fit, links) for name in link}
         if later := [name for each in testlets.values() for name in each if name not in named]:
             evidence += f" Once the sets are summed, dependence also shows for {listing(later)}."
+    if modelled := testlets or {f"set{n}": list(each) for n, each in enumerate(_joined(overlaps), 1)}:
+        step = replace(step, otherwise=with_testlet_effects(fit, modelled))
     return Finding.of(TITLE, verdict, evidence, RULE, step, brief, numbers, faults)
 
 
@@ -167,7 +183,9 @@ def _skewness(fit: Fit) -> Floats:
     values = by_score(tally.shape, sets, list(map(worth, sets)))
     centred = values - (shares * values).sum(axis=1, keepdims=True)
     second, third = ((shares * centred**k).sum(axis=1) for k in (2, 3))
-    return ratio(third * directions(fit.model), second**1.5)
+    # Among several factors an item has no one direction, so the cautious one is taken.
+    turned = np.abs(third) if fit.model.trait.density.factors else third * directions(fit.model)
+    return ratio(turned, second**1.5)
 
 
 def _dependent(pairs: pd.DataFrame) -> tuple[Verdict, pd.DataFrame]:

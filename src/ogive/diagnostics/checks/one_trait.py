@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ogive.diagnostics.checks.finding import Fault, Finding, Step, Verdict, literal, p_phrase, untested
+from ogive.diagnostics.checks.remodelling import exploring
 from ogive.display.text import counted, listing
 
 if TYPE_CHECKING:
     from ogive.diagnostics.factors.dimensions import Dimensions
     from ogive.diagnostics.pairwise.overall import OverallFit
+    from ogive.estimation.result import Fit
 
 TITLE = "One trait"
 RULE = (
@@ -18,21 +20,17 @@ RULE = (
     "has p < .01 and its RMSEA passes .05 (Maydeu-Olivares & Joe, 2014), or where no factor is found."
 )
 _CAUTION, _VIOLATED = 0.05, 0.2
-_CLOSE_FIT = 0.05
+CLOSE_FIT = 0.05
+WORST_PAIRS = Step(
+    "Find the pairs that the model explains worst", "ogive.local_dependence(fit)", "check", {"table": "pairs"}
+)
 
 
-def judge(dimensions: Dimensions | str, overall: OverallFit | str, design_effect: float) -> Finding:
-    from scipy.special import chdtrc
-
+def judge(fit: Fit, dimensions: Dimensions | str, overall: OverallFit | str, design_effect: float) -> Finding:
     verdict: Verdict = "ok"
     numbers: dict[str, Any] = {}
     sentences, briefs, faults = [], [], []
-    step = Step(
-        "Find the pairs that the model explains worst",
-        "ogive.local_dependence(fit)",
-        "check",
-        {"table": "pairs"},
-    )
+    step = WORST_PAIRS
     if isinstance(dimensions, str):
         sentences.append(dimensions)
     else:
@@ -53,6 +51,9 @@ def judge(dimensions: Dimensions | str, overall: OverallFit | str, design_effect
                 "analyze",
                 {"items": groups[0]},
                 tuple(map(dimensions.data.items.index, groups[0])),
+                exploring(
+                    fit, len(groups), "Or model the factors together, and see which items load on each"
+                ),
             )
         elif len(groups) > 1:
             briefs[0] = "1 dominant factor"
@@ -65,18 +66,26 @@ def judge(dimensions: Dimensions | str, overall: OverallFit | str, design_effect
             return untested(TITLE, RULE, " ".join(dict.fromkeys([dimensions, reason])))
         sentences.append(f"Overall fit is not testable. {reason}")
     else:
-        stat = overall.stat / design_effect
-        p = float(chdtrc(overall.df, stat))
-        numbers |= {"stat": stat, "df": overall.df, "p": p, "rmsea": overall.rmsea, "srmsr": overall.srmsr}
+        figures, sentence = overall_test(overall, design_effect)
+        numbers |= figures
         briefs.append(f"RMSEA {overall.rmsea:.3f}")
-        sentences.append(
-            f"{overall.kind} = {stat:,.2f} on {overall.df:,} df, {p_phrase(p, design_effect)}; "
-            f"RMSEA {overall.rmsea:.3f}, SRMSR {overall.srmsr:.3f}."
-        )
-        if verdict == "ok" and p < 0.01 and overall.rmsea > _CLOSE_FIT:
+        sentences.append(sentence)
+        if verdict == "ok" and numbers["p"] < 0.01 and overall.rmsea > CLOSE_FIT:
             verdict = "caution"
             sentences.append("Dependent items or wrong curves can cause such misfit, as a second trait can.")
     return Finding.of(TITLE, verdict, " ".join(sentences), RULE, step, ", ".join(briefs), numbers, faults)
+
+
+def overall_test(overall: OverallFit, design_effect: float) -> tuple[dict[str, Any], str]:
+    """M2's numbers under a design effect, and a sentence with them."""
+    from scipy.special import chdtrc
+
+    stat = overall.stat / design_effect
+    p = float(chdtrc(overall.df, stat))
+    return {"stat": stat, "df": overall.df, "p": p, "rmsea": overall.rmsea, "srmsr": overall.srmsr}, (
+        f"{overall.kind} = {stat:,.2f} on {overall.df:,} df, {p_phrase(p, design_effect)}; "
+        f"RMSEA {overall.rmsea:.3f}, SRMSR {overall.srmsr:.3f}."
+    )
 
 
 def _factors(dimensions: Dimensions, groups: list[tuple[str, ...]]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import json
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ogive.data.scales import MAX_CATEGORIES
 from ogive.data.testlets import unfolded
 from ogive.data.versions import joined
-from ogive.diagnostics.checks.finding import Step
+from ogive.diagnostics.checks.finding import Step, typed
 from ogive.estimation.request import recipes_for
 from ogive.estimation.sharing import Sharing
 
@@ -46,7 +45,7 @@ def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
     # The command starts from the file, so it must also repeat the testlets that the data already have.
     earlier = {name: [name] for name, coding in codings.items() if coding.parts and name not in members}
     options = [
-        f"{name}=" + ",".join(_typed(part) for item in own for part in unfolded([item], [codings[item]]))
+        f"{name}=" + ",".join(typed(part) for item in own for part in unfolded([item], [codings[item]]))
         for name, own in {**earlier, **named}.items()
     ]
     model = successor(fit)
@@ -88,8 +87,3 @@ def successor(fit: Fit) -> str:
     (first, *others) = recipes
     same = not others and not first.family.binary and isinstance(fit.arguments["model"], str)
     return str(fit.arguments["model"]) if same else "auto"
-
-
-def _typed(name: str) -> str:
-    """Commas separate names, so a name that holds one goes as a glob."""
-    return glob.escape(name).replace(",", "?") if "," in name else name

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
+from ogive.diagnostics.categories import moments
 from ogive.diagnostics.pairwise.pairs import Persons, Sample, crossed, filled
 
 _REDUNDANT = 1e-13
@@ -75,6 +76,7 @@ def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]
     # R mirt counts a Rasch model's variance in the df, but does not regress on it. On complete data that adds
     # next to nothing, as the margins and the likelihood then all but agree on the variance.
     only_counted = bool(sample.everyone.cells.complete and sample.parameters.free[trait].sum() == 1)
+    only_counted &= not sample.several
     if only_counted:
         columns[trait] = -1
     products, n_margins = np.zeros((columns.max() + 2,) * 2), 0
@@ -130,16 +132,26 @@ class _Implied:
     """What the model says of one group's S margins."""
 
     def __init__(self, sample: Sample, group: int, margins: Margins) -> None:
-        self.sample, self.group, self.margins, self.shares = sample, group, margins, sample.shares[group]
-        means, self.variances = (each[margins.items] for each in sample.curves)
-        self.centres = means @ self.shares
+        population, implied = sample.populations[group], sample.implied(group)
+        self.sample, self.group, self.margins = sample, group, margins
+        self.nodes, self.shares, self.centres = (
+            population.nodes,
+            population.shares,
+            implied.means[margins.items],
+        )
+        self.rows = [np.flatnonzero(np.isin(each.items, margins.items)) for each in sample.sets]
+        """For each item set, those of its items that have margins."""
+        self.tables = [
+            population.chances(each.take(rows)) for each, rows in zip(sample.sets, self.rows, strict=True)
+        ]
+        self.chances = self._by_item(self.tables)
+        exact = [own[:, rows] for own, rows in zip(population.marginals, self.rows, strict=True)]
+        curves = [
+            moments(table[:, None], sample.worth[None, item, : len(table)])
+            for item, table in zip(margins.items, self.chances, strict=True)
+        ]
+        means, self.variances = map(np.vstack, zip(*curves, strict=True))
         self.deviations = means - self.centres[:, None]
-        tables = {
-            item: table[:, row]
-            for each, table in zip(sample.sets, sample.chances, strict=True)
-            for row, item in enumerate(each.items.tolist())
-        }
-        self.chances = [tables[item] for item in margins.items.tolist()]
         self.lengths = sample.n_categories[margins.items] - 1
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.pairs = self.lengths.sum() + np.arange(len(margins.first))
@@ -148,7 +160,18 @@ class _Implied:
         """(S,) each margin's two items, which are the same for a share."""
         products = self.deviations[margins.first] * self.deviations[margins.second]
         self.at_nodes = np.vstack([*(table[1:] for table in self.chances), products])
-        self.expected = self.at_nodes @ self.shares
+        self.at_nodes -= (self.at_nodes @ self.shares)[:, None]
+        covariances = implied.covariances(margins.items, margins.items)[margins.first, margins.second]
+        self.expected = np.concatenate([*(own[1:] for own in self._by_item(exact)), covariances])
+
+    def _by_item(self, by_set: list[Floats]) -> list[Floats]:
+        """From (K, rows, ...) arrays, one (K, ...) for each item in order."""
+        found = {
+            item: table[:, place]
+            for each, rows, table in zip(self.sample.sets, self.rows, by_set, strict=True)
+            for place, item in enumerate(each.items[rows].tolist())
+        }
+        return [found[item] for item in self.margins.items.tolist()]
 
     def observed(self, persons: Persons) -> Floats:
         """(S,) weighted sums."""
@@ -174,7 +197,7 @@ class _Implied:
         item's own scatter in the margins that contain it, plus the product of both scatters for a pair.
         """
         first, second, roots = self.margins.first, self.margins.second, np.sqrt(self.shares)
-        curves = (self.at_nodes - self.expected[:, None]) * roots
+        curves = self.at_nodes * roots
         covariance = curves @ curves.T.copy()
         flat, size = covariance.reshape(-1), len(covariance)
         flat[self.pairs * (size + 1)] += (self.variances[first] * self.variances[second]) @ self.shares
@@ -196,18 +219,17 @@ class _Implied:
     def derivatives(self, columns: Ints, n_rows: int) -> Floats:
         """(n_rows, S) by free parameter, as `columns` numbers them. The last row is scratch."""
         sample, margins = self.sample, self.margins
-        nodes, values = sample.point.grid.nodes, sample.parameters.split(sample.point.values)
+        nodes, values = self.nodes, sample.parameters.split(sample.point.values)
         found = np.zeros((n_rows, len(self.expected)))
-        parts = zip(sample.sets, sample.parameters.sections, values, sample.chances, strict=False)
-        for each, section, own, table in parts:
-            rows = np.flatnonzero(np.isin(each.items, margins.items))
+        parts = zip(sample.sets, sample.parameters.sections, values, self.tables, self.rows, strict=False)
+        for each, section, own, table, rows in parts:
             if not len(rows):
                 continue
             items = np.searchsorted(margins.items, each.items[rows])
             row_of = np.full(len(margins.items), -1)
             row_of[items] = np.arange(len(rows))
             worth = sample.worth[each.items[rows], : len(table)]
-            slopes = section.term.gradients(own[rows], nodes) * (table[:, rows] * self.shares)
+            slopes = section.term.gradients(own[rows], nodes) * (table * self.shares)
             for slope, column in zip(slopes, columns[section.cells[rows]].T, strict=True):
                 found[column, self.starts[items] + np.arange(len(table) - 1)[:, None]] += slope[1:].sum(
                     axis=2
@@ -220,5 +242,5 @@ class _Implied:
         if sample.parameters.moving[-1]:
             section = sample.parameters.sections[-1]
             slope = section.term.gradients(values[-1], nodes)[:, 0, self.group] * self.shares
-            np.add.at(found, columns[section.cells[self.group]], slope @ (self.at_nodes.T - self.expected))
+            np.add.at(found, columns[section.cells[self.group]], slope @ self.at_nodes.T)
         return found

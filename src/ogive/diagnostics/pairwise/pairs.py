@@ -16,11 +16,12 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
 from ogive.data.versions import form_columns
-from ogive.diagnostics.categories import moments, recoded, worth
+from ogive.densities.multinormal import MultiNormal
+from ogive.diagnostics.categories import recoded, worth
+from ogive.diagnostics.pairwise.population import NormalPopulation, Population, in_item_order
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Matrix
 from ogive.estimation.result import Fit
-from ogive.model.parts import ItemSet
 
 STRIP = 250_000
 """How many pairs, or cells of their tables, are worked on at once."""
@@ -56,8 +57,27 @@ class Persons:
         return ((rows, self.cells.take_persons(rows)) for rows in blocks_of(n_rows, size))
 
 
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """What the model expects of the answers' worth in one group."""
+
+    population: Population
+    terms: Floats
+    """(J, T) of each item's mean curve."""
+    means: Floats
+    sds: Floats
+
+    def covariances(self, one: Ints, other: Ints) -> Floats:
+        """(one, other). An item's with itself is only the part that the model explains."""
+        products = self.population.products(self.terms[None, one], self.terms[None, other], one, other)
+        return products[0, :, 0] - np.outer(self.means[one], self.means[other])
+
+    def correlations(self, one: Ints, other: Ints) -> Floats:
+        return self.covariances(one, other) / np.outer(self.sds[one], self.sds[other])
+
+
 class Sample:
-    """A fit's persons, and its model as tables on the nodes that it was fitted on."""
+    """A fit's persons, and what its model expects of each group."""
 
     def __init__(self, fit: Fit) -> None:
         if not isinstance(fit, Fit):
@@ -68,7 +88,10 @@ class Sample:
         estimation = fit.estimation
         self.indicators, self.sampling = estimation.likelihood.indicators, estimation.sampling
         self.parameters, self.point = estimation.solution.parameters, estimation.solution.point
-        self.sets: list[ItemSet] = estimation.likelihood.parts(self.parameters, self.point.values)[0]
+        self.likelihood = estimation.likelihood
+        self.sets, self.trait = self.likelihood.parts(self.parameters, self.point.values)
+        self.several = bool(self.trait.density.factors)
+        self.on_factors = isinstance(self.trait.density, MultiNormal)
         self.positions = np.sort(np.concatenate([each.items for each in fit.model.sets]))
         """(J,) where each calibrated item stands among all."""
         self.taken = np.array(
@@ -78,11 +101,6 @@ class Sample:
             ]
         )
         """(groups, J) False for another group's version of an item."""
-        self.chances = [np.exp(table) for table in self.point.tables[:-1]]
-        """(K, J, Q) for each item set."""
-        heights = np.exp(self.point.tables[-1][0])
-        self.shares: Floats = heights / heights.sum(axis=1, keepdims=True)
-        """(groups, Q) each group's share at each node."""
         weights = self.indicators.weights
         counts = self.sampling.counts if self.sampling and fit.data.weights is not None else weights
         numbers = [np.indices(each.scores.shape)[1] for each in self.sets]
@@ -104,10 +122,26 @@ class Sample:
         return self.by_item([np.full(len(each.items), each.scores.shape[1]) for each in self.sets])
 
     @cached_property
-    def curves(self) -> tuple[Floats, Floats]:
-        """(J, Q) the mean and the variance of each item's answer at each node."""
-        means, variances = zip(*map(moments, self.chances, self.worths), strict=True)
-        return self.by_item(list(means)), self.by_item(list(variances))
+    def populations(self) -> list[Population]:
+        """One for each group."""
+        density, values = self.trait.density, self.trait.values
+        if isinstance(density, MultiNormal):
+            spreads = zip(values[:, density.mean_places], density.roots(values), strict=True)
+            return [NormalPopulation(self.sets, mean, root) for mean, root in spreads]
+        heights = np.exp(self.point.tables[-1][0] + self.point.grid.log_volume)
+        return [Population(self.sets, self.point.grid.nodes, own / own.sum()) for own in heights]
+
+    def implied(self, group: int) -> Moments:
+        population = self.populations[group]
+        terms = [np.einsum("jk,kjt->jt", *pair) for pair in zip(self.worths, population.terms, strict=True)]
+        shares = list(zip(self.worths, population.marginals, strict=True))
+        means, squares = (
+            self.by_item([np.einsum("jk,kj->j", own**power, each) for own, each in shares])
+            for power in (1, 2)
+        )
+        return Moments(
+            population, self.by_item(terms), means, np.sqrt(np.maximum(squares - means**2, 1e-300))
+        )
 
     @cached_property
     def worth(self) -> Floats:
@@ -134,7 +168,7 @@ class Sample:
 
     def by_item(self, by_set: list[Any]) -> Any:
         """Arrays whose first axis is a set's items, as one in the order of the items."""
-        return np.concatenate(by_set)[np.argsort(np.concatenate([each.items for each in self.sets]))]
+        return in_item_order(self.sets, by_set)
 
 
 def as_given(rows: Any, items: Any, ranks: Ints) -> Floats:

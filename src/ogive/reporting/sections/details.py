@@ -40,10 +40,11 @@ def section(analysis: Analysis) -> Iterator[Part]:
     for name, finding in analysis.checks.items():
         yield Heading(f"{finding.title.title()}: {verdicts.headline(finding)}", 2)
         yield paragraph(verdicts.minor_factors(finding), analysis.typeset(finding.evidence))
-        if finding.verdict != "ok":
-            call = analysis.how(finding.step)
+        for step in finding.step.choices * (finding.verdict != "ok"):
+            call = analysis.how(step)
             call *= len(call) <= _LONGEST_CALL
-            yield Paragraph((Span("Next step.", bold=True), " ", finding.step.text, ":" if call else "."))
+            lead = (Span("Next step.", bold=True), " ") if step is finding.step else ""
+            yield Paragraph((lead, step.text, ":" if call else "."))
             yield from [Code(call)] * bool(call)
         if finding.numbers:
             yield Paragraph((Span("Rule.", italic=True), " ", analysis.typeset(finding.rule)), "note")
