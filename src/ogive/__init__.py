@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from ogive.groups.linking.equating import equate as equate
     from ogive.groups.linking.link import link as link
     from ogive.groups.linking.stability import stability as stability
+    from ogive.model.bifactor import bifactor_indices as bifactor_indices
     from ogive.model.model import Model as Model
     from ogive.model.simulation import simulate as simulate
     from ogive.model.storage import load as load
@@ -110,6 +111,7 @@ _HOMES = {
     "stability": "groups.linking.stability",
     "plan": "design.planning.planning",
     "short_form": "design.short.assembly",
+    "bifactor_indices": "model.bifactor",
     "Model": "model.model",
     "simulate": "model.simulation",
     "load": "model.storage",

@@ -109,8 +109,8 @@ def standardised(each: ItemSet, trait: Trait) -> Floats:
 
 def is_bifactor(sets: Sequence[ItemSet], trait: Trait) -> bool:
     """Whether the factors are independent, and each item loads on the first and at most one more."""
-    nested = all(each.family.first_factor == 0 and each.family.n_slopes <= 2 for each in sets)
-    return nested and not normal_of(trait).correlated
+    independent = isinstance(trait.density, MultiNormal) and not trait.density.correlated
+    return independent and all(each.family.first_factor == 0 and each.family.n_slopes <= 2 for each in sets)
 
 
 def _renamed(name: str, slopes: Mapping[str, str]) -> str:

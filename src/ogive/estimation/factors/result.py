@@ -19,7 +19,8 @@ from ogive.estimation.factors.rotation import Rotated, rotated
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
 from ogive.estimation.uncertainty import delta
-from ogive.model.factors import FactorModel, normal_of, slope_labels, standardised
+from ogive.model.bifactor import bifactor_indices
+from ogive.model.factors import FactorModel, is_bifactor, normal_of, slope_labels, standardised
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item, family_column
 from ogive.threads import own_threads
@@ -68,6 +69,16 @@ class FactorFit(Fit):
             errors[np.tril_indices(size, -1)] = own[2 * size :]
         table[:] = np.fmax(errors, errors.T)
         return table
+
+    @property
+    def ecv(self) -> float:
+        """Of a bifactor or testlet fit, the general factor's share of the common variance."""
+        return float(bifactor_indices(self)["ecv"].iloc[0])
+
+    @property
+    def omega_hierarchical(self) -> float:
+        """Of a bifactor or testlet fit, the general factor's share of the total score's variance."""
+        return float(bifactor_indices(self)["omega_h"].iloc[0])
 
     @property
     def integration(self) -> str:
@@ -143,6 +154,7 @@ class FactorFit(Fit):
         ]
         parts += [Table(self.latent)] if self._margins_vary else []
         parts += [Table(self.factor_correlation)] if normal_of(self.model.trait).correlated else []
+        parts += [Table(bifactor_indices(self))] if is_bifactor(self.model.sets, self.model.trait) else []
         return [*parts, Table(self.items)]
 
     def _table(self, letter: str) -> pd.DataFrame:
