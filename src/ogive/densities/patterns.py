@@ -47,7 +47,7 @@ class Patterns(Density):
             raise DataError(f"The trait has {len(skills)} skills, and may have {MOST_SKILLS}")
         members = sorted((label, place) for place, name in enumerate(names) for label in name.split())
         density = cls(tuple(place for _, place in members), factors=skills)
-        if [label for label, _ in members] != density.labels:
+        if [label for label, _ in members] != density.labels or not density.sizes.all():
             raise DataError(f"The trait needs each pattern of skills once, from {density.labels[0]} up")
         return density
 

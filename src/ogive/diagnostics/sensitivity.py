@@ -18,6 +18,7 @@ from ogive.display.document import Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError, OgiveError
 from ogive.estimation.result import Fit
+from ogive.model.model import model_of
 from ogive.scoring.scores import empirical_reliability, score
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def sensitivity(
     """
     import pandas as pd
 
+    model_of(fit)
     checks = check(fit) if checks is None else checks
     if without is None:
         without = (fault.item for fault in checks.faults if fault.leave_out)

@@ -15,6 +15,7 @@ from ogive.data.responses import Label
 from ogive.display.document import Part, Table
 from ogive.errors import ModelError
 from ogive.estimation.covariance import Covariance
+from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
 from ogive.estimation.uncertainty import Estimation
 from ogive.families.compensatory import ONE_TRAIT_ONLY
@@ -113,6 +114,11 @@ class SkillFit(Fit):
         }
         stays = str(changes.get("model", "dina")).strip().lower() == "dina"
         return super().refit(responses, **{"q_matrix": kept if stays else None} | changes)
+
+    def nesting(self, smaller: Fit) -> Nesting | None:
+        """Only fits that differ in what is fixed or tied have a test."""
+        own, other = self.model.trait, smaller.model.trait
+        return Nesting() if (own.density, own.groups) == (other.density, other.groups) else None
 
     def _parts(self) -> list[Part]:
         return [Table(self.skills), Table(self.items)]

@@ -23,6 +23,7 @@ from ogive.estimation.request import Models
 from ogive.estimation.result import Fit
 from ogive.groups.linking.constants import method_named
 from ogive.groups.linking.link import Link, quiet_link
+from ogive.model.model import model_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,6 +104,7 @@ def stability(
     """
     method = method_named(method)
     if isinstance(data, Fit):
+        model_of(data)
         options = {name: value for name, value in data.arguments.items() if name not in _ON_GROUPS} | options
         data = joined(data.data.scored or data.data)
     options |= {} if model is None else {"model": model}
