@@ -52,6 +52,10 @@ class Lattice(Nodes):
         z = np.linalg.inv(self.roots) @ (nodes.T - self.means[:, :, None])
         return np.linalg.norm(z, axis=1).min(axis=0)
 
+    def resolves(self, roots: Floats) -> bool:
+        """Whether densities with these `roots` are in no direction much narrower than its own."""
+        return bool(np.linalg.svd(np.linalg.solve(roots, self.roots), compute_uv=False).max() < 1.15)
+
     def serves_as(self, wanted: Lattice) -> bool:
         """Whether this one is nearly as fine and as wide as `wanted`, without much waste."""
         coarser = np.linalg.svd(np.linalg.solve(wanted.steps, self.steps), compute_uv=False)

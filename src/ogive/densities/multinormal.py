@@ -11,7 +11,7 @@ from ogive.arrays import Floats, Ints
 from ogive.densities.base import SMALLEST_SD, Density
 
 CLOSEST = 0.995
-"""The largest partial correlation. It stands in for 1, at which no density exists."""
+"""The largest partial correlation that is estimated. It stands in for 1, at which no density exists."""
 _NUDGE = 1e-20
 
 
@@ -48,7 +48,7 @@ class MultiNormal(Density):
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:
-        ranges = {"s": (SMALLEST_SD, np.inf), "r": (-CLOSEST, CLOSEST)}
+        ranges = {"s": (SMALLEST_SD, np.inf), "r": (-1 + 1e-9, 1 - 1e-9)}
         return {name: ranges[name[0]] for name in self.names if name[0] in ranges}
 
     def roots(self, values: Floats) -> Floats:

@@ -71,7 +71,7 @@ def maximise(
                 continue
             if math.isnan(point.objective):
                 break
-        best = point
+        best, grid = point, point.grid
         step = likelihood.m_step(parameters, point)
         step = replace(step, values=restandardised(step.values, point))
 

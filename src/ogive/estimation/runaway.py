@@ -8,15 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.densities.multinormal import MultiNormal
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters, Section
 from ogive.estimation.point import Point
 from ogive.estimation.wishes import kind_of
 from ogive.families.priors import LogNormal, Normal
+from ogive.model.factors import family_of, is_bifactor
 from ogive.model.parts import ItemSet
 
 STEEP = 10.0
 """A slope beyond this on a unit-SD trait has run away."""
+SPECIFIC = 0.5
+"""The share of that for a specific factor. It then takes the place of the item's noise, and the likelihood
+is level long before."""
 SLOPE_LIMIT = 60.0
 """Where plain maximum likelihood gives up on a slope. It is then reported as having no finite estimate."""
 SLOPE_PRIOR = Normal(0.0, 3.0)
@@ -47,6 +52,7 @@ def running_away(
     """For each set, the items with no prior on their slope that are too steep or perfectly separated."""
     sd_cells = parameters.sections[-1].cells[likelihood.trait.reference, likelihood.trait.density.sd_places]
     sds = np.where(parameters.free[sd_cells], values[sd_cells], 1.0)
+    nested = is_bifactor(likelihood.indicators.sets, likelihood.trait)
     found = []
     for each, section, own, counts, table in zip(
         likelihood.indicators.sets,
@@ -58,6 +64,8 @@ def running_away(
     ):
         slopes = section.cells[:, 0]
         steep = each.family.steepness(section.term.plain(own)) * sds[each.family.first_factor] > beyond
+        if each.family.n_slopes == 2 and nested:
+            steep |= _own_specific(parameters, section) & (np.abs(own[:, 1]) > beyond * SPECIFIC)
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
             cells = steepness_cells(parameters, section, slopes)
@@ -106,25 +114,45 @@ def stabilised(
         excess = np.maximum(1, each.family.steepness(section.term.plain(own[chosen])) / _RESTART)
         own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
     pulled = np.where(parameters.free, pulled[parameters.leader], values)
-    return with_weak_priors(parameters, likelihood.indicators.sets, rows), pulled
+    sets = likelihood.indicators.sets
+    parameters = with_weak_priors(parameters, sets, rows)
+    if is_bifactor(sets, likelihood.trait):
+        # A specific factor that one item had taken over would pass to the next, so all its slopes are held.
+        taken = {family_of(each).factors[1:] for each, chosen in zip(sets, rows, strict=True) if len(chosen)}
+        for each, section in zip(sets, parameters.sections, strict=False):
+            if family_of(each).factors[1:] in taken - {()}:
+                cells = section.cells[_own_specific(parameters, section), 1]
+                parameters = parameters.with_prior(SLOPE_PRIOR, cells)
+    return parameters, pulled
 
 
 def steadied_groups(
     parameters: Parameters, values: Floats, reference: int
 ) -> tuple[Parameters, Floats] | None:
     """As `stabilised`, for groups so small or so alike that their SD collapses or their mean runs off."""
-    if parameters.sections[-1].n_rows == 1:
+    section = parameters.sections[-1]
+    if section.n_rows == 1:
         return None
-    means, sds = parameters.sections[-1].cells[:, :2].T
+    density = section.term
+    size = len(density.factors) if isinstance(density, MultiNormal) and density.correlated else 1
+    means, sds = section.cells[:, : 2 * size : 2], section.cells[:, 1 : 2 * size : 2]
+    partials = section.cells[:, 2 * size :][:, : math.comb(size, 2)]
     mean, sd = values[means[reference]], values[sds[reference]]
-    lost = (np.abs(np.log(values[sds] / sd)) > np.log(_FAR)) | (np.abs(values[means] - mean) > _FAR * sd)
-    lost &= parameters.free[sds] & ~parameters.has_prior[sds]
+    far = (np.abs(np.log(values[sds] / sd)) > np.log(_FAR)) | (np.abs(values[means] - mean) > _FAR * sd)
+    room = 1 - values[partials] ** 2
+    lost = far.any(axis=1) | (room * _FAR**2 < room[reference]).any(axis=1)
+    lost &= parameters.free[sds[:, 0]] & ~parameters.has_prior[sds[:, 0]]
     if not lost.any():
         return None
-    pulled, unit = values.copy(), float(f"{sd:.1g}")
+    pulled = values.copy()
     pulled[sds[lost]] = values[sds[lost]].clip(sd / 2, 2 * sd)
-    parameters = parameters.with_prior(LogNormal(math.log(unit), 0.5), sds[lost])
-    return parameters.with_prior(Normal(unit * round(mean / unit), 3 * unit), means[lost]), pulled
+    pulled[partials[lost]] = values[partials[reference]]
+    for factor in range(size):
+        unit = float(f"{sd[factor]:.1g}")
+        parameters = parameters.with_prior(LogNormal(math.log(unit), 0.5), sds[lost, factor])
+        centre = unit * round(mean[factor] / unit)
+        parameters = parameters.with_prior(Normal(centre, 3 * unit), means[lost, factor])
+    return parameters.with_prior(Normal(0.0, 0.5), partials[lost].ravel()), pulled
 
 
 def held_groups(parameters: Parameters, reference: int) -> Bools:
@@ -140,6 +168,11 @@ def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
         gained[steepness_cells(parameters, section, section.cells[:, 0])]
         for section in parameters.sections[:-1]
     ]
+
+
+def _own_specific(parameters: Parameters, section: Section) -> Bools:
+    """Which items of a bifactor model have a specific slope that is neither fixed nor tied."""
+    return parameters.free[section.cells[:, 1]] & ~parameters.ties[section.cells[:, 1]].any(axis=1)
 
 
 def _in_logit(section: Section) -> Bools:

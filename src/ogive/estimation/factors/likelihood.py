@@ -75,6 +75,14 @@ class FactorLikelihood(Likelihood):
         wanted = replace(wanted, radius=grid.radius)
         return grid if grid.serves_as(wanted) else wanted
 
+    def evaluate(self, parameters: Parameters, values: Floats, grid: Nodes, *, rough: bool = False) -> Point:
+        """A leap may make the density narrower than a lattice resolves, and is then judged on a new one."""
+        if isinstance(grid, Lattice):
+            roots = normal_of(self.trait).roots(parameters.split(values)[-1])
+            if np.isfinite(values).all() and not grid.resolves(roots):
+                grid = replace(self.lattice(parameters, values, self.effort), radius=grid.radius)
+        return super().evaluate(parameters, values, grid, rough=rough)
+
     def expansion(self, parameters: Parameters, values: Floats) -> Callable[[Floats, Point], Floats]:
         return Axes(parameters, values, self.indicators.sets, self.trait).restandardised
 

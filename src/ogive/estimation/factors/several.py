@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,12 @@ from ogive.estimation.em import Solution
 from ogive.estimation.factors import starts
 from ogive.estimation.factors.integration import likelihood_for
 from ogive.estimation.factors.likelihood import FULL, ROUGH, FactorLikelihood
+from ogive.estimation.factors.nested.identification import explain_nested
 from ogive.estimation.factors.result import FactorFit
 from ogive.estimation.factors.rotation import rotated
 from ogive.estimation.factors.structure import Structure
 from ogive.estimation.request import Request
+from ogive.estimation.runaway import held_groups
 from ogive.estimation.selection import Selection
 from ogive.estimation.specification import specify
 from ogive.estimation.status import COLLAPSED, Review, review
@@ -42,7 +45,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     structure = request.structure
     assert structure is not None
     names = [data.items[item] for item in selection.items.tolist()]
-    request = _with_numbered_slopes(request, structure)
+    title, request = f"{structure.title} {request.title(names)}", _with_numbered_slopes(request, structure)
     _require_supported(request, structure, names)
     weights = None if data.row_weights is None else data.row_weights[selection.rows]
     matrix, n = correlations(selection.cells, selection.tally, weights)
@@ -52,13 +55,12 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         structure = replace(structure, pivots=tuple(names[item] for item in pivots))
         between: Floats = np.eye(len(pivots))
     else:
+        structure.require_linked(names, n > 0)
         loadings, between = starts.confirmed(matrix, trust, structure, names)
+        mixed = (loadings > 0).any(axis=0) & (loadings < 0).any(axis=0)
+        structure = replace(structure, opposed=tuple(np.flatnonzero(mixed).tolist()))
     specification = specify(data, selection, replace(request, structure=structure))
-    asked, trait, title = (
-        specification.parameters,
-        specification.trait,
-        f"{structure.title} {request.title(names)}",
-    )
+    asked, trait = specification.parameters, specification.trait
     if len(asked.leaders) > FactorLikelihood.dense_limit:
         raise ModelError(
             f"The model has {len(asked.leaders):,} free parameters, and one of several factors may have "
@@ -84,6 +86,8 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         method += f", {estimation.phrase},"
     _mark_directions(found, solution, structure, loadings, selection.tally)
     _judge_factors(found, solution)
+    if structure.nested:
+        explain_nested(found, structure, solution.parameters)
     return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)
 
 
@@ -114,7 +118,7 @@ def _require_supported(request: Request, structure: Structure, names: list[str])
         "a constraint on a (use a dict of factors)": structure.kind == "exploratory" and "a" in named,
     }
     if asked := [name for name, given in one_trait_only.items() if given]:
-        raise ModelError(f"A model of several factors does not take {listing(asked)}. Leave one of them out.")
+        raise ModelError(f"A model of several factors does not take {listing(asked)}. Leave that out.")
     usable = [
         recipe
         for recipe in RECIPES.values()
@@ -165,8 +169,9 @@ def _mark_directions(
     for each, section in zip(found.sets, parameters.sections, strict=False):
         own, first = standardised(each, found.trait), each.family.first_factor
         sure = np.maximum(0.06, 3 / np.sqrt(answers[each.items]))
-        flats.append(np.sqrt(own[:, -1]) < np.minimum(sure, 0.3))
-        forced = parameters.common[section.cells[:, 0]] | parameters.has_prior[section.cells[:, 0]]
+        common = parameters.common[section.cells[:, 0]]
+        flats.append((np.sqrt(own[:, -1]) < np.minimum(sure, 0.3)) & ~common)
+        forced = common | parameters.has_prior[section.cells[:, 0]]
         against = (own[:, first] < -sure) | (forced & opposed[each.items, first])
         reverse.append(against & (structure.nested or each.family.n_slopes == 1) & ~flats[-1])
     found.mark_directions(reverse, flats)
@@ -180,11 +185,20 @@ def _judge_factors(found: Review, solution: Solution) -> None:
             f"The SD is estimated at about zero for {counted(len(lost), 'factor')} ({listing(lost)}): "
             "its items share nothing of their own."
         )
-    partials = solution.parameters.split(solution.point.values)[-1][:, 2 * len(sds) :]
-    if (np.abs(partials) >= CLOSEST - 1e-9).any():
-        between = np.abs(np.tril(density.correlations(trait.values), -1)).max(axis=0)
-        pair = sorted(np.unravel_index(between.argmax(), between.shape))
+    if (held := held_groups(solution.parameters, trait.reference)).any():
         found.cautions.append(
-            "The factors cannot be told apart: their correlations are at the limit, "
+            f"The factors' distribution is not usable in {counted(held.sum(), 'group')} "
+            f"({listing(compress(trait.groups, held))}): the persons there are too few or too alike. A weak "
+            "prior holds it. Merge such a group with another. If it is the reference group that is small, "
+            "choose another `reference`."
+        )
+    partials = solution.parameters.split(solution.point.values)[-1][:, 2 * len(sds) :]
+    # A factor without variance has no correlations to speak of.
+    if not lost and (merged := (np.abs(partials) >= CLOSEST - 1e-9).any(axis=1) & ~held).any():
+        between = np.abs(np.tril(density.correlations(trait.values[merged]), -1)).max(axis=0)
+        pair = sorted(np.unravel_index(between.argmax(), between.shape))
+        where = "" if merged.all() else f" in the group {listing(compress(trait.groups, merged))}"
+        found.cautions.append(
+            f"The factors cannot be told apart{where}: their correlations are at the limit, "
             f"{listing(density.factors[place] for place in pair)} being closest. Merge them."
         )

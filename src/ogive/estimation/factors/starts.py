@@ -38,7 +38,7 @@ def confirmed(
 ) -> tuple[Floats, Floats]:
     """(items, factors) loadings in the structure's pattern, and the factors' correlations."""
     size = len(structure.factors)
-    pattern = np.array([np.isin(np.arange(size), structure.loads[name]) for name in names], dtype=float)
+    pattern = structure.pattern(names)
     loadings, left = np.zeros(pattern.shape), matrix
     # A pair that shares another factor too says little about this one.
     alone = trust * np.where(pattern @ pattern.T > 1, 0.02, 1)

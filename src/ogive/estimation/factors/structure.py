@@ -10,12 +10,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Bools, Floats
 from ogive.data.selection import select
-from ogive.densities.multinormal import MultiNormal
+from ogive.densities.multinormal import CLOSEST, MultiNormal
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.factors.criteria import rotation_named
+from ogive.estimation.factors.nested.identification import constrain_nested
 from ogive.estimation.parameters import Parameters
 from ogive.model.parts import ItemSet, Trait
 
@@ -60,6 +61,8 @@ class Structure:
     rotation: str = "none"
     pivots: tuple[str, ...] = ()
     """In exploration the first of these items loads on one factor, the next on two, and so on."""
+    opposed: tuple[int, ...] = ()
+    """The factors on which some items start with loadings of opposite signs."""
 
     @property
     def nested(self) -> bool:
@@ -83,23 +86,19 @@ class Structure:
         fixed: Floats,
     ) -> list[list[int]]:
         """Put what this kind of model holds into `fixed`, by cell, and give the cells that it ties."""
-        density, of_trait = trait.density, parameters.sections[-1].cells
+        of_trait = parameters.sections[-1].cells
         slopes = {
             names[item]: cells
             for each, section in zip(sets, parameters.sections, strict=False)
             for item, cells in zip(each.items.tolist(), section.cells[:, : each.family.n_slopes], strict=True)
         }
+        partials = of_trait[:, 2 * len(self.factors) :]
+        parameters.lower[partials], parameters.upper[partials] = -CLOSEST, CLOSEST
         if self.kind == "exploratory":
-            fixed[of_trait[trait.reference, 2 * len(self.factors) :]] = 0.0
+            fixed[partials[trait.reference]] = 0.0
             for place, name in enumerate(self.pivots):
                 fixed[slopes[name][place + 1 :]] = 0.0
-        if self.nested:
-            # A rise in the general factor could otherwise be traded for a fall in all the specific ones.
-            fixed[of_trait[:, density.mean_places][:, 1:]] = 0.0
-        if self.kind != "testlet":
-            return []
-        fixed[of_trait[:, density.sd_places][:, 1:]] = np.nan
-        return [cells.tolist() for cells in slopes.values()]
+        return constrain_nested(self, slopes, trait, parameters, fixed) if self.nested else []
 
     def require_identified(self, names: Sequence[str]) -> None:
         """Refuse factors that the items which can be fitted, with these `names`, do not determine."""
@@ -128,6 +127,20 @@ class Structure:
                     "each factor some items of its own. For a general factor beside specific ones, use "
                     "ogive.Bifactor with at least two specific factors, or with items outside them."
                 )
+
+    def require_linked(self, names: Sequence[str], together: Bools) -> None:
+        """Refuse a correlation that no answers bear on. `together` marks the pairs that someone answered."""
+        pattern = self.pattern(names)
+        apart = np.argwhere(np.triu(pattern.T @ together @ pattern == 0, 1))
+        if len(apart) and not self.nested:
+            raise ModelError(
+                f"Nobody answered items of both {listing(self.factors[place] for place in apart[0])}, so "
+                "nothing determines their correlation. Fit their items separately."
+            )
+
+    def pattern(self, names: Sequence[str]) -> Floats:
+        """(items, factors) 1 where an item loads."""
+        return np.array([np.isin(range(len(self.factors)), self.loads[name]) for name in names], dtype=float)
 
 
 def structure_for(factors: Factors | None, rotation: str, items: Sequence[str]) -> Structure | None:
