@@ -18,6 +18,8 @@ from ogive.data.responses import Label
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ogive.data.stored.answers import StoredAnswers
+
 Scorer: TypeAlias = Callable[[int, Label | None], int]
 """From an item's position and a label, or None for an empty cell, to a score or `MISSING`."""
 
@@ -125,4 +127,4 @@ class LongAnswers:
         return scores
 
 
-Answers: TypeAlias = WideAnswers | LongAnswers
+Answers: TypeAlias = "WideAnswers | LongAnswers | StoredAnswers"

@@ -1,24 +1,31 @@
-"""The persons x items table of scores, stored dense or sparse behind one interface.
+"""The persons x items table of scores, dense, sparse or in stored parts, behind one interface.
 
 A score is a small whole number from 0 up. `MISSING` stands where there is no answer.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data import limits
+
+if TYPE_CHECKING:
+    from ogive.data.stored.shelf import Shelf
 
 MISSING = -1
 SPARSE_BELOW = 0.06
 """The share of answered cells under which sparse products beat dense ones."""
 
 _BLOCK = 1 << 16
+_SAMPLE_ANSWERS = 2_000
+"""For each item."""
 
 Rows: TypeAlias = slice | Ints
 
@@ -28,9 +35,14 @@ class DenseCells:
     """Every cell, as a C-ordered (persons, items) int8 array."""
 
     scores: Ints
+    sparse: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self.scores.flags.writeable = False
+
+    @property
+    def n_bytes(self) -> int:
+        return self.scores.size
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -90,6 +102,11 @@ class SparseCells:
     items: Ints
     scores: Ints
     n_items: int
+    sparse: ClassVar[bool] = True
+
+    @property
+    def n_bytes(self) -> int:
+        return self.items.nbytes + self.scores.nbytes
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -130,7 +147,114 @@ class SparseCells:
         return flat.reshape(-1, width).astype(float)
 
 
-Cells: TypeAlias = DenseCells | SparseCells
+@dataclass(frozen=True, eq=False)
+class StoredCells:
+    """Runs of persons that stay on disk or on a cluster. What needs all of them at once may be refused."""
+
+    parts: Shelf[Cells]
+    n_items: int
+    answered: Ints
+    counts: Floats
+    """The tally without weights."""
+    sparse: bool
+    """Whether any part is."""
+
+    @classmethod
+    def of(cls, parts: Shelf[Cells]) -> StoredCells:
+        answered, tallies, sparse = zip(*parts.map(_described), strict=True)
+        return cls(parts, len(tallies[0]), np.concatenate(answered), _added(tallies), any(sparse))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.answered), self.n_items
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.answered.min() == self.n_items)
+
+    @property
+    def n_bytes(self) -> int:
+        """What they would take in memory."""
+        n_answers, size = int(self.counts.sum()), self.shape[0] * self.n_items
+        return 5 * n_answers if n_answers < SPARSE_BELOW * size else size
+
+    def dense(self, rows: Rows = slice(None)) -> Ints:
+        return held(self.take_persons(rows)).dense()
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        limits.check_held(20 * int(self.counts.sum()))
+        return held(self).entries()
+
+    def take_persons(self, rows: Rows) -> Cells:
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
+        rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        if not len(rows) or (rows[1:] < rows[:-1]).any():
+            distinct, back = np.unique(np.append(rows, 0), return_inverse=True)
+            return held(self.take_persons(distinct)).take_persons(back[:-1])
+        starts = [each.start for each in self.parts.rows]
+        by_part = np.split(rows, np.searchsorted(rows, starts[1:]))
+        used = [part for part, own in enumerate(by_part) if len(own)]
+        chosen = [(by_part[part] - starts[part]).astype(np.int32) for part in used]
+        taken = self.parts.only(used).derived(lambda part, own: part.take_persons(own), chosen)
+        return StoredCells.of(replace(taken, sizes=list(map(len, chosen))))
+
+    def take_items(self, items: Ints) -> StoredCells:
+        return self.each(lambda part: part.take_items(items))
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        if weights is None:
+            return self.counts.copy()
+        return _added(self.parts.map(lambda part, own: part.tally(own), self.parts.split(weights)))
+
+    def each(self, change: Callable[[Cells], Cells]) -> StoredCells:
+        """The result of a `change` that treats each person alone."""
+        return StoredCells.of(self.parts.derived(change))
+
+    @cached_property
+    def sample(self) -> DenseCells | SparseCells:
+        """Persons from all over the table, enough for a first look at the items."""
+        wanted = min(max(_SAMPLE_ANSWERS * self.n_items / self.counts.sum(), 5e6 / self.n_bytes), 1.0)
+        return held(self.take_persons(spaced_rows(self.shape[0], min(wanted, 5e7 / self.n_bytes))))
+
+
+Cells: TypeAlias = DenseCells | SparseCells | StoredCells
+
+
+def held(cells: Cells) -> DenseCells | SparseCells:
+    """`cells` in memory."""
+    if not isinstance(cells, StoredCells):
+        return cells
+    limits.check_held(cells.n_bytes)
+    parts = zip(cells.parts.rows, cells.parts.map(lambda part: part), strict=True)
+    if cells.counts.sum() >= SPARSE_BELOW * cells.shape[0] * cells.n_items:
+        scores = np.empty(cells.shape, np.int8)
+        for rows, part in parts:
+            scores[rows] = part.dense()
+        return DenseCells(scores)
+    starts = np.concatenate([[0], np.cumsum(cells.answered, dtype=np.int64)])
+    items, scores = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int8)
+    for rows, part in parts:
+        own = slice(starts[rows.start], starts[rows.stop])
+        _, items[own], scores[own] = part.entries()
+    return SparseCells(starts, items, scores, cells.n_items)
+
+
+def spaced_rows(n_rows: int, share: float) -> Ints:
+    """That share of the rows, by the golden ratio: every k-th might follow a rotation of booklets."""
+    if share >= 1:
+        return np.arange(n_rows)
+    return np.unique((np.arange(share * n_rows) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))
+
+
+def _described(part: Cells) -> tuple[Ints, Floats, bool]:
+    return part.answered.astype(np.int32), part.tally(), part.sparse
+
+
+def _added(tallies: Iterable[Floats]) -> Floats:
+    own = list(tallies)
+    width = max(each.shape[1] for each in own)
+    return np.sum([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in own], axis=0)
 
 
 def from_array(scores: Ints) -> Cells:
@@ -190,6 +314,8 @@ def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
     shape = cells.shape[0], n_items
     if np.array_equal(targets, np.arange(n_items)):
         return cells
+    if isinstance(cells, StoredCells):
+        return cells.each(lambda part: spread(part, targets, n_items))
     if isinstance(cells, DenseCells) and len(targets) >= SPARSE_BELOW * n_items:
         table = np.full(shape, MISSING, dtype=np.int8)
         table[:, targets] = cells.scores
@@ -203,6 +329,7 @@ def overlaid(cells: Cells, other: Cells, chosen: Bools, fallback: Ints) -> Cells
 
     `other` has no answer where `cells` has none.
     """
+    cells = held(cells)
     if isinstance(cells, DenseCells):
         table = other.dense()
         if not other.complete:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -48,6 +48,10 @@ class Column:
             return self
         vars(column := copy(self))["name"] = name
         return column
+
+    def plain(self) -> Column:
+        """This column with nothing left to compute, and nothing kept from computing it."""
+        return Column(self.name, self.values, self.codes, self.order, self.lines)
 
     def exceeds(self, n: int) -> bool:
         """Whether it has over `n` distinct values. Cheap even where `values` and `codes` are not."""
@@ -148,6 +152,20 @@ def place(row: int, ids: pd.Index[Any] | None, line: int | None = None, rows: In
     number = (row if rows is None else int(rows[row])) + 1
     text = f"row {number}" + ("" if ids is None else f" (id {ids[row]})")
     return text if line in (None, number) else f"{text} [line {line} of the file]"
+
+
+def stacked(columns: Sequence[Column]) -> Column:
+    """The rows of `columns`, one after another."""
+    import pandas as pd
+
+    kinds = {column.values.dtype.kind for column in columns}
+    each = [column.values if kinds <= set("iuf") else column.values.astype(object) for column in columns]
+    merged, values = pd.factorize(np.concatenate(each), use_na_sentinel=False)
+    lookups = np.split(narrow(merged, len(values)), np.cumsum([len(own) for own in each])[:-1])
+    codes = [
+        np.append(own, own.dtype.type(-1))[column.codes] for own, column in zip(lookups, columns, strict=True)
+    ]
+    return Column(columns[0].name, np.asarray(values), np.concatenate(codes), columns[0].order)
 
 
 def narrow(codes: Ints, n_values: int) -> Ints:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, held
 from ogive.data.responses import Responses
 from ogive.data.structure import trait_loadings
 
@@ -27,7 +27,7 @@ def with_suspects_noted(data: Responses) -> Responses:
     if not ends or scale.scores != tuple(range(top + 1)):
         return data
     items = np.flatnonzero([coding.labels == scale.labels for coding in data.codings])
-    cells = data.cells.take_persons(slice(None, None, 1 + int(totals.sum()) // _ENOUGH_ANSWERS))
+    cells = held(data.cells.take_persons(slice(None, None, 1 + int(totals.sum()) // _ENOUGH_ANSWERS)))
     items = items[np.count_nonzero(cells.tally()[items], axis=1) > 1]
     if len(items) < 3:
         return data

@@ -181,12 +181,12 @@ def _person_columns(
     roles = {role: name for role, name in options.roles.items() if role != "id"}
     named = {sheet.column(name, role): role for role, name in roles.items()}
     named |= {sheet.by_name[name]: "covariates" for name in covariates}
-    collapsed = [_per_person(column, role, ids, rows) for column, role in named.items()]
+    collapsed = [per_person(column, role, ids, rows) for column, role in named.items()]
     own = Sheet((Column(ids.name, ids.values, np.arange(len(ids.values))), *collapsed))
     return replace(PersonColumns.named(own, covariates, {**roles, "id": ids.name}), in_rows=False)
 
 
-def _per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Column:
+def per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Column:
     """The one value that each person has. It may be left empty on some of their rows."""
     first: dict[object, int] = {None: -1}
     same = np.array([first.setdefault(label, i) for i, label in enumerate(column.labels)] + [-1], np.int32)

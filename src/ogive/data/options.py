@@ -65,6 +65,8 @@ class Options:
     unordered: bool = False
     n_options: int | Mapping[str, int] | None = None
     testlets: Mapping[str, str | Iterable[str]] | None = None
+    stream: bool | None = None
+    client: Any = None
     given: frozenset[str] = frozenset()
     """Which of the others the user gave, but for those that also suit responses read already."""
 
@@ -89,7 +91,9 @@ class Options:
                 raise DataError("`where` maps a column to the value to keep, such as {'time': 1}.")
         if "skipped" in given:
             given["missing"] = Codes(dict.fromkeys((*given.get("missing", ()), *given["skipped"])))
-        return cls(**given, given=frozenset(given) - {"unordered", "n_options", "testlets"})
+        return cls(
+            **given, given=frozenset(given) - {"unordered", "n_options", "testlets", "stream", "client"}
+        )
 
     @property
     def roles(self) -> dict[str, str]:

@@ -127,6 +127,8 @@ class PersonColumns:
         remedy = (
             'Fill it in, or leave out everyone who has no group with ungrouped="drop" (--ungrouped drop).'
             if role == "group"
+            else "Correct the cell, or code categories as columns of 0 and 1."
+            if role == "covariates"
             else "Correct the cell or remove the row."
         )
         return DataError(
@@ -134,6 +136,8 @@ class PersonColumns:
         )
 
     def _numbers(self, column: Column, role: str) -> Floats:
+        if column.values.dtype.kind in "iuf" and not np.isinf(column.values).any():
+            return np.append(column.values.astype(float), np.nan)[column.codes]
         for label in column.labels:
             if isinstance(label, str) or label in (np.inf, -np.inf):
                 raise self._refusal(column, role, column.first_row(label), "a number")

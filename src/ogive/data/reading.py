@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal
 
 from ogive.data import sources
 from ogive.data.answers import Answers, WideAnswers
@@ -17,6 +17,7 @@ from ogive.data.layout import Layout, lay_out
 from ogive.data.numeric import read_plain
 from ogive.data.options import Options
 from ogive.data.responses import Coding, Label, Responses, Skips
+from ogive.data.stored.placing import layout_in_parts, placed
 from ogive.data.testlets import Sets, with_testlets
 from ogive.data.unordered import unordered_codings
 from ogive.display.text import listing
@@ -57,14 +58,16 @@ def read(
     unordered: bool = False,
     n_options: int | Mapping[str, int] | None = None,
     testlets: Sets | None = None,
+    stream: bool | None = None,
+    client: Any = None,
 ) -> Responses:
     """Read a table of responses: wide (a column for each item), long (id, item, resp) or of patterns.
 
     Each decision is recorded in the result's `notes`. What could be misread raises `DataError`.
 
     Args:
-        source: A file's path or address, a frame, a persons x items array (NaN or masked is no answer, and
-            items are named item1, item2, ...), or `Responses`, which are returned as they are.
+        source: A file's path or address, a folder of Parquet or CSV files, a frame, a persons x items array
+            (NaN or masked is no answer, and items are named item1, item2, ...), or `Responses`.
         id: The column that identifies persons. By default it is recognised by its name or its values.
         items: The items, as names, globs ("q*") or ranges ("A1:A5", or positions "2:6"). By default, all.
         missing: Codes that mean no answer, such as -99.
@@ -96,10 +99,15 @@ def read(
         n_options: For multiple-choice items that are scored already, how many options they had: one number,
             or a number for each name, glob or range.
         testlets: Sets of items to sum, as in `ogive.testlets`.
+        stream: Whether the responses stay on disk and are used a part at a time. By default they do if they
+            would not fit in memory comfortably.
+        client: A `dask.distributed.Client`, whose workers are to read and keep the responses.
     """
     options = Options.checked({name: value for name, value in locals().items() if name != "source"})
     responses = with_n_options(_read(source, options), n_options)
-    return responses if testlets is None else with_testlets(responses, testlets)
+    responses = responses if testlets is None else with_testlets(responses, testlets)
+    asked = stream is not None or client is not None
+    return placed(responses, stream, client) if asked or responses is not source else responses
 
 
 def testlets(data: object, sets: Sets) -> Responses:
@@ -127,7 +135,9 @@ def _read(source: object, options: Options) -> Responses:
             return quick if options.unordered else with_suspects_noted(quick)
 
     right = Key.of(options.key)
-    layout = lay_out(sources.load(source, sheet=options.sheet, header=options.header), options, right)
+    layout = layout_in_parts(source, options, right) or lay_out(
+        sources.load(source, sheet=options.sheet, header=options.header), options, right
+    )
     responses = _scored(layout, options, right)
     if not options.given & {"items", "header"} and isinstance(source, str | PathLike):
         _refuse_answers_as_names(layout.answers, responses.codings)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.cells import MISSING, Cells, from_entries
+from ogive.data.cells import MISSING, Cells, StoredCells, from_entries
 from ogive.data.responses import Skips
 from ogive.display.text import counted
 
@@ -17,6 +17,22 @@ def settle(cells: Cells, skips: Skips, wrong_scores: Ints) -> tuple[Cells, str]:
     A skipped item before a person's last answer is omitted, and one after it is not reached. Those who
     answered nothing stay missing.
     """
+    if isinstance(cells, StoredCells):
+        counts = np.sum(list(cells.parts.map(lambda part: _settled(part, skips, wrong_scores)[1:])), axis=0)
+        cells = StoredCells.of(
+            cells.parts.derived(lambda part: _settled(part, skips, wrong_scores)[0], costly=True)
+        )
+        n_omitted, n_not_reached = counts.tolist()
+    else:
+        cells, n_omitted, n_not_reached = _settled(cells, skips, wrong_scores)
+    first, second = ("scored 0" if wrong else "left missing" for wrong in (skips.omitted, skips.not_reached))
+    return cells, (
+        f"Omitted, and {first}: {counted(n_omitted, 'answer')}. "
+        f"Not reached, and {second}: {counted(n_not_reached, 'answer')}."
+    )
+
+
+def _settled(cells: Cells, skips: Skips, wrong_scores: Ints) -> tuple[Cells, int, int]:
     persons, items, scores = cells.entries()
     skipped = scores == SKIPPED
     last = np.full(cells.shape[0], -1, dtype=items.dtype)
@@ -26,9 +42,4 @@ def settle(cells: Cells, skips: Skips, wrong_scores: Ints) -> tuple[Cells, str]:
     scores = np.where(skipped, np.int8(MISSING), scores)
     counting = (omitted & skips.omitted) | (not_reached & skips.not_reached)
     scores[counting] = wrong_scores[items[counting]]
-    first, second = ("scored 0" if wrong else "left missing" for wrong in (skips.omitted, skips.not_reached))
-    note = (
-        f"Omitted, and {first}: {counted(omitted.sum(), 'answer')}. "
-        f"Not reached, and {second}: {counted(not_reached.sum(), 'answer')}."
-    )
-    return from_entries(persons, items, scores, cells.shape), note
+    return from_entries(persons, items, scores, cells.shape), int(omitted.sum()), int(not_reached.sum())

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.cells import Cells, DenseCells
+from ogive.data.cells import Cells, DenseCells, StoredCells, from_entries, held, spaced_rows
 
 _ENOUGH_ROWS = 10_000
 _ENOUGH_ANSWERS = 400
@@ -25,6 +25,8 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
     item-rest correlations it still works when half of the items are reversed. `tally` is the cells' own,
     under the same `weights`, and every item must have answers.
     """
+    if isinstance(cells, StoredCells):
+        cells, weights = cells.sample, None
     shares = tally / tally.sum(axis=1, keepdims=True)
     scores = np.arange(tally.shape[1])
     means = shares @ scores
@@ -43,6 +45,7 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
 
 def several_factors(cells: Cells, tally: Floats) -> bool:
     """Whether one factor leaves a second that is, beyond chance, a quarter as strong. A rough, quick look."""
+    cells = cells.sample if isinstance(cells, StoredCells) else cells
     varied = np.flatnonzero(np.count_nonzero(tally, axis=1) > 1)
     if not 6 <= len(varied) <= min(_MOST_FACTORED, cells.shape[0]):
         return False
@@ -91,6 +94,7 @@ def direction(slopes: Floats) -> int:
 
 def _centred(cells: Cells, means: Floats, weights: Floats | None) -> tuple[Any, Any]:
     """(persons, items) deviations, and indicators of an answer unless all have one, times root weights."""
+    cells = held(cells)
     root = None if weights is None else np.sqrt(weights, dtype=np.float32)[:, None]
     if isinstance(cells, DenseCells):
         residuals = cells.scores.astype(np.float32)
@@ -124,6 +128,9 @@ def copies(cells: Cells, tally: Floats) -> dict[int, int]:
 
     The original is the one with more answers, or the earlier.
     """
+    if isinstance(cells, StoredCells):
+        likely, answers = copies(cells.sample, cells.sample.tally()), tally.sum(axis=1)
+        return {item: other for item, other in likely.items() if _repeats(cells, item, other, answers[item])}
     telling = np.flatnonzero(_beyond_chance(tally, len(tally)))
     found = _exact_copies(cells, tally, telling)
     if cells.complete or len(others := np.setdiff1d(telling, list(found), assume_unique=True)) < 2:
@@ -155,9 +162,7 @@ def _in_step(cells: Cells, tally: Floats, items: Ints) -> set[tuple[int, int]]:
     shares, scores = tally[items] / tally[items].sum(axis=1, keepdims=True), np.arange(tally.shape[1])
     items = items[np.argsort(shares @ scores**2 - (shares @ scores) ** 2)]
     if (share := _ENOUGH_ANSWERS / tally[items].sum(axis=1).mean()) < 0.5:
-        # Unlike every k-th row, multiples of the golden ratio never fall in with a rotation of booklets.
-        spaced = np.arange(share * cells.shape[0]) * 0.6180339887 % 1
-        cells = cells.take_persons(np.sort(spaced * cells.shape[0]).astype(int))
+        cells = cells.take_persons(spaced_rows(cells.shape[0], share))
     pairs: set[tuple[int, int]] = set()
     for start in range(0, max(len(items) - _FEW_ITEMS // 2, 1), _FEW_ITEMS // 2):
         near = items[start : start + _FEW_ITEMS]
@@ -233,6 +238,15 @@ def blocks(cells: Cells) -> list[Ints]:
     n_persons, n_items = cells.shape
     if cells.answered.max() == n_items:
         return [np.arange(n_items)]
+    if isinstance(cells, StoredCells):
+        # Each part's blocks stand in for persons who answered just those items.
+        found = [block for own in cells.parts.map(blocks) for block in own]
+        persons: Ints = np.repeat(np.arange(len(found)), list(map(len, found)))
+        return blocks(
+            from_entries(
+                persons, np.concatenate(found), np.zeros(len(persons), np.int8), (len(found), n_items)
+            )
+        )
     if isinstance(cells, DenseCells):
         # Usually the persons who share an item with the most diligent one cover every item.
         sample = cells.scores[:: 1 + n_persons // 500] >= 0

@@ -118,7 +118,7 @@ class _ByItem:
                 *_outer_blocks(parameters, posteriors.weighted(persons), persons),
             )
 
-        sums, lost, *products = summed(scores.run(reducer))
+        sums, lost, *products = scores.summed(reducer)
         complete = scores.complete(sums)
         observed = [
             block + product - np.einsum("pkjq,rkjq->jpr", gradients * counts, gradients)

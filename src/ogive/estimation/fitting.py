@@ -12,6 +12,8 @@ from ogive.densities.catalogue import density_for
 from ogive.errors import ModelError
 from ogive.estimation import one_trait
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.conditional.levels import Levels
+from ogive.estimation.conditional.regressing import require_one_normal_trait
 from ogive.estimation.factors import several
 from ogive.estimation.factors.structure import Factors, structure_for
 from ogive.estimation.request import Models, Request, responses_for, tied_names
@@ -40,8 +42,11 @@ def fit(
     factors: Factors | None = None,
     rotation: str = "oblimin",
     q_matrix: Any = None,
+    multilevel: bool = False,
+    regression: str | Sequence[str] = (),
     start: Model | HasModel | None = None,
     max_passes: int = 1000,
+    client: Any = None,
 ) -> Fit:
     """Fit an item response model by marginal maximum likelihood.
 
@@ -69,16 +74,22 @@ def fit(
         rotation: For explored factors: "oblimin" or "geomin", which let them correlate; "varimax"; or "none".
         q_matrix: For the model "dina", the skills that each item needs: a file, table or array of 0s and 1s
             with a row for each item, or a dict from skill to its items.
+        multilevel: Whether each cluster has a random mean. The fit then has `icc` and `cluster_scores`.
+        regression: The numeric columns on which the trait is regressed. The fit then has `coefficients`.
         start: A model to start from, which saves passes when it is close.
         max_passes: The most passes over the data from any one start.
+        client: A `dask.distributed.Client`, whose workers are to keep the responses and make the passes.
     """
     anchors, start = (None if each is None else model_of(each) for each in (anchors, start))
     tied, free = tied_names(tied), list(free) if isinstance(free, Iterator) else free
-    arguments = {name: _own_copy(value) for name, value in locals().items() if name not in ("data", "start")}
+    regression = Levels.asked(regression, multilevel).covariates
+    arguments = {
+        name: _own_copy(value) for name, value in locals().items() if name not in ("data", "start", "client")
+    }
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
-    shape = density_for(density)
-    responses, recipes = responses_for(data, diagnosis.model_for(model, q_matrix), anchors)
+    shape, levels = density_for(density), Levels(regression, bool(multilevel))
+    responses, recipes = responses_for(data, diagnosis.model_for(model, q_matrix), anchors, client, levels.to_read(data))
     request = Request(
         recipes=dict(zip(responses.items, recipes, strict=True)),
         priors=priors,
@@ -91,9 +102,11 @@ def fit(
         start=start,
         shape=shape,
         max_passes=max_passes,
+        levels=levels.among(responses),
         structure=structure_for(factors, rotation, responses.items),
         q_matrix=None if q_matrix is None else QMatrix.of(q_matrix, responses.items),
     )
+    require_one_normal_trait(request)
     calibrate = one_trait.calibrate if request.structure is None else several.calibrate
     if request.q_matrix is not None:
         calibrate, arguments["q_matrix"] = diagnosis.calibrate, request.q_matrix.by_skill()

@@ -7,21 +7,23 @@ as its share can ride on the group's column. That halves the work on complete bi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells, DenseCells, in_order
+from ogive.data.cells import Cells, DenseCells, StoredCells, held, in_order
+from ogive.data.stored.shelf import Shelf
 from ogive.model.parts import ItemSet
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Matrix: TypeAlias = "np.ndarray[Any, Any] | csr_array[Any]"
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,25 @@ class Block:
     ones: Matrix
     """(persons, columns), dense or sparse."""
     weights: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class StoredBlocks:
+    """The blocks of stored parts. `map` takes work to them; iterating brings them here, a part at a time."""
+
+    parts: Shelf[Indicators]
+    size: int
+
+    def map(self, work: Callable[[Blocks], Result]) -> Iterator[Result]:
+        size = self.size
+        return self.parts.map(lambda part: work(part.blocks(size)))
+
+    def __iter__(self) -> Iterator[Block]:
+        for part in range(len(self.parts.sizes)):
+            yield from next(replace(self, parts=self.parts.only([part])).map(list))
+
+
+Blocks: TypeAlias = Sequence[Block] | StoredBlocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +78,12 @@ class Indicators:
         weights: Floats | None = None,
         groups: Ints | None = None,
         n_groups: int = 1,
+        *,
+        all_gappy: bool = False,
+        first_row: int = 0,
     ) -> None:
+        """A part of stored cells has the columns of the whole, and numbers its rows as the whole does."""
+        self.first_row = first_row
         self.cells, self.sets, self.weights, self.groups, self.n_groups = (
             cells,
             sets,
@@ -65,10 +91,10 @@ class Indicators:
             groups,
             n_groups,
         )
-        if cells.complete or not isinstance(cells, DenseCells):
-            has_gaps = np.full(cells.shape[1], not isinstance(cells, DenseCells))
-        else:
+        if isinstance(cells, DenseCells) and not (all_gappy or cells.complete):
             has_gaps = cells.scores.min(axis=0) < 0
+        else:
+            has_gaps = np.full(cells.shape[1], all_gappy or cells.sparse or not cells.complete)
         self.columns: list[Columns] = []
         start = 0
         for each in sets:
@@ -112,25 +138,64 @@ class Indicators:
             unfolded.append(table)
         return [*unfolded, by_group[None]]
 
-    def blocks(self, size: int) -> list[Block]:
+    def blocks(self, size: int) -> Blocks:
         """The persons in order, in equal blocks of at most `size`."""
-        n_blocks = max(1, -(-self.n_rows // size))
-        edges = [self.n_rows * block // n_blocks for block in range(n_blocks + 1)]
-        cuts = map(slice, edges, edges[1:])
+        if self.parts is not None:
+            return StoredBlocks(self.parts, size)
         return [
-            Block(rows, self.ones[rows], None if self.weights is None else self.weights[rows])
-            for rows in cuts
+            Block(
+                slice(rows.start + self.first_row, rows.stop + self.first_row),
+                self.ones[rows],
+                None if self.weights is None else self.weights[rows],
+            )
+            for rows in _equal_cuts(self.n_rows, size)
         ]
+
+    @property
+    def size(self) -> int:
+        """How many numbers `ones` holds."""
+        return (
+            int(self.cells.answered.sum()) + self.n_rows
+            if self.cells.sparse
+            else self.n_rows * self.n_columns
+        )
+
+    @cached_property
+    def parts(self) -> Shelf[Indicators] | None:
+        """For stored cells, each part's own indicators."""
+        if not isinstance(self.cells, StoredCells):
+            return None
+        shelf, make = self.cells.parts, partial(_of_part, self.sets, self.n_groups, self._all_gappy)
+        firsts = [rows.start for rows in shelf.rows]
+        return shelf.derived(make, shelf.split(self.weights), shelf.split(self.groups), firsts)
 
     @cached_property
     def ones(self) -> Matrix:
-        """(persons, columns)."""
-        groups = np.zeros(self.n_rows, np.int8) if self.groups is None else self.groups
-        return (
-            self._dense(self.cells.scores, groups)
-            if isinstance(self.cells, DenseCells)
-            else self._sparse(groups)
+        """(persons, columns). Stored cells are brought into memory for this."""
+        groups, cells = (
+            np.zeros(self.n_rows, np.int8) if self.groups is None else self.groups,
+            held(self.cells),
         )
+        return self._dense(cells.scores, groups) if isinstance(cells, DenseCells) else self._sparse(groups)
+
+    def of_rows(self, rows: slice) -> Matrix:
+        """`ones[rows]`, for few enough rows to hold."""
+        if self.parts is None:
+            return self.ones[rows]
+        cells, groups = (
+            held(self.cells.take_persons(rows)),
+            None if self.groups is None else self.groups[rows],
+        )
+        return _of_part(self.sets, self.n_groups, self._all_gappy, cells, None, groups, 0).ones
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Work that is sent to stored parts needs the columns' layout, and nothing that is kept by person."""
+        by_person = ("cells", "weights", "groups", "parts") if isinstance(self.cells, StoredCells) else ()
+        return vars(self) | dict.fromkeys(by_person)
+
+    @property
+    def _all_gappy(self) -> bool:
+        return bool(len(self.columns[0].gappy))
 
     def _dense(self, scores: Ints, groups: Ints) -> Matrix:
         # Column by column in memory, which is the order that BLAS multiplies fastest.
@@ -157,3 +222,21 @@ class Indicators:
         rows = np.concatenate([persons[found >= 0], np.arange(self.n_rows, dtype=np.int32)])
         found = np.concatenate([found[found >= 0], groups.astype(np.int32) + self.group_columns.start])
         return csr_array((np.ones(len(rows), np.uint8), (rows, found)), shape=(self.n_rows, self.n_columns))
+
+
+def _of_part(
+    sets: Sequence[ItemSet],
+    n_groups: int,
+    all_gappy: bool,
+    cells: Cells,
+    weights: Floats | None,
+    groups: Ints | None,
+    first_row: int,
+) -> Indicators:
+    return Indicators(cells, sets, weights, groups, n_groups, all_gappy=all_gappy, first_row=first_row)
+
+
+def _equal_cuts(n_rows: int, size: int) -> Iterator[slice]:
+    n_blocks = max(1, -(-n_rows // size))
+    edges = [n_rows * block // n_blocks for block in range(n_blocks + 1)]
+    return map(slice, edges, edges[1:])

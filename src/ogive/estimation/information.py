@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
 from ogive.densities.grid import Nodes
 from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.indicators import Blocks
 from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import Posteriors, SharedGrid, expected_counts, run_pass, summed
+from ogive.estimation.passes import Posteriors, SharedGrid, expected_counts, run_pass, summed_pass
 
 if TYPE_CHECKING:
     from ogive.estimation.likelihood import Likelihood
@@ -40,20 +41,24 @@ class Scores:
             values,
             grid,
         )
-        self.booklets = likelihood.booklets
+        self.booklets = likelihood.counting.booklets
         self.integrator = SharedGrid(likelihood.folded(likelihood.tables(parameters, values, grid), grid))
         pairs = zip(parameters.sections, parameters.split(values), strict=True)
         self.gradients = [section.term.gradients(own, grid.nodes) for section, own in pairs]
         """(P, K, J, Q) for each section."""
         self.width = sum(each[..., 0].size for each in self.gradients)
 
-    def run(self, reducer: Callable[[Posteriors], Reduced], least: int = 16) -> Iterator[Reduced]:
-        """A pass, in blocks of at least `least` persons but otherwise of bounded memory."""
-        size = max(least, min(_BLOCK_CELLS // (self.width + len(self.grid)), 2500))
-        blocks = (
-            self.indicators.blocks(size) if self.booklets is None else self.booklets.widened(self.indicators)
-        )
-        return run_pass(blocks, self.integrator, reducer)
+    def run(self, reducer: Callable[[Posteriors], Reduced]) -> Iterator[Reduced]:
+        return run_pass(self._blocks(16), self.integrator, reducer)
+
+    def summed(self, reducer: Callable[[Posteriors], tuple[Any, ...]], least: int = 16) -> tuple[Any, ...]:
+        """A pass that adds up, in blocks of at least `least` persons but otherwise of bounded memory."""
+        return summed_pass(self._blocks(least), self.integrator, reducer)
+
+    def _blocks(self, least: int) -> Blocks:
+        if self.booklets is not None:
+            return self.booklets.widened(self.indicators)
+        return self.indicators.blocks(max(least, min(_BLOCK_CELLS // (self.width + len(self.grid)), 2500)))
 
     def of_persons(self, posteriors: Posteriors) -> Floats:
         """(cells, persons) each person's marginal score: the posterior mean of their complete-data score."""
@@ -139,7 +144,7 @@ def observed_information(
 ) -> Floats:
     """`Likelihood.observed_information`, on nodes that everyone shares."""
     scores = Scores(likelihood, parameters, values, grid)
-    sums, missing = summed(scores.run(scores.missing, least=1000))
+    sums, missing = scores.summed(scores.missing, least=1000)
     by_cell = scores.complete(sums).dense() - (missing + missing.T) / 2
     return parameters.gathered(parameters.gathered(by_cell).T)
 

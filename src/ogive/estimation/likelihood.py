@@ -9,16 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.densities.grid import Grid, Nodes
+from ogive.densities.grid import Nodes
 from ogive.estimation import information, mstep, quadrature
-from ogive.estimation.booklets import Booklets
+from ogive.estimation.counting import Counting, counting_for
 from ogive.estimation.expansion import Scale
-from ogive.estimation.indicators import Block, Indicators
+from ogive.estimation.indicators import Indicators
 from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import SharedGrid, block_size, expected_counts, run_pass, summed
 from ogive.estimation.point import Point
 from ogive.estimation.shortcuts import WeightedScores
-from ogive.estimation.windows import Windows
 from ogive.model.parts import ItemSet, Trait
 
 TOLERANCE = 1e-6
@@ -28,8 +26,6 @@ Above 500 persons it grows with their number, up to twentyfold, which keeps the 
 """
 _ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
-_FEW_BLOCKS = 3
-"""A pass over so few blocks is done before another thread has woken up."""
 
 
 class Likelihood:
@@ -45,8 +41,6 @@ class Likelihood:
         self.indicators, self.trait = indicators, trait
         self.n_persons = float(indicators.n_rows if indicators.weights is None else indicators.weights.sum())
         self.longest = int(indicators.cells.answered.max())
-        self._blocks: dict[int, list[Block]] = {}
-        self._windows: Windows | None = None
 
     def parts(self, parameters: Parameters, values: Floats) -> tuple[list[ItemSet], Trait]:
         """The item sets and the trait at `values`."""
@@ -103,33 +97,13 @@ class Likelihood:
             return Point(values, grid, tables, [], np.nan, np.nan, rough)
 
         slopes = self._sufficient_slopes(parameters, values)
-        if slopes is not None:
-            rough = False
-            loglik, sums = self._weighted_scores.counts(table, slopes, grid.theta)
-            counts = self.indicators.unfold(sums)
-        else:
-            rough = rough and self.indicators.ones.size > _ROUGH_FROM
-            loglik, sums = self._rough_counts(table, grid) if rough else self._counts(table)
-            counts = [np.maximum(each, 0, out=each) for each in self.indicators.unfold(sums)]
+        rough = rough and slopes is None and self.indicators.size > _ROUGH_FROM
+        loglik, sums = self.counting.counts(table, grid, slopes, rough=rough)
+        counts = self.indicators.unfold(sums)
+        if slopes is None:
+            counts = [np.maximum(each, 0, out=each) for each in counts]
         objective = loglik + float(parameters.log_prior(values).sum())
         return Point(values, grid, tables, counts, loglik, objective, rough)
-
-    def _counts(self, table: Floats) -> tuple[float, Floats]:
-        if self.booklets is not None:
-            return self.booklets.counts(table)
-        size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
-        if size not in self._blocks:
-            self._blocks = {size: self.indicators.blocks(size)}
-        blocks, integrator = self._blocks[size], SharedGrid(table)
-        if len(blocks) <= _FEW_BLOCKS:
-            return summed(expected_counts(integrator(block)) for block in blocks)
-        return summed(run_pass(blocks, integrator, expected_counts))
-
-    def _rough_counts(self, table: Floats, grid: Nodes) -> tuple[float, Floats]:
-        if not isinstance(grid, Grid) or self.booklets is not None or not Windows.pays(self.indicators):
-            return self._counts(table.astype(np.float32))
-        self._windows = self._windows or Windows(self.indicators, table, grid)
-        return self._windows.counts(table, grid)
 
     def _sufficient_slopes(self, parameters: Parameters, values: Floats) -> Floats | None:
         if not WeightedScores.pays(self.indicators):
@@ -140,9 +114,5 @@ class Likelihood:
         return np.concatenate(known, axis=None) if len(known) == len(slopes) else None
 
     @cached_property
-    def booklets(self) -> Booklets | None:
-        return Booklets.of(self.indicators)
-
-    @cached_property
-    def _weighted_scores(self) -> WeightedScores:
-        return WeightedScores(self.indicators)
+    def counting(self) -> Counting:
+        return counting_for(self.indicators)

@@ -23,7 +23,7 @@ def category_means(indicators: Indicators, shares: Sequence[Floats], loadings: F
     The rounds start from the key, or else from the codes and the items' `loadings`.
     """
     rows = slice(None, None, max(indicators.n_rows // _ENOUGH_ROWS, 1))
-    ones = indicators.ones[rows].astype(np.float32)
+    ones = indicators.of_rows(rows).astype(np.float32)
     weights = np.ones(ones.shape[0]) if indicators.weights is None else indicators.weights[rows]
     per_person = indicators.cells.answered.mean() / len(loadings)
 

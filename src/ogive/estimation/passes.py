@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Nodes
-from ogive.estimation.indicators import Block, Indicators, Matrix
+from ogive.estimation.indicators import Block, Blocks, Indicators, Matrix, StoredBlocks
 from ogive.model.parts import ItemSet, Trait
 from ogive.threads import mapped, scratch
 
 Reduced = TypeVar("Reduced")
 _BLOCK_CELLS = 125_000
 """A block's responses and posteriors together hold about this many numbers, to stay in cache."""
+_FEW_BLOCKS, _FEW_COLUMNS = 3, 1000
+"""A pass over so little is done before another thread has woken up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,17 +91,30 @@ def normalise(joint: Floats) -> Floats:
 
 def block_size(indicators: Indicators, n_nodes: int) -> int:
     """How many persons a block should hold."""
-    dense = isinstance(indicators.ones, np.ndarray)
+    dense = not indicators.cells.sparse
     # Each block reads the whole table, so it should be at least as large.
     least = 256 if dense else indicators.n_columns
     return max(least, _BLOCK_CELLS // (n_nodes + indicators.n_columns * dense))
 
 
 def run_pass(
-    blocks: Sequence[Block], integrator: Integrator, reducer: Callable[[Posteriors], Reduced]
+    blocks: Blocks, integrator: Integrator, reducer: Callable[[Posteriors], Reduced]
 ) -> Iterator[Reduced]:
-    """What `reducer` makes of each block, in order. Combine the results with `summed` or `joined`."""
+    """What `reducer` makes of each block, in order. It may run in another process, so has no side effects."""
+    if isinstance(blocks, StoredBlocks):
+        return chain.from_iterable(blocks.map(lambda own: list(run_pass(own, integrator, reducer))))
     return mapped(lambda block: reducer(integrator(block)), blocks)
+
+
+def summed_pass(
+    blocks: Blocks, integrator: Integrator, reducer: Callable[[Posteriors], tuple[Any, ...]]
+) -> tuple[Any, ...]:
+    """The sum of `run_pass`. Stored parts add up their own blocks, so that little has to travel."""
+    if isinstance(blocks, StoredBlocks):
+        return summed(blocks.map(lambda own: summed_pass(own, integrator, reducer)))
+    if len(blocks) <= _FEW_BLOCKS and blocks[0].ones.shape[1] < _FEW_COLUMNS:
+        return summed(reducer(integrator(block)) for block in blocks)
+    return summed(run_pass(blocks, integrator, reducer))
 
 
 def summed(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from ogive.densities.normal import NormalDensity
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import Known, anchors_among, coded_as_anchors
+from ogive.estimation.conditional.levels import Levels
 from ogive.estimation.factors.structure import Structure
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.skills.qmatrix import QMatrix
@@ -43,6 +44,7 @@ class Request:
     shape: Density = field(default_factory=NormalDensity)
     max_passes: int = 1000
     structure: Structure | None = None
+    levels: Levels = field(default_factory=Levels)
     q_matrix: QMatrix | None = None
 
     def title(self, names: Sequence[str]) -> str:
@@ -68,7 +70,9 @@ def recipes_for(data: Responses, model: Models) -> list[Recipe]:
     return [recipes[wish] for wish in wishes]
 
 
-def responses_for(data: Any, model: Models, anchors: Model | None = None) -> tuple[Responses, list[Recipe]]:
+def responses_for(
+    data: Any, model: Models, anchors: Model | None = None, client: Any = None, covariates: Sequence[str] = ()
+) -> tuple[Responses, list[Recipe]]:
     """The responses as `model` explains them, by option where it assumes no order, and each item's recipe."""
     asked = model.values() if isinstance(model, Mapping) else [model]
     families = [
@@ -76,7 +80,7 @@ def responses_for(data: Any, model: Models, anchors: Model | None = None) -> tup
         *(type(each.family) for each in (anchors.sets if anchors else ())),
     ]
     unordered = not all(each.ordered for each in families)
-    responses = read(data, unordered=True) if unordered else read(data)
+    responses = read(data, unordered=unordered, client=client, covariates=covariates)
     responses = _without_silent_groups(joined(responses.scored or responses))
     known = anchors_among(responses, anchors)
     by_name = dict(zip(responses.items, recipes_for(responses, model), strict=True))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data import screening, structure
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, StoredCells
 from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
@@ -146,10 +147,16 @@ def _without(data: Responses, left_out: dict[int, str]) -> tuple[Ints, Ints | sl
 def _seen(data: Responses, rows: Ints | slice, cells: Cells) -> Bools | None:
     if data.group is None:
         return None
-    groups, seen = data.group.codes[rows], np.zeros((cells.shape[1], len(data.group.labels)), dtype=bool)
+    groups, n_groups = data.group.codes[rows], len(data.group.labels)
     if cells.complete:
-        seen[:] = np.bincount(groups, minlength=seen.shape[1]) > 0
-    else:
-        persons, items, _ = cells.entries()
-        seen[items, groups[persons]] = True
+        return np.tile(np.bincount(groups, minlength=n_groups) > 0, (cells.shape[1], 1))
+    if isinstance(cells, StoredCells):
+        return np.any(list(cells.parts.map(partial(_seen_by, n_groups), cells.parts.split(groups))), axis=0)
+    return _seen_by(n_groups, cells, groups)
+
+
+def _seen_by(n_groups: int, cells: Cells, groups: Ints) -> Bools:
+    seen = np.zeros((cells.shape[1], n_groups), dtype=bool)
+    persons, items, _ = cells.entries()
+    seen[items, groups[persons]] = True
     return seen

@@ -54,7 +54,7 @@ class WeightedScores:
     def pays(indicators: Indicators) -> bool:
         """Whether the data allow this route, and are large enough to gain from it."""
         cells = indicators.cells
-        whole = isinstance(cells, DenseCells) and cells.complete and indicators.n_groups == 1
+        whole = not cells.sparse and cells.complete and indicators.n_groups == 1
         return whole and indicators.n_rows * indicators.n_columns > 50_000
 
     def counts(self, table: Floats, slopes: Floats, theta: Floats) -> tuple[float, Floats]:

@@ -21,13 +21,23 @@ LARGE_BYTES = 1 << 20
 
 def read_delimited(content: bytes, name: str, header: int | bool | None) -> Sheet:
     content = content.removesuffix(b"\x1a")  # The end-of-file mark of DOS programs.
-    if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', content, re.IGNORECASE):
-        separator, content = declared[1].decode(), content[declared.end() :]
-    else:
-        separator = _find_separator(content, name)
+    separator, content = _separated(content, name)
     if len(content) >= LARGE_BYTES and (sheet := _read_regular(content, name, header, separator)):
         return sheet
     return read_rows(_rows(content, separator, name), name, header, separator)
+
+
+def lines_above(content: bytes, name: str, header: int | bool | None) -> int:
+    """How many lines of titles and header stand above the first row of data."""
+    separator, content = _separated(content, name)
+    return find_layout(read_head(_rows(content, separator, name), header), name, header).body[0][0] - 1
+
+
+def _separated(content: bytes, name: str) -> tuple[str, bytes]:
+    """The separator, and the content after any declaration of it."""
+    if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', content, re.IGNORECASE):
+        return declared[1].decode(), content[declared.end() :]
+    return _find_separator(content, name), content
 
 
 def _rows(content: bytes, separator: str, name: str, first: int = 1) -> Iterator[Row]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def from_arrow(source: Any) -> Sheet:
 def read_parquet(content: bytes, name: str) -> Sheet:
     from pyarrow import parquet
 
-    try:
+    with parquet_errors(name):
         file = parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
         check_cells(about.num_rows, about.num_columns, name)
@@ -61,6 +62,12 @@ def read_parquet(content: bytes, name: str) -> Sheet:
         table = file.read()
         table.validate(full=True)
         return from_arrow(table)
+
+
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except DataError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
@@ -78,7 +85,25 @@ def _flat(name: object) -> str:
     return "_".join(str(part) for part in parts if part != "")
 
 
+def _small_numbers(name: str, cells: pa.ChunkedArray) -> Column | None:
+    """Whole numbers that span a short range are their own codes, with no hashing."""
+    if not pa.types.is_integer(cells.type) or cells.null_count == len(cells):
+        return None
+    numbers = cells.to_numpy() if not cells.null_count else cells.fill_null(cells.drop_null()[0]).to_numpy()
+    low, high = int(numbers.min()), int(numbers.max())
+    if high - low > 12:
+        return None
+    codes = (numbers - numbers.dtype.type(low)).astype(np.int8, copy=False)
+    if not all((codes == code).any() for code in range(1, high - low)):
+        return None
+    if cells.null_count:
+        codes |= -cells.is_null().to_numpy().view(np.int8)
+    return Column(name, np.arange(low, high + 1, dtype=numbers.dtype), codes)
+
+
 def _column(name: str, cells: pa.ChunkedArray) -> Column:
+    if small := _small_numbers(name, cells):
+        return small
     order = None
     if pa.types.is_dictionary(cells.type):
         whole = cells.combine_chunks()

@@ -17,7 +17,7 @@ from ogive.estimation.anchoring import calibrated, known_values
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.information import Scores
 from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.passes import Posteriors, summed
+from ogive.estimation.passes import Posteriors
 from ogive.estimation.quadrature import first_grid
 
 _PERSONS = 30_000
@@ -74,7 +74,7 @@ class Expectation:
             return (persons @ persons.T,)
 
         # The inverse of a mean of n outer products in p dimensions is too large by about n / (n - p).
-        (total,) = summed(scores.run(products, least=500))
+        (total,) = scores.summed(products, least=500)
         information = total if exact else total / (len(patterns) - len(total))
         nudges = 1e-6 * parameters.scattered(np.eye(len(total))).T
         rises = self.refitter.reported(values + nudges) - self.refitter.reported(values - nudges)

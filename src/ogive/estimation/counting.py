@@ -1,0 +1,72 @@
+"""The expected counts of some persons, by the quickest route that their answers allow."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.densities.grid import Grid, Nodes
+from ogive.estimation.booklets import Booklets
+from ogive.estimation.indicators import Blocks, Indicators
+from ogive.estimation.passes import SharedGrid, block_size, expected_counts, summed, summed_pass
+from ogive.estimation.shortcuts import WeightedScores
+from ogive.estimation.windows import Windows
+
+
+class Counting:
+    """For answers in memory. What each route prepares is kept for the next pass."""
+
+    def __init__(self, indicators: Indicators, *, learns: bool = True) -> None:
+        """Unless it `learns`, a pass does not depend on those before it."""
+        self.indicators, self.learns = indicators, learns
+        self._blocks: dict[int, Blocks] = {}
+        self._windows: Windows | None = None
+
+    def counts(
+        self, table: Floats, grid: Nodes, slopes: Floats | None, *, rough: bool
+    ) -> tuple[float, Floats]:
+        """The log-likelihood and (columns, Q) counts under a folded `table`, in single precision if `rough`.
+
+        `slopes` are those of the answer columns, if the weighted score is sufficient.
+        """
+        if slopes is not None:
+            return self._weighted_scores.counts(table, slopes, grid.theta)
+        if self.booklets is not None:
+            return self.booklets.counts(table.astype(np.float32) if rough else table)
+        if rough and self.learns and isinstance(grid, Grid) and Windows.pays(self.indicators):
+            self._windows = self._windows or Windows(self.indicators, table, grid)
+            return self._windows.counts(table, grid)
+        table = table.astype(np.float32) if rough else table
+        size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
+        if size not in self._blocks:
+            self._blocks = {size: self.indicators.blocks(size)}
+        return summed_pass(self._blocks[size], SharedGrid(table), expected_counts)
+
+    @cached_property
+    def booklets(self) -> Booklets | None:
+        return Booklets.of(self.indicators)
+
+    @cached_property
+    def _weighted_scores(self) -> WeightedScores:
+        return WeightedScores(self.indicators)
+
+
+class StoredCounting(Counting):
+    """For answers in parts. The table goes to each part, and only its counts come back."""
+
+    def __init__(self, indicators: Indicators) -> None:
+        super().__init__(indicators)
+        assert indicators.parts is not None
+        # A part that is lost and remade must give the same counts.
+        self.parts = indicators.parts.derived(partial(Counting, learns=False))
+
+    def counts(
+        self, table: Floats, grid: Nodes, slopes: Floats | None, *, rough: bool
+    ) -> tuple[float, Floats]:
+        return summed(self.parts.map(lambda part: part.counts(table, grid, slopes, rough=rough)))
+
+
+def counting_for(indicators: Indicators) -> Counting:
+    return Counting(indicators) if indicators.parts is None else StoredCounting(indicators)
