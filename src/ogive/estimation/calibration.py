@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,31 +72,32 @@ class Calibration:
             notes.append(f"Priors used: {listing(priors)}.")
             method += f" with the priors {listing(priors)}"
         method = method.removesuffix(",") + ("" if solution.converged else ", not converged")
-        return self.kind(self._model(method), data, tuple(notes), priors, self.estimation, arguments)
+        model = placed_model(data, selection, found, self.title, method)
+        return self.kind(model, data, tuple(notes), priors, self.estimation, arguments)
 
-    def _model(self, method: str) -> Model:
-        """The reviewed estimates, placed among all the items of the data."""
-        data, selection, found = self.data, self.selection, self.found
-        status = {item: [reason] for item, reason in selection.reasons.items()}
-        for item, marks in found.marks.items():
-            status.setdefault(int(selection.items[item]), []).extend(marks)
-        meaningful = np.zeros(len(data.items), dtype=bool)
-        meaningful[selection.items] = ~found.flat
-        sets = tuple(replace(each, items=selection.items[each.items]) for each in found.sets)
-        for array in (meaningful, *(each.items for each in sets), *(each.scores for each in sets)):
-            array.flags.writeable = False
-        return model_class(found.trait)(
-            title=self.title,
-            names=data.items,
-            codings=data.codings,
-            sets=sets,
-            trait=found.trait,
-            status=tuple("; ".join(status.get(item, [OK])) for item in range(len(data.items))),
-            locations_meaningful=meaningful,
-            method=method,
-            missing=data.missing,
-            wording=data.wording,
-        )
+
+def placed_model(data: Responses, selection: Selection, found: Review, title: str, method: str) -> Model:
+    """The reviewed estimates, placed among all the items of the data."""
+    status = {item: [reason] for item, reason in selection.reasons.items()}
+    for item, marks in found.marks.items():
+        status.setdefault(int(selection.items[item]), []).extend(marks)
+    meaningful = np.zeros(len(data.items), dtype=bool)
+    meaningful[selection.items] = ~found.flat
+    sets = tuple(replace(each, items=selection.items[each.items]) for each in found.sets)
+    for array in (meaningful, *(each.items for each in sets), *(each.scores for each in sets)):
+        array.flags.writeable = False
+    return model_class(found.trait)(
+        title=title,
+        names=data.items,
+        codings=data.codings,
+        sets=sets,
+        trait=found.trait,
+        status=tuple("; ".join(status.get(item, [OK])) for item in range(len(data.items))),
+        locations_meaningful=meaningful,
+        method=method,
+        missing=data.missing,
+        wording=data.wording,
+    )
 
 
 def indicators_for(
@@ -125,8 +125,16 @@ def climb_from(
     likelihood: Likelihood,
     parameters: Parameters,
     values: Floats,
+    watch: Callable[[Parameters, Floats], None] | None = None,
 ) -> Solution:
-    return maximise(likelihood, parameters, values, max_passes, partial(_revised, likelihood, priors), report)
+    """`watch` sees the values after each M-step."""
+
+    def revise(parameters: Parameters, values: Floats, point: Point) -> tuple[Parameters, Floats] | None:
+        if watch is not None:
+            watch(parameters, values)
+        return _revised(likelihood, priors, parameters, values, point)
+
+    return maximise(likelihood, parameters, values, max_passes, revise, report)
 
 
 def _revised(

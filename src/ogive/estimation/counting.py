@@ -8,8 +8,9 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid, Nodes
+from ogive.estimation import gpu
 from ogive.estimation.booklets import Booklets
-from ogive.estimation.indicators import Blocks, Indicators
+from ogive.estimation.indicators import Block, Blocks, Indicators
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, summed, summed_pass
 from ogive.estimation.shortcuts import WeightedScores
 from ogive.estimation.windows import Windows
@@ -68,5 +69,23 @@ class StoredCounting(Counting):
         return summed(self.parts.map(lambda part: part.counts(table, grid, slopes, rough=rough)))
 
 
+class GpuCounting(Counting):
+    """For answers that are uploaded once, and stay on the GPU as long as the fit is kept."""
+
+    def __init__(self, indicators: Indicators, device: gpu.Gpu) -> None:
+        super().__init__(indicators)
+        self.device = device
+        self.uploaded: list[Block] = []
+
+    def counts(
+        self, table: Floats, grid: Nodes, slopes: Floats | None, *, rough: bool
+    ) -> tuple[float, Floats]:
+        self.uploaded = self.uploaded or self.device.uploaded(self.indicators, len(grid))
+        table = table.astype(np.float32) if rough else table
+        return summed(self.device.run_pass(self.uploaded, table, expected_counts))
+
+
 def counting_for(indicators: Indicators) -> Counting:
+    if device := gpu.current():
+        return GpuCounting(indicators, device)
     return Counting(indicators) if indicators.parts is None else StoredCounting(indicators)

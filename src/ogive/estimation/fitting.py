@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from ogive.densities.catalogue import density_for
 from ogive.errors import ModelError
 from ogive.estimation import one_trait
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.checkpoint import Checkpoint
 from ogive.estimation.conditional.levels import Levels
 from ogive.estimation.conditional.regressing import require_one_normal_trait
 from ogive.estimation.factors import several
 from ogive.estimation.factors.structure import Factors, structure_for
+from ogive.estimation.gpu import on_device
 from ogive.estimation.request import Models, Request, responses_for, tied_names
 from ogive.estimation.result import Fit
 from ogive.estimation.selection import select
@@ -25,6 +28,9 @@ from ogive.estimation.skills.qmatrix import QMatrix
 from ogive.estimation.wishes import Fixed, Priors
 from ogive.model.model import HasModel, Model, model_of
 from ogive.threads import own_threads
+
+_OF_THIS_RUN = "data", "start", "checkpoint", "client"
+"""The arguments that a refit does not inherit."""
 
 
 def fit(
@@ -46,6 +52,8 @@ def fit(
     regression: str | Sequence[str] = (),
     start: Model | HasModel | None = None,
     max_passes: int = 1000,
+    checkpoint: str | PathLike[str] | None = None,
+    device: str = "cpu",
     client: Any = None,
 ) -> Fit:
     """Fit an item response model by marginal maximum likelihood.
@@ -78,18 +86,25 @@ def fit(
         regression: The numeric columns on which the trait is regressed. The fit then has `coefficients`.
         start: A model to start from, which saves passes when it is close.
         max_passes: The most passes over the data from any one start.
+        checkpoint: A file that keeps the latest estimates of one trait until the fit has converged. The same
+            call goes on from there after an interruption.
+        device: "cuda" makes the passes on an NVIDIA GPU.
         client: A `dask.distributed.Client`, whose workers are to keep the responses and make the passes.
     """
     anchors, start = (None if each is None else model_of(each) for each in (anchors, start))
     tied, free = tied_names(tied), list(free) if isinstance(free, Iterator) else free
     regression = Levels.asked(regression, multilevel).covariates
-    arguments = {
-        name: _own_copy(value) for name, value in locals().items() if name not in ("data", "start", "client")
-    }
+    arguments = {name: _own_copy(value) for name, value in locals().items() if name not in _OF_THIS_RUN}
     if not isinstance(max_passes, int | np.integer) or max_passes < 1:
         raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape, levels = density_for(density), Levels(regression, bool(multilevel))
-    responses, recipes = responses_for(data, diagnosis.model_for(model, q_matrix), anchors, client, levels.to_read(data))
+    placed = on_device(device, client)
+    if checkpoint is not None and (factors is not None or q_matrix is not None):
+        raise ModelError("`checkpoint` is for models of one trait. Leave it out for factors or skills.")
+    responses, recipes = responses_for(
+        data, diagnosis.model_for(model, q_matrix), anchors, client, levels.to_read(data)
+    )
+    saved = None if checkpoint is None else Checkpoint(checkpoint, recipes)
     request = Request(
         recipes=dict(zip(responses.items, recipes, strict=True)),
         priors=priors,
@@ -99,7 +114,8 @@ def fit(
         sharing=Sharing.of(responses, invariance, free),
         anchors=anchors_among(responses, anchors),
         anchors_title=anchors.title if anchors else "",
-        start=start,
+        start=(saved and saved.model) or start,
+        checkpoint=saved,
         shape=shape,
         max_passes=max_passes,
         levels=levels.among(responses),
@@ -110,8 +126,14 @@ def fit(
     calibrate = one_trait.calibrate if request.structure is None else several.calibrate
     if request.q_matrix is not None:
         calibrate, arguments["q_matrix"] = diagnosis.calibrate, request.q_matrix.by_skill()
-    with own_threads(), np.errstate(all="ignore"):
-        calibration = calibrate(responses, select(responses, recipes, request.anchors), request)
+    converged = False
+    try:
+        with placed, own_threads(), np.errstate(all="ignore"):
+            calibration = calibrate(responses, select(responses, recipes, request.anchors), request)
+        converged = calibration.estimation.solution.converged
+    finally:
+        if saved is not None:
+            saved.close(converged=converged)
     return calibration.concluded(arguments)
 
 

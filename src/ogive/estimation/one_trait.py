@@ -14,22 +14,26 @@ from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import far_scale
-from ogive.estimation.calibration import Calibration, climb_from, indicators_for
+from ogive.estimation.calibration import Calibration, climb_from, indicators_for, placed_model
+from ogive.estimation.checkpoint import UNFINISHED, Checkpoint
+from ogive.estimation.conditional.regressing import Regression
 from ogive.estimation.em import Solution
 from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.options import leanings
+from ogive.estimation.parameters import Parameters
 from ogive.estimation.request import Request
 from ogive.estimation.selection import Selection
 from ogive.estimation.shapes import reshaped, too_thin, widened
 from ogive.estimation.specification import Specification, specify
 from ogive.estimation.starts import Sketch, best_solution
-from ogive.estimation.status import review
+from ogive.estimation.status import Review, review
 from ogive.estimation.uncertainty import Estimation
+from ogive.model.model import Model
 
 
 def calibrate(data: Responses, selection: Selection, request: Request) -> Calibration:
-    """Fit a normal trait, and from there any other shape that is asked for."""
+    """Fit a normal trait, and from there any other shape, or the covariates and clusters, asked for."""
     sharing, known, shape = request.sharing, request.anchors, request.shape
     if both := [name for name in known if name in sharing.kinds]:
         raise ModelError(
@@ -59,7 +63,8 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
 
     with progress(f"Fitting the {title} model") as advance:
         climb = partial(climb_from, request.priors, request.max_passes, advance)
-        solution = best_solution(specification, sketch, partial(climb, likelihood))
+        watch = request.checkpoint and partial(_offer, request.checkpoint, data, selection, title, likelihood)
+        solution = best_solution(specification, sketch, partial(climb, likelihood, watch=watch))
         if (mirrored := _mirrored(likelihood, solution, sketch)) is not None:
             solution = climb(likelihood, solution.parameters, mirrored).after(solution)
             loadings = -loadings
@@ -68,6 +73,10 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         if shape.shape_names:
             likelihood, solution = reshaped(likelihood, normal, shape, climb)
             asked = widened(asked, shape)
+        regression = None
+        if request.levels:
+            regression = Regression.climbed(data, selection, request.levels, likelihood, normal, climb)
+            solution = regression.centred(likelihood)
     names = [data.items[item] for item in selection.items.tolist()]
     found = review(likelihood, asked, solution, names, loadings, selection.tally)
 
@@ -80,7 +89,28 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         notes.append(f"Held at the anchors' values, which set the scale: {listing(known)}.")
         method += f" with {counted(len(known), 'anchor item')} held fixed,"
     estimation = Estimation(likelihood, solution, found.unbounded, sampling, normal.point.loglik)
-    return Calibration(data, selection, estimation, found, title, method, unordered, notes)
+    calibration = Calibration(data, selection, estimation, found, title, method, unordered, notes)
+    return calibration if regression is None else regression.concluded(calibration)
+
+
+def _offer(
+    checkpoint: Checkpoint,
+    data: Responses,
+    selection: Selection,
+    title: str,
+    likelihood: Likelihood,
+    parameters: Parameters,
+    values: Floats,
+) -> None:
+    def model() -> Model:
+        n_items = len(selection.items)
+        marks = {item: [UNFINISHED] for item in range(n_items)}
+        found = Review(
+            (), *likelihood.parts(parameters, values), ~parameters.free, np.zeros(n_items, bool), marks
+        )
+        return placed_model(data, selection, found, title, UNFINISHED)
+
+    checkpoint.offer(model)
 
 
 def _mirrored(likelihood: Likelihood, solution: Solution, sketch: Sketch) -> Floats | None:

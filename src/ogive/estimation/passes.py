@@ -69,7 +69,7 @@ class SharedGrid:
             np.matmul(self._by_node, ones.T, out=joint)
         else:
             ones = block.ones.astype(dtype)
-            joint = np.ascontiguousarray((ones @ self.table).T)
+            joint = (ones @ self.table).T.copy()
         return Posteriors(block, ones, joint, normalise(joint))
 
     @cached_property
@@ -84,7 +84,7 @@ def normalise(joint: Floats) -> Floats:
     # The floor keeps denormal numbers, which are very slow, out of everything that follows.
     np.maximum(joint, np.full_like(peak, -50), out=joint)
     np.exp(joint, out=joint)
-    total = np.ones(len(joint), joint.dtype) @ joint
+    total = np.ones_like(joint[:, 0]) @ joint
     joint *= 1 / total
     return peak + np.log(total)
 

@@ -17,6 +17,7 @@ from ogive.densities.normal import NormalDensity
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import Known, anchors_among, coded_as_anchors
+from ogive.estimation.checkpoint import Checkpoint
 from ogive.estimation.conditional.levels import Levels
 from ogive.estimation.factors.structure import Structure
 from ogive.estimation.sharing import Sharing
@@ -43,6 +44,7 @@ class Request:
     anchors_title: str = ""
     shape: Density = field(default_factory=NormalDensity)
     max_passes: int = 1000
+    checkpoint: Checkpoint | None = None
     structure: Structure | None = None
     levels: Levels = field(default_factory=Levels)
     q_matrix: QMatrix | None = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
+from ogive.estimation import gpu
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.model.curves import in_pieces, pieces
@@ -31,7 +32,14 @@ def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tup
     def integrate(theta: Floats) -> tuple[Floats, ...]:
         """The log of each posterior's mass on these nodes, and its first two moments there."""
         powers = (theta - centre) ** np.array([[1], [2]])
-        return _reduced(indicators, trait, theta, lambda each: (each.log_marginal, *powers @ each.chances))
+
+        def moments(each: Posteriors) -> tuple[Floats, ...]:
+            return each.log_marginal, *np.asarray(powers, like=each.chances) @ each.chances
+
+        if device := gpu.current():
+            table = log_joint(indicators, trait, theta)
+            return joined(device.run_pass(device.uploaded(indicators, len(theta)), table, moments))
+        return _reduced(indicators, trait, theta, moments)
 
     _, first, second = reduce(_pooled, map(integrate, pieces(grid.theta, sets)))
     return centre + first, np.sqrt(np.maximum(second - first**2, 0))
