@@ -1,4 +1,4 @@
-"""Times the DINA model on simulated data, beside CDM and PyPI mirt with their default settings."""
+"""Times the DINA model on simulated data, beside CDM and PyPI mirt at their default tolerances."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,8 +42,10 @@ def by_ogive(answers, q):
 def by_pypi_mirt(answers, q):
     from mirt import fit_cdm
 
-    first, (model, shares) = timed(lambda: fit_cdm(answers, q), 1)
-    seconds = first if first > 2 else timed(lambda: fit_cdm(answers, q), 3)[0]
+    # By default it stops after 100 iterations, converged or not.
+    fit = partial(fit_cdm, answers, q, max_iter=1000)
+    first, (model, shares) = timed(fit, 1)
+    seconds = first if first > 1 else timed(fit)[0]
     masters = model.attribute_patterns @ q.T == q.sum(axis=1)
     chances = np.where(masters, 1 - model.parameters["slip"], model.parameters["guess"]).T
     return seconds, np.log(

@@ -217,12 +217,16 @@ def test_every_form_of_q_matrix_gives_the_same_model(fit, tmp_path):
         Q.assign(item=Q.index)[::-1].reset_index(drop=True),
         Q.assign(item=Q.index)[::-1].set_axis(range(5, 15)),
         pd.concat([Q, Q.rename(str.upper)]) * 1.0,
+        Q.to_dict(),
         {skill: Q.index[Q[skill] == 1] for skill in Q},
     ]
     for form in forms:
         assert dina(fit.data, form).model.to_json() == fit.model.to_json()
     for form in Q.to_numpy(), Q.to_numpy().tolist():
         assert_array_equal(ogive.fit(fit.data, q_matrix=form).model.q_matrix, Q)
+    Q.to_csv(tmp_path / "bare.csv", header=False)
+    with pytest.raises(DataError, match="has no header"):
+        dina(fit.data, tmp_path / "bare.csv")
 
 
 @pytest.mark.parametrize(
@@ -232,7 +236,7 @@ def test_every_form_of_q_matrix_gives_the_same_model(fit, tmp_path):
         (3, "must be a file, a table or an array"),
         ("absent.csv", "In `q_matrix`: .*absent.csv"),
         (Q.drop("q3"), "no row for q3"),
-        (Q.T, "no row for q0"),
+        (Q.T, "Transpose it"),
         (pd.concat([Q, Q[:1]]), "more than one row for q0"),
         (Q.to_numpy()[1:], "9 entries and no item names, but the data have 10"),
         (Q.to_numpy()[:, 0], "a row for each item and a column for each skill"),

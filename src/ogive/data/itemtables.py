@@ -68,18 +68,20 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
 
 def rows_by_item(source: Any, option: str) -> tuple[list[str], list[tuple[str | None, Any]]]:
     """The other headings of a table with a row for each item, and pairs of item name (or None) and row."""
+    is_file = isinstance(source, str | os.PathLike)
     try:
-        sheet = sources.load(source, header=1 if isinstance(source, str | os.PathLike) else None)
+        first = sources.load(source, header=False).columns[1:] if is_file else ()
+        if first and all(parse(_cells(column)[0]) in (0, 1) for column in first):
+            raise DataError("The file has no header. Name its columns in the first row.")
+        sheet = sources.load(source, header=1 if is_file else None)
     except DataError as error:
         raise DataError(f"In `{option}`: {error}") from error
     columns = list(sheet.columns)
-    if columns and all(parse(column.name) in (0, 1) for column in columns) and len(columns) > 2:
-        raise DataError(f"The `{option}` table has no header. Name its columns in the first row.")
-    # A first column of names or numbers other than 0 and 1 names the items under any heading.
+    # A first column that is mostly not 0 or 1 names the items, under any heading.
     naming = called(columns, ITEM, ID, LIKELY_ID, "variable") or [
         column
         for column in columns[:1]
-        if sheet.ids is None and all(as_code(parse(cell) or 0) not in (0, 1) for cell in _cells(column)[1:])
+        if 2 * sum(as_code(parse(cell) or 0) in (0, 1) for cell in _cells(column)) < sheet.n_rows
     ]
     labels = _cells(naming[0]) if naming else sheet.ids
     names = [None] * sheet.n_rows if labels is None else [str(label).strip() for label in labels]

@@ -73,10 +73,12 @@ class Patterns(Density):
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Each class is named by its patterns."""
-        labels = np.array(self.labels)
-        return tuple(" ".join(labels[self.class_of == each]) for each in range(len(self.sizes)))
+        members: list[list[str]] = [[] for _ in self.sizes]
+        for label, each in zip(self.labels, self.classes, strict=True):
+            members[each].append(label)
+        return tuple(map(" ".join, members))
 
-    @property
+    @cached_property
     def bounds(self) -> dict[str, tuple[float, float]]:
         return dict.fromkeys(self.names, (0.0, np.inf))
 
@@ -96,9 +98,12 @@ class Patterns(Density):
     def draw(self, values: Floats, n: int, random: np.random.Generator) -> Floats:
         return random.choice(self.nodes, n, p=self.probabilities(values))
 
+    def log_chances(self, values: Floats) -> Floats:
+        """(groups, classes) of any one pattern in each class."""
+        return np.log((values + LEAST) / self.sizes) + (1 - values.sum(axis=1, keepdims=True))
+
     def log_table(self, values: Floats, nodes: Floats) -> Floats:
-        logs = np.log((values + LEAST) / self.sizes) + 1 - values.sum(axis=1, keepdims=True)
-        return logs[None, :, self.class_of[code(nodes)]]
+        return self.log_chances(values)[None, :, self.class_of[code(nodes)]]
 
     def gradients(self, values: Floats, nodes: Floats) -> Floats:
         own = self.class_of[code(nodes)] == np.arange(len(self.sizes))[:, None, None]

@@ -13,6 +13,8 @@ from ogive.families.compensatory import OnFactors
 
 LEAST = 1e-10
 """Stands in for a chance of zero, so that no pattern of answers is impossible."""
+_SIGNS = np.array([[[-1.0, 1.0]], [[1.0, -1.0]]])
+"""How the chance of a wrong answer, then of a right one, moves with guess and with slip."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,11 @@ class Dina(OnFactors):
 
     def chances(self, values: Floats) -> Floats:
         """(K, J, 2) of each answer, for the others and for the masters."""
-        own = LEAST + (1 - 2 * LEAST) * np.stack([1 - values[:, :2], values[:, :2]])
-        own[:, :, 1] = own[::-1, :, 1]
-        return own
+        return LEAST + (1 - 2 * LEAST) * ((_SIGNS < 0) + _SIGNS * values[:, :2])
 
     def rates(self, values: Floats) -> Floats:
         """(K, J, 2) derivatives of the log `chances` in guess and in slip."""
-        return np.array([[[-1.0, 1.0]], [[1.0, -1.0]]]) / self.chances(values)
+        return _SIGNS / self.chances(values)
 
     def log_table(self, values: Floats, nodes: Floats) -> Floats:
         logs = np.log(self.chances(values))

@@ -40,9 +40,11 @@ class QMatrix:
             skills, rows = rows_by_item(source, "q_matrix")
         else:
             raise DataError(
-                f"`q_matrix` is {source!r}, but must be a file, a table or an array with a row for each item "
-                "and a column for each skill, or a dict from skill to items."
+                f"`q_matrix` is of the type {type(source).__name__}, but must be a file, a table or an array "
+                "with a row for each item and a column for each skill, or a dict from skill to items."
             )
+        if set(items) <= set(skills):
+            raise DataError("`q_matrix` has the items as its columns. Transpose it, to a row for each item.")
         pairs = named(rows, items, items, "q_matrix")
         _require_skills(skills)
         if twice := [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]:
@@ -80,7 +82,7 @@ def unidentified(skills: Sequence[str], needs: Bools) -> list[str]:
     if few := [skill for skill, own in zip(skills, needs.T, strict=True) if own.sum() < 3]:
         faults.append(f"each skill needs three items, and {_have(few)} fewer")
     others = np.delete(needs, alone.argmax(axis=0)[alone.any(axis=0)], axis=0)
-    alike = defaultdict(list)
+    alike: dict[bytes, list[str]] = defaultdict(list)
     for skill, own in zip(skills, others.T, strict=True):
         alike[own.tobytes()] += [skill] * bool(own.any())
     faults += [
@@ -103,13 +105,14 @@ def _listed(source: Mapping[Any, Any], items: Sequence[str]) -> tuple[list[str],
     members = []
     for skill, own in source.items():
         names = [own] if isinstance(own, str) or not isinstance(own, Iterable) else own
-        members.append(dict.fromkeys(map(str, names)))
+        marks = own if isinstance(own, Mapping) else dict.fromkeys(map(str, names), 1)
+        members.append({str(name): mark for name, mark in marks.items()})
         if unknown := [name for name in members[-1] if name not in items]:
             raise DataError(
                 f"`q_matrix` lists {listing(map(repr, unknown))} under {skill}, but the items are "
                 f"{listing(items)}. A dict goes from each skill to the names of its items."
             )
-    return list(map(str, source)), [(item, [item in own for own in members]) for item in items]
+    return list(map(str, source)), [(item, [own.get(item, 0) for own in members]) for item in items]
 
 
 def _unnamed(source: Any) -> tuple[list[str], Rows]:
@@ -134,7 +137,7 @@ def _require_skills(skills: Sequence[str]) -> None:
 
 
 def _mark(item: str, skill: str, cell: Any) -> bool:
-    label = parse(cell)
+    label = cell if type(cell) is int else parse(cell)
     if (mark := None if label is None else as_code(label)) not in (0, 1):
         raise DataError(
             f"`q_matrix` has {'nothing' if label is None else shown(label)} for item {item} and skill "

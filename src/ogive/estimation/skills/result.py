@@ -43,7 +43,8 @@ class SkillEstimation(Estimation):
         return Covariance([matrix[each.cells[:, :, None], each.cells[:, None]] for each in sections], matrix)
 
     def errors(self, letter: str) -> list[Floats]:
-        return [_roots(np.einsum("jpp->jp", block)) for block in self.covariance.blocks]
+        pairs = zip(self.covariance.blocks, self.solution.parameters.split(self.values), strict=True)
+        return [_roots(np.einsum("jpp->jp", block) * (own < 1)) for block, own in pairs]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,16 +74,19 @@ class SkillFit(Fit):
     def patterns(self) -> pd.DataFrame:
         """`model.patterns` with `se`, which is missing at zero and for a pattern that shares its class."""
         table, density = self.model.patterns, patterns_of(self.model.trait)
-        errors = np.where(density.sizes == 1, self._errors(np.eye(len(density.sizes))), np.nan)
+        errors = np.where(density.sizes == 1, self.estimation.errors("d")[-1], np.nan)
         table.insert(table.shape[1] - 1, "se", errors[:, density.class_of].ravel())
         return table
 
     @property
     def skills(self) -> pd.DataFrame:
         """`model.skills` with `se`, which is missing where the answers do not determine the share."""
-        table, mastery = self.model.skills, patterns_of(self.model.trait).mastery
-        known = (table["most"] - table["least"]).to_numpy() < 1e-9
-        table.insert(1, "se", np.where(known, self._errors(mastery).ravel(), np.nan))
+        table, parts = self.model.skills, patterns_of(self.model.trait).mastery
+        blocks = self.estimation.covariance.blocks[-1]
+        variances = (np.nan_to_num(blocks) @ parts * parts).sum(axis=1)
+        variances[np.isnan(np.einsum("gcc->gc", blocks)) @ (parts > 0)] = np.nan
+        known = (table["most"] - table["least"] < 1e-9) & (table["mastery"] < 1 - 1e-9)
+        table.insert(1, "se", np.where(known, _roots(variances).ravel(), np.nan))
         return table
 
     @property
@@ -123,13 +127,7 @@ class SkillFit(Fit):
     def _parts(self) -> list[Part]:
         return [Table(self.skills), Table(self.items)]
 
-    def _errors(self, parts: Floats) -> Floats:
-        """(groups, n) standard errors of the sums that take these (classes, n) parts of each class."""
-        blocks = self.estimation.covariance.blocks[-1]
-        unknown = np.isnan(np.einsum("gcc->gc", blocks)) @ (parts > 0)
-        return np.where(unknown, np.nan, _roots((np.nan_to_num(blocks) @ parts * parts).sum(axis=1)))
-
 
 def _roots(variances: Floats) -> Floats:
-    """Missing for what does not vary, but for rounding."""
-    return np.sqrt(np.where(variances > 1e-14, variances, np.nan))
+    """Missing for what does not vary."""
+    return np.sqrt(np.where(variances > 0, variances, np.nan))
