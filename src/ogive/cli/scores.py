@@ -30,6 +30,7 @@ def score(
     cut: Cuts = None,
     cut_on: CutOn = "theta",
     plausible: int | None = None,
+    conditioned: bool = True,
     seed: int = 0,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
@@ -46,14 +47,17 @@ def score(
         Add each person's probability of being above this cut score, or several such as -0.5,1.
     plausible
         Add this many plausible values.
+    conditioned
+        Whether to draw on covariates and clusters, where the model has them.
     seed
         The same seed gives the same plausible values.
     """
     from ogive.scoring.inputs import responses_for
 
     saved, cuts = ogive.load(model), cut_scores(cut) if cut else None
-    responses, read = responses_for(saved, open_source(file), reading.arguments())
-    scores = ogive.score(saved, responses, method)
+    conditioned = conditioned and (method in ("eap", "map") or plausible is not None)
+    responses, read = responses_for(saved, open_source(file), reading.arguments(), conditioned=conditioned)
+    scores = ogive.score(saved, responses, method, conditioned=conditioned)
     notes, more = [*read, *scores.attrs["notes"]], {}
     if cuts is not None:
         result = ogive.classification(saved, cuts, responses, on=cut_on)
@@ -62,7 +66,7 @@ def score(
         notes += result.notes
         more["classification"] = classification_record(result)
     if plausible is not None:
-        draws = ogive.plausible_values(saved, plausible, responses, seed)
+        draws = ogive.plausible_values(saved, plausible, responses, seed, conditioned=conditioned)
         scores = scores.assign(**{str(name): column.to_numpy() for name, column in draws.items()})
     notes = list(dict.fromkeys(notes))
     tell_notes(notes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from ogive.arrays import Floats, Ints
 from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Table
 from ogive.display.text import counted
-from ogive.errors import ModelError
+from ogive.errors import ModelError, OgiveWarning
 from ogive.estimation.result import Fit
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.tables import parameter_table
@@ -87,6 +88,10 @@ def design_effects(fit: Fit) -> DesignEffects:
     """
     if not isinstance(fit, Fit):
         raise ModelError(f"Design effects need the result of `ogive.fit`, not a {type(fit).__name__}.")
+    if fit.model.conditioning is not None:
+        # A design is judged against a simple random sample, which a model of its clusters no longer assumes.
+        with warnings.catch_warnings(action="ignore", category=OgiveWarning):
+            fit = fit.refit(multilevel=False, regression=())
     data, estimation = fit.data, fit.estimation
     if estimation.sampling is None:
         raise ModelError(

@@ -147,7 +147,7 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
             *remarks,
         ]
     test = {"chi2": max(chi2, 0.0), "df": df}
-    if smaller.estimation.sampling or larger.estimation.sampling:
+    if (smaller.estimation.sampling or larger.estimation.sampling) and not nesting.models_clusters:
         return test, [*remarks, "no p: under weights or clusters the statistic is not chi-square"]
     return test | {"p": nesting.p(test["chi2"], df)}, remarks
 
@@ -169,7 +169,7 @@ def _constraints(fit: Fit, groups: Sequence[Label]) -> Constraints:
                     f"threshold {place - family.n_slopes}"
                     if is_threshold
                     else family.names[place]
-                    if place
+                    if place or not family.n_slopes
                     else "a"
                 )
                 if 0 < place < family.n_slopes:
@@ -179,7 +179,7 @@ def _constraints(fit: Fit, groups: Sequence[Label]) -> Constraints:
                         states["a"] = "fixed", (states["a"], place, own, values[cell])
                 elif parameters.leader[cell] != FIXED:
                     states[label] = "free", int(parameters.leader[cell])
-                elif place == 0 and sd_is_free:
+                elif label == "a" and sd_is_free:
                     states[label] = "free" if shared else "fixed", ("sd", values[cell])
                 elif is_threshold:
                     # A location is in the trait's units, which differ where the SD is free.

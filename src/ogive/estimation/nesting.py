@@ -16,6 +16,8 @@ class Nesting:
     """How many slopes the larger model may point in any direction, as the smaller leaves them undefined."""
     doubts: tuple[str, ...] = ()
     """Anything else that makes the test inexact."""
+    models_clusters: bool = False
+    """Whether the larger model accounts for the sampling design, so that the test holds in spite of it."""
 
     @property
     def remarks(self) -> list[str]:

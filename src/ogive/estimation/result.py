@@ -19,6 +19,7 @@ from ogive.display.document import Bullets, Displayable, Document, Heading, Para
 from ogive.display.text import counted
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.conditional.levels import Levels
 from ogive.estimation.factors.structure import narrowed
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.option_table import option_table
@@ -199,9 +200,7 @@ class Fit(Displayable):
         """Wald intervals, a row for each item and parameter. Those of c, u, s and the SD keep in range."""
         import pandas as pd
 
-        if not (isinstance(level, Real) and 0 < level < 1):
-            raise ModelError(f"The level is {level!r}, but must lie between 0 and 1, such as 0.95.")
-        letter = _letter(form)
+        level, letter = checked_level(level), _letter(form)
         index, order = self._cells(letter)
         estimate, se = (
             flattened(each(letter))[order] for each in (self.estimation.estimates, self.estimation.errors)
@@ -234,7 +233,8 @@ class Fit(Displayable):
         from ogive.data.reading import read
         from ogive.estimation.fitting import fit
 
-        responses = (self.data.scored or self.data) if data is None else read(data)
+        covariates = Levels.asked({**self.arguments, **changes}["regression"], False).to_read(data)
+        responses = (self.data.scored or self.data) if data is None else read(data, covariates=covariates)
         if items is not None:
             names = [items] if isinstance(items, str) else list(items)
             responses = (responses if set(names) <= set(responses.items) else joined(responses)).only(names)
@@ -325,6 +325,12 @@ class Fit(Displayable):
             if varies[cell]
         }
         return pd.MultiIndex.from_tuples(list(found.values()), names=["item", "parameter"]), list(found)
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ModelError(f"The level is {level!r}, but must lie between 0 and 1, such as 0.95.")
+    return float(level)
 
 
 def _derived(family: Family, values: Floats) -> Floats:

@@ -35,14 +35,18 @@ def too_thin(tally: Floats) -> str:
 
 
 def widened(parameters: Parameters, density: Density) -> Parameters:
-    """The table with `density` in the place of the normal. Every constraint carries over."""
+    """The table with `density` for the trait. Constraints on items, means and SDs carry over."""
     *of_items, of_trait = parameters.sections
     wide = all_free(
         [*(each.term for each in of_items), density], [each.n_rows for each in parameters.sections]
     )
-    moved = np.concatenate([np.arange(of_trait.start), wide.sections[-1].cells[:, :2].ravel()])
-    wide.leader[moved] = np.where(parameters.free, moved[parameters.leader], FIXED)
-    wide.lower[moved], wide.upper[moved] = parameters.lower, parameters.upper
+    old, new = (
+        np.append(np.arange(of_trait.start), each.cells[:, :2]) for each in (of_trait, wide.sections[-1])
+    )
+    moved = np.full(len(parameters.leader), FIXED)
+    moved[old] = new
+    wide.leader[new] = np.where(parameters.free, moved[parameters.leader], FIXED)[old]
+    wide.lower[new], wide.upper[new] = parameters.lower[old], parameters.upper[old]
     wide = replace(wide, priors=tuple((prior, moved[cells]) for prior, cells in parameters.priors))
     prior = density.shape_prior
     return wide if prior is None else wide.with_prior(prior, wide.sections[-1].cells[:, 2:].ravel())

@@ -116,7 +116,7 @@ class Estimation:
             slopes, jacobian = self._differentiated(place, partial(_slopes, each))
             variances = (delta(jacobian, blocks[place])[:, 0] * values[sd]) ** 2
             variances[~parameters.free[cells[:, 0]]] = 0
-            if parameters.free[sd]:
+            if parameters.free[sd] or blocks[-1][reference, 1, 1] > 0:
                 variances += slopes[:, 0] ** 2 * blocks[-1][reference, 1, 1]
                 shared = (
                     0 if matrix is None else (jacobian[:, 0] * np.nan_to_num(matrix[cells, sd])).sum(axis=1)

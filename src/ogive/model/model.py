@@ -21,6 +21,7 @@ from ogive.errors import ModelError
 from ogive.families.catalogue import Recipe
 from ogive.families.compensatory import ONE_TRAIT_ONLY
 from ogive.model import curves
+from ogive.model.conditioning import Conditioning
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import (
     baker_label,
@@ -60,6 +61,8 @@ class Model(Displayable):
     missing: tuple[Label, ...] = ()
     """The codes that meant no answer in the calibration data."""
     wording: Mapping[str, str] = field(default_factory=dict)
+    conditioning: Conditioning | None = None
+    """How the trait depends on covariates and clusters. `trait` is its distribution over all of them."""
 
     @staticmethod
     def from_items(
@@ -93,6 +96,7 @@ class Model(Displayable):
             names=tuple(own[item] for item in kept),
             codings=tuple(replace(self.codings[item], version=None) for item in kept),
             trait=trait,
+            conditioning=self.conditioning and self.conditioning.in_group(self.trait.position(label)),
             wording={
                 own[item]: self.wording[self.names[item]] for item in kept if self.names[item] in self.wording
             },
@@ -161,6 +165,11 @@ class Model(Displayable):
     def slopes(self) -> Floats:
         """(items,) with NaN for an item without estimates."""
         return by_item(len(self.names), self.sets, [each.family.slopes(each.values) for each in self.sets])
+
+    @property
+    def calibrated(self) -> Bools:
+        """(items,) whether each has estimates."""
+        return np.isin(np.arange(len(self.names)), np.concatenate([each.items for each in self.sets]))
 
     @property
     def reference_sd(self) -> float:

@@ -29,6 +29,8 @@ from ogive.families.catalogue import FAMILIES, Recipe
 from ogive.families.compensatory import Compensatory, OnFactors
 from ogive.families.dina import Dina, code
 from ogive.model.assembly import Curve, item_sets, within_bounds
+from ogive.model.conditioning import Conditioning
+from ogive.model.factors import family_of, is_bifactor
 from ogive.model.kinds import model_class
 from ogive.model.model import Model
 from ogive.model.parts import Trait
@@ -105,6 +107,7 @@ class _ModelRecord(_Record):
     trait: _TraitRecord
     items: list[_ItemRecord]
     skips: Skips | None = None
+    conditioning: Conditioning | None = None
 
 
 def to_json(model: Model) -> bytes:
@@ -152,7 +155,16 @@ def to_json(model: Model) -> bytes:
     skips = model.codings[0].skips if model.codings[0].skips != Skips() else None
     missing = _spelled(model.missing)
     record = _ModelRecord(
-        FORMAT, VERSION, model.title, model.method, "logistic", missing, distribution, items, skips
+        FORMAT,
+        VERSION,
+        model.title,
+        model.method,
+        "logistic",
+        missing,
+        distribution,
+        items,
+        skips,
+        model.conditioning,
     )
     return msgspec.json.format(msgspec.json.encode(record, enc_hook=lambda scalar: scalar.item())) + b"\n"
 
@@ -267,7 +279,11 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
     curve = _skill_curve if isinstance(trait.density, Patterns) else partial(_curve, own=own)
     curves = {place: curve(item, item.curve, factors) for place, item in enumerate(items) if item.curve}
     sets = item_sets(names, curves, reported=False, n_factors=len(factors) or 1)
+    if is_bifactor(sets, trait):
+        sets = tuple(replace(each, family=replace(family_of(each), nested=True)) for each in sets)
     _require_whole_versions(names, codings, trait.groups)
+    if record.conditioning and (factors or not record.conditioning.suits(len(trait.groups))):
+        raise DataError("The conditioning needs one trait, and an intercept and a positive SD for each group")
     return model_class(trait)(
         title=record.title,
         names=names,
@@ -280,6 +296,7 @@ def _model(record: _ModelRecord, own: Mapping[str, type[Family]]) -> Model:
         ),
         method=record.method,
         missing=record.missing,
+        conditioning=record.conditioning,
         wording={item.name: item.wording for item in items if item.wording is not None},
     )
 
@@ -344,7 +361,8 @@ def _trait(record: _TraitRecord) -> Trait:
     values = np.array(
         [_ordered(f"Group {each.label!r}", each.parameters, density.names) for each in record.groups]
     )
-    if not (valid := within_bounds(density, values)).all():
+    whole = np.abs(values.sum(axis=1) - 1) < 1e-3 if isinstance(density, Patterns) else True
+    if not (valid := within_bounds(density, values) & whole).all():
         group = record.groups[valid.argmin()]
         raise DataError(f"Group {group.label!r} has {group.parameters}, which make no distribution")
     return Trait(density, values, labels, labels.index(record.reference))

@@ -21,11 +21,21 @@ from ogive.errors import DataError, DataWarning
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
 
+WITHOUT_CONDITIONING = "With conditioned=False, scores rest on the answers alone."
+
 
 def responses_for(
-    fit: Model | HasModel, data: object, options: Mapping[str, Any], caller: str = "score"
+    fit: Model | HasModel,
+    data: object,
+    options: Mapping[str, Any],
+    caller: str = "score",
+    *,
+    conditioned: bool = False,
 ) -> tuple[Responses, tuple[str, ...]]:
-    """The fit's own responses or else `data`, read with `options`; and the notes on that reading."""
+    """The fit's own responses or else `data`, read with `options`; and the notes on that reading.
+
+    If `conditioned`, the columns that the model conditions on are read too.
+    """
     model = model_of(fit, several=True)
     if data is None:
         own = getattr(fit, "data", None)
@@ -42,7 +52,14 @@ def responses_for(
         raise DataError(f"The second argument is the data. For the method, write method={data!r}.")
 
     form = model.in_group() if model.has_versions else model
-    responses = match(data, form.names, form.codings, model.missing, **options)
+    known = model.conditioning if conditioned and not isinstance(data, Responses) else None
+    added = {role: own for role, own in (known.columns if known else {}).items() if not options.get(role)}
+    try:
+        responses = match(data, form.names, form.codings, model.missing, **{**options, **added})
+    except DataError as error:
+        if not any(str(error).startswith(f"`{role}`") for role in added):
+            raise
+        raise DataError(f"The model conditions on other columns. {error} {WITHOUT_CONDITIONING}") from None
     if model.has_versions:
         responses = _by_version(model, responses)
     _refuse_unseen(model, responses)

@@ -13,6 +13,8 @@ from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass
 from ogive.model.model import HasModel, Model, model_of
+from ogive.model.parts import Trait
+from ogive.scoring.conditioned import Conditions
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.posterior import log_joint, scoring_grid
 
@@ -27,12 +29,18 @@ _STREAM = 1991
 
 
 def plausible_values(
-    fit: Model | HasModel, n: int = 10, data: object = None, seed: int = 0, **options: Any
+    fit: Model | HasModel,
+    n: int = 10,
+    data: object = None,
+    seed: int = 0,
+    *,
+    conditioned: bool = True,
+    **options: Any,
 ) -> pd.DataFrame:
     """One row per input person, with `n` draws `pv1`, `pv2`, ... that are NaN for those with no answers.
 
-    Each draw is from the person's posterior under their own group, with the model taken as known. `data`
-    and `options` are as in `ogive.score`. The same `seed` gives the same draws.
+    Each draw is from the person's posterior under their own group, with the model taken as known. `data`,
+    `conditioned` and `options` are as in `ogive.score`. The same `seed` gives the same draws.
     """
     import pandas as pd
 
@@ -41,21 +49,34 @@ def plausible_values(
             shown = repr(value) if np.isscalar(value) else f"a {type(value).__name__}"
             raise ModelError(f"The {name} is {shown}, but must be a whole number from {least} up.")
     model = model_of(fit)
-    responses, notes = responses_for(fit, data, options, "plausible_values")
+    responses, notes = responses_for(fit, data, options, "plausible_values", conditioned=conditioned)
     trait, answered = model.trait, n_answered(model, responses.cells)
     if int(n) * len(answered) > _MOST_DRAWS:
         raise ModelError(f"{n:,} draws for {len(answered):,} rows are over {_MOST_DRAWS:,}. Ask for fewer.")
     groups = group_codes(responses, trait)
-    indicators = Indicators(responses.cells, model.sets, None, groups, len(trait.groups))
+    random = np.random.default_rng([_STREAM, seed])
+    draws = random.random((len(answered), n))
+    if conditioned and (conditions := Conditions.of(model, responses, groups)):
+        _draw_conditioned(conditions, draws, random)
+        notes = (*notes, conditions.note)
+    else:
+        indicators = Indicators(responses.cells, model.sets, None, groups, len(trait.groups))
+        _draw(indicators, trait, int(answered.max()), draws)
+    draws[answered == 0] = np.nan
+    table = pd.DataFrame(draws, responses.index, [f"pv{number + 1}" for number in range(n)], copy=False)
+    table = table.assign(**frequencies(responses))
+    table.attrs = {"model": model.title, "seed": seed, "notes": notes}
+    return table
 
-    grid = scoring_grid(model.sets, trait, int(answered.max()))
+
+def _draw(indicators: Indicators, trait: Trait, longest: int, draws: Floats) -> None:
+    """Turn (persons, n) uniform `draws` into plausible values, in place."""
+    grid = scoring_grid(indicators.sets, trait, longest)
     spacing = grid.spacing / _FINER
     if own := trait.density.own_grid:
         # Such a density has corners at its own nodes, which must therefore be among these.
         grid, spacing = own, own.spacing / max(np.ceil(own.spacing / spacing), 16)
     theta = replace(grid, spacing=spacing).theta
-
-    draws = np.random.default_rng([_STREAM, seed]).random((len(answered), n))
 
     def draw(each: Posteriors) -> Floats:
         return theta[0] + spacing * _quantiles(each.chances.T, draws[each.block.rows])
@@ -64,11 +85,15 @@ def plausible_values(
     found = run_pass(blocks, SharedGrid(log_joint(indicators, trait, theta)), draw)
     for block, values in zip(blocks, found, strict=True):
         draws[block.rows] = values
-    draws[answered == 0] = np.nan
-    table = pd.DataFrame(draws, responses.index, [f"pv{number + 1}" for number in range(n)], copy=False)
-    table = table.assign(**frequencies(responses))
-    table.attrs = {"model": model.title, "seed": seed, "notes": notes}
-    return table
+
+
+def _draw_conditioned(conditions: Conditions, draws: Floats, random: np.random.Generator) -> None:
+    """As `_draw`. Within a column, the members of a cluster share one draw of its effect."""
+    grid = conditions.grid(_FINER)
+    for rows, each in conditions.posteriors(grid.theta):
+        for columns in np.array_split(np.arange(draws.shape[1]), draws.shape[1] if each.nested else 1):
+            heights, cells = conditions.given_effects(each, grid.theta, random), np.ix_(rows, columns)
+            draws[cells] = grid.theta[0] + grid.spacing * _quantiles(heights.T, draws[cells])
 
 
 def _quantiles(heights: Floats, levels: Floats) -> Floats:

@@ -12,9 +12,11 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
+from ogive.estimation.gpu import on_device
 from ogive.estimation.indicators import Indicators
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.skills import SkillModel
+from ogive.scoring.conditioned import Conditions
 from ogive.scoring.factors import factor_estimates
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.mastery import mastery_estimates
@@ -32,26 +34,42 @@ SHORT = 128
 """One EAP grid serves persons with up to this many answers, the next up to 4 times as many, and so on."""
 
 
-def score(fit: Model | HasModel, data: object = None, method: str = "eap", **options: Any) -> pd.DataFrame:
+def score(
+    fit: Model | HasModel,
+    data: object = None,
+    method: str = "eap",
+    *,
+    conditioned: bool = True,
+    device: str = "cpu",
+    **options: Any,
+) -> pd.DataFrame:
     """One row per input person, in input order: `theta` and `se`, which are NaN for those with no answers.
 
     `fit` is a `Fit` or a `Model`. `data` are new responses, matched by item name and read with `options`, as
     in `ogive.read`; by default they are the fit's own. `method` is "eap" (the posterior's mean and SD), "map"
     (its mode), "ml" (maximum likelihood, which may be infinite) or "wle" (weighted likelihood).
+    `device="cuda"` computes EAP scores of one trait on an NVIDIA GPU.
+
+    After `regression` or `multilevel`, EAP and MAP scores draw on a person's covariates and on the answers of
+    the others in their cluster, unless `conditioned` is false.
 
     Several factors give `theta_<factor>` and `se_<factor>` for each, and skills `p_<skill>` and `pattern`.
     """
     import pandas as pd
 
     model, method = model_of(fit, several=True), _method(method)
-    responses, notes = responses_for(fit, data, options)
+    conditioned = conditioned and method in _BAYESIAN
+    responses, notes = responses_for(fit, data, options, conditioned=conditioned)
     several = bool(model.trait.density.factors)
     if method not in _BAYESIAN and not several:
         model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
     groups = group_codes(responses, model.trait)
     scorer = mastery_estimates if isinstance(model, SkillModel) else factor_estimates
-    with own_threads():
-        columns = (scorer if several else estimates)(model, responses.cells, groups, method)
+    with on_device(device, options.get("client")), own_threads():
+        if conditioned and (conditions := Conditions.of(model, responses, groups)):
+            columns, notes = conditions.estimates(len(groups), method), (*notes, conditions.note)
+        else:
+            columns = (scorer if several else estimates)(model, responses.cells, groups, method)
     scores = pd.DataFrame(columns | frequencies(responses), index=responses.index)
     scores.attrs = {
         "model": model.title,

@@ -55,6 +55,8 @@ def usable(data: Responses, *, with_options: bool = False) -> Responses:
         counts=counts,
         weights=None if data.weights is None else data.weights[rows],
         group=None if data.group is None else replace(data.group, codes=data.group.codes[rows]),
+        cluster=None if data.cluster is None else replace(data.cluster, codes=data.cluster.codes[rows]),
+        covariates={name: values[rows] for name, values in data.covariates.items()},
         n_options=data.n_options,
         unordered=data.unordered,
     )

@@ -184,7 +184,8 @@ def on_scale(model: Model, slope: float, intercept: float) -> Model:
             'Fit the new form with density="normal", or reverse its items.'
         )
     sets = tuple(moved(each, slope, intercept) for each in model.sets)
-    return replace(model, sets=sets, trait=replace(trait, values=values))
+    conditioning = model.conditioning and model.conditioning.transformed(slope, intercept)
+    return replace(model, sets=sets, trait=replace(trait, values=values), conditioning=conditioning)
 
 
 def _equation(slope: float, intercept: float) -> str:
