@@ -29,6 +29,7 @@ from ogive.estimation.specification import Specification
 from ogive.estimation.status import Review, priors_in_use
 from ogive.estimation.uncertainty import Estimation
 from ogive.estimation.wishes import Priors
+from ogive.model.conditioning import Conditioning
 from ogive.model.kinds import model_class
 from ogive.model.model import OK, Model
 
@@ -48,6 +49,7 @@ class Calibration:
     """Warnings about the data, under which no item is called reversed."""
     notes: Sequence[str] = ()
     kind: type[Fit] = Fit
+    conditioning: Conditioning | None = None
 
     def concluded(self, arguments: Mapping[str, Any]) -> Fit:
         """Give the warnings, on behalf of whoever called `ogive.fit`, and the fit."""
@@ -73,6 +75,8 @@ class Calibration:
             method += f" with the priors {listing(priors)}"
         method = method.removesuffix(",") + ("" if solution.converged else ", not converged")
         model = placed_model(data, selection, found, self.title, method)
+        if self.conditioning is not None:
+            model = replace(model, conditioning=self.conditioning)
         return self.kind(model, data, tuple(notes), priors, self.estimation, arguments)
 
 
