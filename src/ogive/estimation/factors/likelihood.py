@@ -39,7 +39,7 @@ class Effort:
     """Whether one person's result must not depend on who else is there."""
 
 
-ROUGH = Effort(1.5, 0.1, 300)
+ROUGH = Effort(1.5, 1e-2, 300)
 FULL = Effort(1.0, 1e-3)
 CHECK = Effort(0.8, 1e-5)
 CURVATURE = Effort(1.25, 1e-2)
@@ -88,8 +88,10 @@ class FactorLikelihood(Likelihood):
 
     def observed_information(self, parameters: Parameters, values: Floats, grid: Nodes) -> Floats:
         assert isinstance(grid, Lattice)
-        coarser = replace(grid, steps=grid.steps * max(1, CURVATURE.spacing / self.effort.spacing))
-        return super().observed_information(parameters, values, coarser)
+        # Second derivatives bear coarser steps, but feel the tails more.
+        effort = replace(self.effort, spacing=max(self.effort.spacing, CURVATURE.spacing))
+        nodes = replace(self.lattice(parameters, values, effort), radius=grid.radius + _SHELL)
+        return super().observed_information(parameters, values, nodes)
 
     def integration_error(self, parameters: Parameters, point: Point) -> float:
         """How far the log-likelihood at `point` may be from the exact integral: its change on finer nodes."""
@@ -123,7 +125,8 @@ class FactorLikelihood(Likelihood):
             for each, own in zip(sets, slopes, strict=True)
         ]
         sharp = np.vstack(telling) * (1 if effort.by_person else np.sqrt(self._most_seen(telling)))
-        narrowest = np.linalg.inv(roots[np.linalg.det(roots).argmin()])
+        # An error in the density's own mass is the same for everyone, so it never averages out.
+        narrowest = np.linalg.inv(roots[np.linalg.det(roots).argmin()]) * max(effort.spacing, 1)
         strengths, axes = np.linalg.eigh(narrowest.T @ narrowest + sharp.T @ sharp)
         widths = axes / np.sqrt(strengths)
         spacing = spacing_for(1.0, np.linalg.norm(np.vstack(slopes) @ widths, axis=1).max(), n_persons)
