@@ -1,0 +1,22 @@
+# Times R mirt or TAM on several factors with default settings. benchmarks/factors.py gives the arguments.
+arguments <- commandArgs(TRUE)
+suppressPackageStartupMessages(library(arguments[1], character.only = TRUE))
+answers <- read.csv(arguments[2], header = FALSE)
+size <- as.integer(arguments[3])
+explored <- arguments[4] == "exploratory"
+pattern <- diag(size) %x% rep(1, ncol(answers) / size)
+colnames(pattern) <- paste0("F", seq_len(size))
+
+by_mirt <- function() {
+  fit <- mirt(answers, if (explored) size else mirt.model(pattern, COV = !diag(size)), verbose = FALSE)
+  found <- coef(fit, simplify = TRUE)
+  columns <- function(start) found$items[, startsWith(colnames(found$items), start), drop = FALSE]
+  list(slopes = columns("a"), intercepts = columns("d"), covariance = found$cov)
+}
+by_tam <- function() {
+  capture.output(fit <- if (explored) tam.fa(answers, "efa", nfactors = size, verbose = FALSE)
+    else tam.mml.2pl(answers, Q = pattern, verbose = FALSE))
+  list(slopes = fit$B[, 2, ], intercepts = cbind(-fit$xsi$xsi), covariance = fit$variance)
+}
+seconds <- system.time(found <- if (arguments[1] == "mirt") by_mirt() else by_tam())[["elapsed"]]
+cat("\n", jsonlite::toJSON(c(found, seconds = seconds), auto_unbox = TRUE, digits = NA))
