@@ -14,8 +14,10 @@ by_mirt <- function() {
   list(slopes = columns("a"), intercepts = columns("d"), covariance = found$cov)
 }
 by_tam <- function() {
-  capture.output(fit <- if (explored) tam.fa(answers, "efa", nfactors = size, verbose = FALSE)
-    else tam.mml.2pl(answers, Q = pattern, verbose = FALSE))
+  # To explore, the loadings are triangular and the factors independent.
+  if (explored) pattern[] <- row(pattern) >= col(pattern)
+  independent <- if (explored) cbind(which(upper.tri(diag(size)), arr.ind = TRUE), 0)
+  capture.output(fit <- tam.mml.2pl(answers, Q = pattern, variance.fixed = independent, verbose = FALSE))
   list(slopes = fit$B[, 2, ], intercepts = cbind(-fit$xsi$xsi), covariance = fit$variance)
 }
 seconds <- system.time(found <- if (arguments[1] == "mirt") by_mirt() else by_tam())[["elapsed"]]

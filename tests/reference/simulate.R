@@ -27,3 +27,18 @@ write_set <- function(name, kinds, sizes, persons = 1000, missing = 0.05) {
 write_set("nominal", "nominal", c(4, 3, 5, 4, 4, 3, 5, 4))
 write_set("mixed", rep(c("graded", "graded", "gpcm", "nominal"), 2), c(2, 4, 3, 4, 2, 3, 5, 3))
 write_set("guessed", "guessed", rep(2, 10), missing = 0)
+
+# Two factors that correlate 0.4. Each has half of the items, and the first item loads on both.
+write_factors <- function(name, items, size, persons = 1000) {
+  theta <- matrix(rnorm(2 * persons), persons) %*% chol(matrix(c(1, 0.4, 0.4, 1), 2))
+  answers <- sapply(seq_len(items), function(item) {
+    line <- theta %*% if (item == 1) c(0.8, 0.5) else c(item <= items / 2, item > items / 2)
+    apply(graded(c(line), size), 1, function(chances) sample(size, 1, prob = chances) - 1)
+  })
+  answers[runif(length(answers)) < 0.05] <- NA
+  colnames(answers) <- paste0("q", seq_len(items))
+  write.csv(answers, file.path(here, "simulated", paste0(name, ".csv")), row.names = FALSE, quote = FALSE, na = "")
+}
+
+write_factors("factors_binary", 12, 2)
+write_factors("factors_graded", 8, 4)
