@@ -230,7 +230,8 @@ def _item_sets(
                 'multiple-choice options, score them with a key, or use the "nominal" model.'
             )
         family = recipe.family(scores.shape[1])
-        family = Compensatory.of(family, loads) if loads else family
+        if request.structure:
+            family = Compensatory.of(family, loads, nested=request.structure.nested)
         points = (
             np.array([_points(data.codings[item], own) for item, own in zip(items, scores, strict=True)])
             if keyed

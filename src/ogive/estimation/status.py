@@ -19,6 +19,7 @@ from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.wishes import kind_of
 from ogive.families.base import LOGGED
+from ogive.model.factors import is_bifactor
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
@@ -125,10 +126,13 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
     if not any(rows.any() for rows in steep):
         return
     endless = runaway.endless(likelihood, parameters, point, steep)
+    limit = f"{runaway.STEEP:g}"
+    if is_bifactor(found.sets, found.trait):
+        limit += f", or {runaway.STEEP * runaway.SPECIFIC:g} on its specific factor"
     found.mark(
         [rows & ~worse for rows, worse in zip(steep, endless, strict=True)],
-        f"runaway slope: beyond {runaway.STEEP:g}",
-        f"The slope is beyond {runaway.STEEP:g} for",
+        f"runaway slope: beyond {limit}",
+        f"The slope is beyond {limit} for",
         'Such a slope says little; priors="auto" would hold it.',
     )
     found.mark(
@@ -153,7 +157,7 @@ def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally:
         own = ~parameters.common[slopes]
         forced = ~own | parameters.has_prior[slopes]
         against = opposed[each.items] & each.family.ordered
-        flat = _flat(each, found.trait, counts, point.grid.nodes, own)
+        flat = _flat(each, found.trait, counts, point.grid.knots, own)
         reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
         flats.append(flat)
     found.mark_directions(reverse, flats)

@@ -46,10 +46,12 @@ class Compensatory(OnFactors):
     """A slope for each of `factors`, named by the factor's number, then the other parameters of `base`."""
 
     base: Family = field(default_factory=Graded)
+    nested: bool = False
+    """Whether the first factor is a general one, on which the item is then located."""
 
     @classmethod
-    def of(cls, base: Family, factors: tuple[int, ...]) -> Compensatory:
-        return cls(base.n_categories, factors, base)
+    def of(cls, base: Family, factors: tuple[int, ...], *, nested: bool = False) -> Compensatory:
+        return cls(base.n_categories, factors, base, nested)
 
     def __post_init__(self) -> None:
         for name in "key", "extras", "binary", "logistic":
@@ -76,11 +78,11 @@ class Compensatory(OnFactors):
         return np.linalg.norm(values[:, : self.n_slopes], axis=1)
 
     def derived(self, values: Floats) -> dict[str, Floats]:
-        """The slope in the steepest direction. It keeps its sign where an item has just one."""
-        return {"a": values[:, 0] if self.n_slopes == 1 else self.steepness(values)}
+        """The slope on the only or general factor, or else in the steepest direction."""
+        return {"a": values[:, 0] if self.n_slopes == 1 or self.nested else self.steepness(values)}
 
     def to_reported(self, values: Floats) -> Floats:
-        """With locations along the steepest direction: Reckase's multidimensional difficulty."""
+        """With locations in the direction of `a`. In the steepest they are Reckase's difficulty."""
         along = np.column_stack([self.derived(values)["a"], values[:, self.n_slopes :]])
         return np.hstack([values[:, : self.n_slopes], self.base.to_reported(along)[:, 1:]])
 
@@ -90,7 +92,9 @@ class Compensatory(OnFactors):
         jacobian = self.plain_jacobian(values)
         jacobian[:, n:, n:] = inner[:, 1:, 1:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            jacobian[:, n:, :n] = inner[:, 1:, :1] * (slopes / length)[:, None]
+            jacobian[:, n:, :n] = (
+                inner[:, 1:, :1] * (np.eye(1, n) if self.nested else slopes / length)[:, None]
+            )
         return jacobian
 
     def on_line(self, values: Floats) -> Floats:

@@ -28,7 +28,7 @@ class FactorModel(VectorModel):
 
     @property
     def items(self) -> pd.DataFrame:
-        """Each item's slope `a` and locations in its steepest direction, its slope on each factor, status."""
+        """Each item's `a` and locations in its steepest or general direction, its slopes, and status."""
         families = family_column(len(self.names), self.sets)
         return self._located().assign(**families, status=self.status)
 

@@ -40,7 +40,7 @@ class FactorFit(Fit):
 
     @property
     def items(self) -> pd.DataFrame:
-        """One row per item: `a` and `b` in its steepest direction, its slope on each factor, and status."""
+        """One row per item: `a` and `b` in its steepest or general direction, its slopes, and status."""
         table = self._table("b")
         table.insert(0, "n", self.data.tally.sum(axis=1).round().astype(int))
         return table.assign(**family_column(len(table), self.model.sets), status=self.model.status)

@@ -170,7 +170,8 @@ def _mark_directions(
         own, first = standardised(each, found.trait), each.family.first_factor
         sure = np.maximum(0.06, 3 / np.sqrt(answers[each.items]))
         common = parameters.common[section.cells[:, 0]]
-        flats.append((np.sqrt(own[:, -1]) < np.minimum(sure, 0.3)) & ~common)
+        strength = np.abs(own[:, 0]) if structure.nested else np.sqrt(own[:, -1])
+        flats.append((strength < np.minimum(sure, 0.3)) & ~common)
         forced = common | parameters.has_prior[section.cells[:, 0]]
         against = (own[:, first] < -sure) | (forced & opposed[each.items, first])
         reverse.append(against & (structure.nested or each.family.n_slopes == 1) & ~flats[-1])

@@ -88,4 +88,4 @@ def starting_values(
     sds = parameters.sections[-1].cells[:, density.sd_places]
     wanted = (np.abs(slopes).sum(axis=0) / reached).clip(0.2, 3)
     values[sds] = np.where(parameters.free[sds[trait.reference]], wanted, values[sds])
-    return values
+    return parameters.pooled(values)

@@ -70,13 +70,13 @@ def explain_nested(found: Review, structure: Structure, parameters: Parameters) 
     pairs = [len(own := each[each > 0]) == 2 and own[0] == own[1] for each in slopes]
     if structure.kind == "bifactor" and any(pairs):
         found.notes.append(
-            f"A specific factor of two items ({listing(factors[pairs])}) determines only the product of their "
-            "slopes on it, so these are held equal in size."
+            f"A specific factor of two items ({listing(factors[pairs])}) determines only the product of "
+            "their slopes on it, so these are held equal in size."
         )
     endless = trait.values[:, trait.density.sd_places].max(axis=0)[1:] >= _LARGEST_SD - 1e-9
     if endless.any():
         found.cautions.append(
-            f"The SD ran to its limit of {_LARGEST_SD:g} for {listing(factors[1:][endless])}: those items all "
-            "but repeat one another, or hardly follow the general factor. Sum them with ogive.testlets, or "
-            "leave some out."
+            f"The SD ran to its limit of {_LARGEST_SD:g} for {listing(factors[1:][endless])}: those items "
+            "all but repeat one another, or hardly follow the general factor. Sum them with ogive.testlets, "
+            "or leave some out."
         )

@@ -59,7 +59,7 @@ class NestedLikelihood(FactorLikelihood):
     def rule(self, grid: Nodes) -> str:
         assert isinstance(grid, Lines)
         most = 2 * max(grid.halves[1:]) + 1
-        return f"dimension reduction, with {len(grid)} nodes for the general factor and up to {most} for each other"
+        return f"dimension reduction, on {len(grid)} general nodes by up to {most} specific ones"
 
     def first_grid(self, parameters: Parameters, values: Floats) -> Lines:
         # A normal's mass beyond a radius, from the leading terms of its tail.
@@ -177,7 +177,7 @@ class NestedLikelihood(FactorLikelihood):
     ) -> Lines:
         """Nodes as close as the narrowest posterior and the steepest item need.
 
-        For a specific factor that is given the general one, and for the general one with the others summed out.
+        A specific factor's posterior is taken given the general one, and the general one's as marginal.
         """
         effort, sets = effort or self.effort, self.parts(parameters, values)[0]
         sds = self._margins(parameters, values)[1]
