@@ -219,8 +219,10 @@ def test_what_cannot_go_with_a_regression_is_refused(fit, options, message):
 
 def test_a_group_leads_by_what_it_would_as_a_covariate(table):
     table = table.assign(sex=1 * (table["w"] > 0), x=table["x"] + 3)
-    found = ogive.fit(ogive.read(table, items="q*", group="sex", covariates="x"), regression="x").intercepts
-    wanted = ogive.fit(table.drop(columns="w"), regression=["x", "sex"]).coefficients.loc["sex"]
+    found = ogive.fit(
+        ogive.read(table, items="q*", group="sex", covariates="x"), "rasch", regression="x"
+    ).intercepts
+    wanted = ogive.fit(table.drop(columns="w"), "rasch", regression=["x", "sex"]).coefficients.loc["sex"]
     assert found.loc[0, "intercept"] == 0
     assert np.isnan(found.loc[0, "se_intercept"])
     assert found.loc[1, "intercept"] == pytest.approx(wanted["estimate"], abs=wanted["se"] / 3)

@@ -45,7 +45,7 @@ class Conditions:
         if known is None or not len(rows):
             return None
         lacking = [name for name in known.coefficients if name not in responses.covariates]
-        lacking += [known.cluster] if known.cluster_sd and responses.cluster is None else []
+        lacking += [str(known.cluster)] if known.cluster_sd and responses.cluster is None else []
         if lacking:
             raise DataError(
                 f"The model conditions on {listing(lacking)}, which these responses were read without. Name "

@@ -164,7 +164,7 @@ def _require_distinct(names: Sequence[str], standard: Floats, groups: Ints) -> N
     first = int(groups.max()) + 1
     matrix = np.hstack([groups[:, None] == np.arange(first), standard])
     left = np.zeros(matrix.shape[1])
-    left[: len(matrix)] = np.abs(np.linalg.qr(matrix, mode="r").diagonal())
+    left[: len(matrix)] = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
     for column in np.flatnonzero(left[first:] < _COLLINEAR * np.linalg.norm(standard, axis=0))[:1]:
         shares = np.linalg.lstsq(matrix[:, : first + column], standard[:, column], rcond=None)[0]
         causes = [name for name, share in zip(names, shares[first:], strict=False) if abs(share) > 1e-3]

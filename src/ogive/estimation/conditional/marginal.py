@@ -69,7 +69,8 @@ class Margin:
     def covariance(self, values: Floats, matrix: Floats) -> Floats:
         """By the delta method, with the covariates taken as given."""
         parameters, start = self.parameters, self.parameters.sections[-1].start
-        cells, blocks = structural_cells(parameters), []
+        cells = structural_cells(parameters)
+        blocks: list[Floats] = []
         for section, own in zip(parameters.sections, parameters.split(values), strict=True):
             # A shift is linear in an item's parameters, or nearly so.
             moves = [

@@ -189,7 +189,8 @@ class Nested:
 
     def polynomials(self, degree: int) -> list[Floats]:
         """(K, clusters) for each degree from 1: orthonormal under each cluster's posterior of z."""
-        found, centred = [np.ones(self.chances.shape)], np.subtract.outer(self.z, self.moments[0])
+        found: list[Floats] = [np.ones(self.chances.shape)]
+        centred = np.subtract.outer(self.z, self.moments[0])
         for _ in range(degree):
             new = centred * found[-1]
             for old in found:

@@ -172,4 +172,4 @@ def _may_shift(normal: Solution, reference: int) -> bool:
         return True
     moves = Scale(parameters, values, reference).tangents(values)[:, 0]
     allowed = np.where(parameters.free, moves[parameters.leader], 0)
-    return bool(np.allclose(*(each[: parameters.sections[-1].start] for each in (moves, allowed)), atol=1e-7))
+    return bool(np.isclose(moves, allowed, rtol=0, atol=1e-7)[: parameters.sections[-1].start].all())
