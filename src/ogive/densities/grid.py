@@ -30,6 +30,24 @@ class Nodes(ABC):
         """(Q,) the first dimension."""
         return self.nodes[:, 0]
 
+    @property
+    def knots(self) -> Floats:
+        """Where the items' tables are computed: at the nodes, unless they are interpolated."""
+        return self.nodes
+
+    @property
+    def plain(self) -> Nodes:
+        """The same nodes, with nothing interpolated."""
+        return self
+
+    def spread(self, at_knots: Floats) -> Floats:
+        """(Q, n) smooth curves, from their values at the knots."""
+        return at_knots
+
+    def gathered(self, at_nodes: Floats) -> Floats:
+        """(knots, n) weights that give a smooth curve the same sum as these (Q, n) do."""
+        return at_nodes
+
     def __len__(self) -> int:
         return len(self.theta)
 

@@ -11,6 +11,7 @@ from ogive.densities.grid import Grid, Nodes
 from ogive.estimation import gpu
 from ogive.estimation.booklets import Booklets
 from ogive.estimation.indicators import Block, Blocks, Indicators
+from ogive.estimation.interpolation import Interpolated
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, summed, summed_pass
 from ogive.estimation.shortcuts import WeightedScores
 from ogive.estimation.windows import Windows
@@ -18,6 +19,9 @@ from ogive.estimation.windows import Windows
 
 class Counting:
     """For answers in memory. What each route prepares is kept for the next pass."""
+
+    interpolates = True
+    """Whether a grid may have knots."""
 
     def __init__(self, indicators: Indicators, *, learns: bool = True) -> None:
         """Unless it `learns`, a pass does not depend on those before it."""
@@ -45,6 +49,13 @@ class Counting:
             self._blocks = {size: self.indicators.blocks(size)}
         return summed_pass(self._blocks[size], SharedGrid(table), expected_counts)
 
+    def between_knots(self, integrator: Interpolated, slopes: Floats | None) -> tuple[float, Floats, Floats]:
+        """As `counts` on a grid with knots, in the form of `Interpolated.counts`."""
+        if slopes is not None:
+            return self._weighted_scores.between_knots(integrator, slopes)
+        blocks = self.indicators.blocks(block_size(self.indicators, len(integrator.grid)))
+        return summed_pass(blocks, integrator, integrator.counts)
+
     @cached_property
     def booklets(self) -> Booklets | None:
         return Booklets.of(self.indicators)
@@ -68,9 +79,14 @@ class StoredCounting(Counting):
     ) -> tuple[float, Floats]:
         return summed(self.parts.map(lambda part: part.counts(table, grid, slopes, rough=rough)))
 
+    def between_knots(self, integrator: Interpolated, slopes: Floats | None) -> tuple[float, Floats, Floats]:
+        return summed(self.parts.map(lambda part: part.between_knots(integrator, slopes)))
+
 
 class GpuCounting(Counting):
     """For answers that are uploaded once, and stay on the GPU as long as the fit is kept."""
+
+    interpolates = False
 
     def __init__(self, indicators: Indicators, device: gpu.Gpu) -> None:
         super().__init__(indicators)

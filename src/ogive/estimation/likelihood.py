@@ -9,14 +9,17 @@ from functools import cached_property
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.densities.grid import Nodes
+from ogive.densities.grid import Grid, Nodes
+from ogive.densities.knots import Knotted
 from ogive.estimation import information, mstep, quadrature
 from ogive.estimation.counting import Counting, counting_for
 from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
+from ogive.estimation.interpolation import Interpolated
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.point import Point
 from ogive.estimation.shortcuts import WeightedScores
+from ogive.estimation.stragglers import caught_up
 from ogive.model.parts import ItemSet, Trait
 
 TOLERANCE = 1e-6
@@ -26,6 +29,8 @@ Above 500 persons it grows with their number, up to twentyfold, which keeps the 
 """
 _ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
+_LONG = 150
+"""With fewer answers than this, a person's posterior is hardly narrower than an item's curve."""
 
 
 class Likelihood:
@@ -41,6 +46,7 @@ class Likelihood:
         self.indicators, self.trait = indicators, trait
         self.n_persons = float(indicators.n_rows if indicators.weights is None else indicators.weights.sum())
         self.longest = int(indicators.cells.answered.max())
+        self.usual_answers = float(indicators.cells.answered.mean())
 
     def parts(self, parameters: Parameters, values: Floats) -> tuple[list[ItemSet], Trait]:
         """The item sets and the trait at `values`."""
@@ -60,14 +66,19 @@ class Likelihood:
 
     def first_grid(self, parameters: Parameters, values: Floats) -> Nodes:
         """Nodes for starting values."""
-        return quadrature.first_grid(self, *self.parts(parameters, values))
+        return quadrature.first_grid(
+            self, *self.parts(parameters, values), knots=self._allows_knots(parameters)
+        )
 
     def suited_grid(self, parameters: Parameters, values: Floats, point: Point) -> Nodes:
         """The very nodes of `point` if they serve `values` without much waste, else some that do."""
-        return quadrature.suited_grid(self, point, *self.parts(parameters, values))
+        knots = self._allows_knots(parameters)
+        return quadrature.suited_grid(self, point, *self.parts(parameters, values), knots=knots)
 
     def m_step(self, parameters: Parameters, point: Point) -> mstep.Step:
-        return mstep.m_step(parameters, point)
+        step = mstep.m_step(parameters, point)
+        many = isinstance(point.grid, Grid) and len(parameters.leaders) > information.DENSE_LIMIT
+        return caught_up(parameters, point, step) if many or isinstance(point.grid, Knotted) else step
 
     def expansion(self, parameters: Parameters, values: Floats) -> Callable[[Floats, Point], Floats]:
         """What moves the whole scale after an M-step from a point."""
@@ -91,6 +102,8 @@ class Likelihood:
 
     def evaluate(self, parameters: Parameters, values: Floats, grid: Nodes, *, rough: bool = False) -> Point:
         """One pass. Values that make no model give an objective of NaN, at no cost."""
+        if isinstance(grid, Knotted):
+            return self._between_knots(parameters, values, grid)
         tables = self.tables(parameters, values, grid)
         table = self.folded(tables, grid)
         if not np.isfinite(table.sum()):
@@ -104,6 +117,38 @@ class Likelihood:
             counts = [np.maximum(each, 0, out=each) for each in counts]
         objective = loglik + float(parameters.log_prior(values).sum())
         return Point(values, grid, tables, counts, loglik, objective, rough)
+
+    def at_knots(self, parameters: Parameters, values: Floats, grid: Nodes) -> list[Floats]:
+        """As `tables`, with those of the items at the grid's knots."""
+        places = [grid.knots] * len(self.indicators.sets) + [grid.nodes]
+        parts = zip(parameters.sections, parameters.split(values), places, strict=True)
+        return [section.term.log_table(own, nodes) for section, own, nodes in parts]
+
+    def interpolated(self, tables: list[Floats], grid: Nodes) -> Interpolated:
+        """The integrator for tables from `at_knots`."""
+        return Interpolated(grid, self.indicators.fold(tables[:-1]), tables[-1][0] + grid.log_volume)
+
+    def _between_knots(self, parameters: Parameters, values: Floats, grid: Knotted) -> Point:
+        """Never in single precision, whose rounding over so many answers would hide a step that is worse."""
+        tables = self.at_knots(parameters, values, grid)
+        integrator = self.interpolated(tables, grid)
+        if not np.isfinite(integrator.table.sum() + integrator.by_group.sum()):
+            return Point(values, grid, tables, [], np.nan, np.nan, False)
+        slopes = self._sufficient_slopes(parameters, values)
+        loglik, sums, by_group = self.counting.between_knots(integrator, slopes)
+        counts = [*self.indicators.unfold(sums)[:-1], by_group[None]]
+        objective = loglik + float(parameters.log_prior(values).sum())
+        return Point(values, grid, tables, counts, loglik, objective, False)
+
+    def _allows_knots(self, parameters: Parameters) -> bool:
+        """Not where persons so outnumber their answers that the tables cost next to nothing.
+
+        Nor if an asymptote may reach its bound, where its gradient is too steep in the tails to interpolate.
+        """
+        if self.usual_answers < _LONG or self.indicators.n_rows > 40 * self.usual_answers:
+            return False
+        reaches = parameters.free & (parameters.lower == 0) & (parameters.support[0] < 0)
+        return self.counting.interpolates and not reaches[: parameters.sections[-1].start].any()
 
     def _sufficient_slopes(self, parameters: Parameters, values: Floats) -> Floats | None:
         if not WeightedScores.pays(self.indicators):

@@ -41,7 +41,7 @@ def m_step(parameters: Parameters, point: Point) -> Step:
         if max(gain, length) < _SAFE:
             values = np.minimum(np.maximum(values + step, parameters.lower), parameters.upper)
             break
-        values, tables = _uphill(parameters, point, values, tables, step)
+        values, tables = uphill(parameters, point, values, tables, step)
         if length < _SHORT:
             break
     assert first is not None
@@ -71,7 +71,7 @@ def _derivatives(parameters: Parameters, values: Floats, point: Point) -> tuple[
     return gradient, information
 
 
-def _uphill(
+def uphill(
     parameters: Parameters, point: Point, values: Floats, tables: list[Floats], step: Floats
 ) -> tuple[Floats, list[Floats]]:
     """Take the step, shortened for each row that it would make worse; for all alike if any are tied."""

@@ -15,6 +15,7 @@ class Point:
     values: Floats
     grid: Nodes
     tables: list[Floats]
+    """Those of items are at the grid's knots, as are their counts."""
     counts: list[Floats]
     """Expected counts. After `WeightedScores`, an item's are right only in their totals and first moments."""
     loglik: float
@@ -27,8 +28,8 @@ class Point:
 
     @property
     def nodes(self) -> list[Floats]:
-        nodes = self.grid.nodes
-        return [nodes] * (len(self.tables) - 1) + [nodes if self.trait_nodes is None else self.trait_nodes]
+        of_trait = self.grid.nodes if self.trait_nodes is None else self.trait_nodes
+        return [self.grid.knots] * (len(self.tables) - 1) + [of_trait]
 
     @property
     def noise(self) -> float:

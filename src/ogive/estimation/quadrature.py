@@ -8,32 +8,40 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.arrays import Floats
 from ogive.densities.grid import Grid
+from ogive.densities.knots import Knotted
+from ogive.estimation.interpolation import allowed_error, interpolates, with_knots
 from ogive.estimation.point import Point
-from ogive.model.parts import ItemSet, Trait, needed_spacing
+from ogive.model.parts import ItemSet, Trait, resolution
 
 if TYPE_CHECKING:
     from ogive.estimation.likelihood import Likelihood
 
 _MARGIN = 0.9
 """A new grid is this much finer than needed, so that it outlasts small changes."""
+_SPARE = 0.3
+"""Likewise, new knots leave this share of the error that is allowed."""
 _EDGE_DENSITY = 5e-4
 """The most persons per SD at an end node. The log-likelihood loses the posterior mass beyond the ends."""
 
 
-def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait) -> Grid:
-    """A grid for starting values."""
+def first_grid(likelihood: Likelihood, sets: Sequence[ItemSet], trait: Trait, *, knots: bool = False) -> Grid:
+    """A grid for starting values, with `knots` if they are allowed and pay."""
     if (own := trait.density.own_grid) is not None:
         return own
     reach = math.sqrt(2 * math.log(likelihood.n_persons / _EDGE_DENSITY))
     low, high = (trait.means - reach * trait.sds).min(), (trait.means + reach * trait.sds).max()
-    spacing = needed_spacing(
+    spacing, sharpness = resolution(
         sets, trait, np.linspace(low, high, 25), likelihood.longest, likelihood.n_persons
     )
-    return Grid(low, high, spacing * _MARGIN)
+    grid = Grid(low, high, spacing * _MARGIN)
+    return _knotted(likelihood, grid, sets, sharpness) if knots else grid
 
 
-def suited_grid(likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], trait: Trait) -> Grid:
+def suited_grid(
+    likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], trait: Trait, *, knots: bool = False
+) -> Grid:
     """The point's own grid if that serves `sets` and `trait` without much waste, else one that does."""
     assert isinstance(point.grid, Grid)
     if trait.density.own_grid is not None:
@@ -43,9 +51,19 @@ def suited_grid(likelihood: Likelihood, point: Point, sets: Sequence[ItemSet], t
     cut_low, cut_high = peopled[0] == 0, peopled[-1] == len(theta) - 1
     low = theta[peopled[0]] - sd * (1.2 if cut_low else 0.6)
     high = theta[peopled[-1]] + sd * (1.2 if cut_high else 0.6)
-    spacing = needed_spacing(
+    spacing, sharpness = resolution(
         sets, trait, theta[:: 1 + len(theta) // 40], likelihood.longest, likelihood.n_persons
     )
     wanted = Grid(low, high, spacing * _MARGIN)
     serves = not (cut_low or cut_high) and grid.spacing <= spacing
-    return grid if serves and len(grid) <= max(1.6 * len(wanted), 40) else wanted
+    serves = serves and len(grid) <= max(1.6 * len(wanted), 40)
+    wanted = _knotted(likelihood, wanted, sets, sharpness) if knots else wanted
+    if serves and isinstance(grid, Knotted):
+        serves = knots and interpolates(grid, sets, sharpness, allowed_error(likelihood.n_persons))
+    wasteful = isinstance(wanted, Knotted) and len(grid.knots) > 1.3 * wanted.n_knots
+    return grid if serves and not wasteful else wanted
+
+
+def _knotted(likelihood: Likelihood, grid: Grid, sets: Sequence[ItemSet], sharpness: list[Floats]) -> Grid:
+    error = _SPARE * allowed_error(likelihood.n_persons)
+    return with_knots(grid, sets, sharpness, likelihood.usual_answers, error)

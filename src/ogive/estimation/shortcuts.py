@@ -11,6 +11,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells
 from ogive.estimation.indicators import Block, Indicators
+from ogive.estimation.interpolation import Interpolated
 from ogive.estimation.passes import SharedGrid, expected_counts, normalise
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(float)
@@ -59,20 +60,37 @@ class WeightedScores:
 
     def counts(self, table: Floats, slopes: Floats, theta: Floats) -> tuple[float, Floats]:
         """As `expected_counts` over all persons, from the folded `table` and its answer columns' `slopes`."""
-        if np.ptp(slopes) < 1e-12:
+        if np.ptp(slopes) < 1e-12 and self.n_columns < self.bytes.shape[1]:
             return expected_counts(SharedGrid(table)(self._by_total))
         log_marginal, at_nodes, means = self._posteriors(self._scores(slopes), table[-1], theta)
-        intercepts = table[:-1, len(theta) // 2] - slopes * theta[len(theta) // 2]
+        loglik, counts = self._matched(table, slopes, theta, at_nodes, means)
+        return log_marginal + loglik, counts
 
-        # The M-step reads only the total and the first moment of a column's counts, so any counts with
-        # those two serve: here the node counts times a straight line.
+    def between_knots(self, integrator: Interpolated, slopes: Floats) -> tuple[float, Floats, Floats]:
+        """As `Interpolated.counts` over all persons."""
+        grid, table = integrator.grid, integrator.table
+        base = grid.spread(table[-1]) + integrator.by_group[0]
+        log_marginal, at_nodes, means = self._posteriors(self._scores(slopes), base, grid.theta)
+        loglik, counts = self._matched(table, slopes, grid.knots[:, 0], grid.gathered(at_nodes), means)
+        return log_marginal + loglik, counts, at_nodes[None]
+
+    def _matched(
+        self, table: Floats, slopes: Floats, theta: Floats, at_nodes: Floats, means: Floats
+    ) -> tuple[float, Floats]:
+        """The intercepts' share of the log-likelihood, and counts that agree with the persons' `means`.
+
+        The M-step reads only the total and the first moment of a column's counts, so any counts with those
+        two serve: here the node counts times a straight line.
+        """
+        intercepts = table[:-1, len(theta) // 2] - slopes * theta[len(theta) // 2]
         size = at_nodes.sum()
         centred = theta - at_nodes @ theta / size
         tilts = self._column_sums(means - at_nodes @ theta / size) / (at_nodes @ centred**2)
         counts = np.empty_like(table)
-        np.multiply(self._totals[:, None] / size + tilts[:, None] * centred, at_nodes, out=counts[:-1])
+        lines = np.column_stack([self._totals / size, tilts])
+        np.matmul(lines, np.array([at_nodes, at_nodes * centred]), out=counts[:-1])
         counts[-1] = at_nodes
-        return log_marginal + float(self._totals @ intercepts), counts
+        return float(self._totals @ intercepts), counts
 
     def _posteriors(self, scores: Floats, base: Floats, theta: Floats) -> tuple[float, Floats, Floats]:
         """For log posteriors base + score * theta: the summed log totals, node counts and persons' means.

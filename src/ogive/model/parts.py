@@ -108,12 +108,17 @@ def needed_spacing(
 
     `longest` is the most items that any one person answered.
     """
+    return resolution(sets, trait, theta, longest, n_persons)[0]
+
+
+def resolution(
+    sets: Sequence[ItemSet], trait: Trait, theta: Floats, longest: int, n_persons: float
+) -> tuple[float, list[Floats]]:
+    """`needed_spacing`, and the (J,) sharpness of each set's items."""
     by_set = [each.family.information(each.values, theta) for each in sets]
     information = np.concatenate(by_set)
     if 0 < longest < len(information):
         information = np.partition(information, -longest, axis=0)[-longest:]
     precision = information.sum(axis=0).max() + trait.density.precision(trait.values)
-    steepest = max(
-        each.family.sharpness(each.values, own).max() for each, own in zip(sets, by_set, strict=True)
-    )
-    return spacing_for(float(precision), float(steepest), n_persons)
+    sharpness = [each.family.sharpness(each.values, own) for each, own in zip(sets, by_set, strict=True)]
+    return spacing_for(float(precision), float(max(each.max() for each in sharpness)), n_persons), sharpness

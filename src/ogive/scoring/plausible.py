@@ -11,12 +11,12 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass
+from ogive.estimation.passes import Posteriors, block_size, run_pass
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
 from ogive.scoring.conditioned import Conditions
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
-from ogive.scoring.posterior import log_joint, scoring_grid
+from ogive.scoring.posterior import integrator_on, scoring_grid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,18 +71,19 @@ def plausible_values(
 
 def _draw(indicators: Indicators, trait: Trait, longest: int, draws: Floats) -> None:
     """Turn (persons, n) uniform `draws` into plausible values, in place."""
-    grid = scoring_grid(indicators.sets, trait, longest)
+    grid = scoring_grid(indicators.sets, trait, longest, knots=True)
     spacing = grid.spacing / _FINER
     if own := trait.density.own_grid:
         # Such a density has corners at its own nodes, which must therefore be among these.
         grid, spacing = own, own.spacing / max(np.ceil(own.spacing / spacing), 16)
-    theta = replace(grid, spacing=spacing).theta
+    grid = replace(grid, spacing=spacing)
+    theta = grid.theta
 
     def draw(each: Posteriors) -> Floats:
         return theta[0] + spacing * _quantiles(each.chances.T, draws[each.block.rows])
 
     blocks = indicators.blocks(block_size(indicators, len(theta)))
-    found = run_pass(blocks, SharedGrid(log_joint(indicators, trait, theta)), draw)
+    found = run_pass(blocks, integrator_on(indicators, trait, grid, theta), draw)
     for block, values in zip(blocks, found, strict=True):
         draws[block.rows] = values
 

@@ -10,23 +10,27 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
+from ogive.densities.knots import Knotted
 from ogive.estimation import gpu
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
+from ogive.estimation.interpolation import Interpolated, with_knots
+from ogive.estimation.passes import Integrator, Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.model.curves import in_pieces, pieces
-from ogive.model.parts import ItemSet, Trait, needed_spacing
+from ogive.model.parts import ItemSet, Trait, resolution
 from ogive.model.peaks import search_nodes
 
 _DROP = 17.0
 """At the ends of the grid, every possible log posterior is at least this far below its peak."""
 _AS_FOR_PERSONS = 1e7
 """Moments need a finer grid than one person's likelihood does: as fine as that of this many persons."""
+_LONG, _SCORING_ERROR = 512, 1e-7
+"""With more answers than this, log-likelihoods are interpolated from knots, to within that error."""
 
 
 def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tuple[Floats, ...]:
     """Each person's posterior mean and SD. Nobody answered more than `longest` items."""
     sets = indicators.sets
-    grid = trait.density.own_grid or scoring_grid(sets, trait, longest)
+    grid = trait.density.own_grid or scoring_grid(sets, trait, longest, knots=not gpu.current())
     centre = trait.means[trait.reference]
 
     def integrate(theta: Floats) -> tuple[Floats, ...]:
@@ -39,9 +43,10 @@ def posterior_moments(indicators: Indicators, trait: Trait, longest: int) -> tup
         if device := gpu.current():
             table = log_joint(indicators, trait, theta)
             return joined(device.run_pass(device.uploaded(indicators, len(theta)), table, moments))
-        return _reduced(indicators, trait, theta, moments)
+        return _reduced(indicators, integrator_on(indicators, trait, grid, theta), theta, moments)
 
-    _, first, second = reduce(_pooled, map(integrate, pieces(grid.theta, sets)))
+    runs = [grid.theta] if isinstance(grid, Knotted) else pieces(grid.theta, sets)
+    _, first, second = reduce(_pooled, map(integrate, runs))
     return centre + first, np.sqrt(np.maximum(second - first**2, 0))
 
 
@@ -56,7 +61,7 @@ def posterior_peaks(indicators: Indicators, trait: Trait) -> tuple[Floats, Float
         def peak(each: Posteriors) -> tuple[Floats, Floats]:
             return each.log_marginal + np.log(each.chances.max(axis=0)), theta[each.chances.argmax(axis=0)]
 
-        return np.array(_reduced(indicators, trait, theta, peak))
+        return np.array(_reduced(indicators, integrator_on(indicators, trait, grid, theta), theta, peak))
 
     _, place = reduce(
         lambda best, more: np.where(more[0] > best[0], more, best), map(search, pieces(grid.theta, sets))
@@ -64,12 +69,29 @@ def posterior_peaks(indicators: Indicators, trait: Trait) -> tuple[Floats, Float
     return place, posterior_moments(indicators, trait, n_items)[1]
 
 
-def scoring_grid(sets: Sequence[ItemSet], trait: Trait, longest: int) -> Grid:
-    """Nodes that hold and resolve the posterior of every pattern of up to `longest` answers."""
+def scoring_grid(sets: Sequence[ItemSet], trait: Trait, longest: int, *, knots: bool = False) -> Grid:
+    """Nodes that hold and resolve the posterior of every pattern of up to `longest` answers.
+
+    On a long test it has `knots`, if they are allowed.
+    """
     probe = search_nodes(sets, trait, fineness=0.5)
     low, high = posterior_range(sets, trait, probe)
     inside = np.unique(probe.clip(low, high))
-    return Grid(low, high, needed_spacing(sets, trait, inside, longest, _AS_FOR_PERSONS))
+    spacing, sharpness = resolution(sets, trait, inside, longest, _AS_FOR_PERSONS)
+    grid, answers = Grid(low, high, spacing), min(longest, sum(map(len, sharpness)))
+    return with_knots(grid, sets, sharpness, answers, _SCORING_ERROR) if knots and answers > _LONG else grid
+
+
+def integrator_on(indicators: Indicators, trait: Trait, grid: Grid, theta: Floats) -> Integrator:
+    """For the nodes `theta` of a grid. They must be all of them, if it has knots."""
+    if not isinstance(grid, Knotted):
+        return SharedGrid(log_joint(indicators, trait, theta))
+
+    def folded(at: Floats) -> Floats:
+        return indicators.fold([each.family.log_table(each.values, at[:, None]) for each in indicators.sets])
+
+    table = in_pieces(folded, grid.knots[:, 0], indicators.sets)
+    return Interpolated(grid, table, trait.density.log_table(trait.values, grid.nodes)[0])
 
 
 def log_joint(indicators: Indicators, trait: Trait, theta: Floats) -> Floats:
@@ -83,11 +105,13 @@ def log_joint(indicators: Indicators, trait: Trait, theta: Floats) -> Floats:
 
 
 def _reduced(
-    indicators: Indicators, trait: Trait, theta: Floats, reducer: Callable[[Posteriors], tuple[Floats, ...]]
+    indicators: Indicators,
+    integrator: Integrator,
+    theta: Floats,
+    reducer: Callable[[Posteriors], tuple[Floats, ...]],
 ) -> tuple[Floats, ...]:
     """What `reducer` makes of every person's posterior over the nodes `theta`."""
-    table = log_joint(indicators, trait, theta)
-    return joined(run_pass(indicators.blocks(block_size(indicators, len(theta))), SharedGrid(table), reducer))
+    return joined(run_pass(indicators.blocks(block_size(indicators, len(theta))), integrator, reducer))
 
 
 def _pooled(one: tuple[Floats, ...], other: tuple[Floats, ...]) -> tuple[Floats, ...]:

@@ -12,8 +12,11 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, expected_counts, run_pass, summed
+from ogive.estimation.interpolation import Interpolated
+from ogive.estimation.passes import Posteriors, block_size, expected_counts, run_pass, summed
 from ogive.estimation.result import Fit
+from ogive.model.curves import chances
+from ogive.model.model import model_of
 from ogive.model.parts import ItemSet
 from ogive.model.tables import by_item
 from ogive.scoring.inputs import group_codes
@@ -33,6 +36,7 @@ class Fitted:
                 f"Fit statistics need a Fit, which holds responses, not {type(self.fit).__name__}. "
                 "Get one from ogive.fit."
             )
+        model_of(self.fit)  # Refuses several factors or skills.
 
     @property
     def sets(self) -> tuple[ItemSet, ...]:
@@ -46,7 +50,7 @@ class Fitted:
     @cached_property
     def chances(self) -> list[Floats]:
         """(K, J, Q) for each item set."""
-        return [np.exp(table) for table in self.fit.estimation.solution.point.tables[:-1]]
+        return [chances(each, self.theta) for each in self.sets]
 
     @cached_property
     def shares(self) -> Floats:
@@ -109,7 +113,7 @@ class Fitted:
     ) -> Iterator[Reduced]:
         """A pass over everyone's posteriors, or over those of some `persons`."""
         persons, point = persons or self.indicators, self.fit.estimation.solution.point
-        integrator = SharedGrid(persons.fold(point.tables[:-1], point.tables[-1][0]))
+        integrator = Interpolated(point.grid, persons.fold(point.tables[:-1]), point.tables[-1][0])
         return run_pass(persons.blocks(block_size(persons, len(self.theta))), integrator, reducer)
 
     def by_item(self, arrays: list[Floats]) -> Floats:

@@ -38,6 +38,9 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
         raise ModelError(f"Expected the result of ogive.fit, not {type(fit).__name__}.")
     model, solution = fit.model, fit.estimation.solution
     parameters, point = solution.parameters, solution.point
+    if (plain := point.grid.plain) is not point.grid:
+        # Counts at knots serve only smooth curves, and a share is a step.
+        point = fit.estimation.likelihood.evaluate(parameters, point.values, plain)
     sets, _ = fit.estimation.likelihood.parts(parameters, point.values)
     estimates, notes = model.slope_intercept(), []
     columns = {"n": fit.data.tally.sum(axis=1).round().astype(int)}
@@ -45,7 +48,7 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
     prior_shares = _prior_shares(fit) if present else []
     for name, (side, sign) in SIDES.items():
         near = [
-            _share_beyond(sign * _rise(each, point.grid.nodes), counts.sum(axis=0))
+            _share_beyond(sign * _rise(each, plain.nodes), counts.sum(axis=0))
             if each.family.n_categories == 2 and each.family.ordered
             else np.full(len(each.items), np.nan)
             for each, counts in zip(sets, point.counts, strict=False)

@@ -222,7 +222,7 @@ def _easiness(sample: Sample) -> Floats:
     if sample.several:
         return sample.implied(sample.trait.reference).means
     # Counting able persons for a little more breaks the ties between items with equal totals.
-    tilt = 2 + np.tanh(sample.point.grid.theta)
+    tilt = 2 + np.tanh(sample.point.grid.knots[:, 0])
     means = [
         (own * (counts @ tilt).T).sum(axis=1) / counts.sum(axis=(0, 2))
         for own, counts in zip(sample.worths, sample.point.counts, strict=False)

@@ -11,7 +11,7 @@ from ogive.diagnostics.categories import moments
 from ogive.diagnostics.pairwise.pairs import Sample, Values
 from ogive.diagnostics.pairwise.population import along_lines
 from ogive.estimation.factors.likelihood import FactorLikelihood
-from ogive.estimation.passes import SharedGrid, block_size, joined, run_pass
+from ogive.estimation.passes import block_size, joined, run_pass
 from ogive.model.factors import slopes_of
 
 _STEPS = 400
@@ -78,6 +78,6 @@ def _means(sample: Sample, chances: list[Floats]) -> Floats:
 def _posterior_means(sample: Sample, at_nodes: Floats) -> Floats:
     """(persons, n) from (Q, n)."""
     indicators, point = sample.indicators, sample.point
-    integrator = SharedGrid(sample.likelihood.folded(point.tables, point.grid))
+    integrator = sample.likelihood.interpolated(point.tables, point.grid)
     blocks = indicators.blocks(block_size(indicators, len(at_nodes)))
     return joined(run_pass(blocks, integrator, lambda each: (each.chances.T @ at_nodes,)))[0]

@@ -236,8 +236,8 @@ class Groups:
             objective += point.loglik + self._priors.log_prior(own).sum() / len(values)
             if not np.isfinite(objective):
                 break
-            terms = zip(self.table.sections, self.table.split(own), point.counts, strict=True)
-            row += flattened([each.term.scoring(part, grid.nodes, counts)[0] for each, part, counts in terms])
+            terms = zip(self.table.sections, self.table.split(own), point.nodes, point.counts, strict=True)
+            row += flattened([each.term.scoring(part, at, counts)[0] for each, part, at, counts in terms])
             row += self._priors.prior_derivatives(own)[0] / len(values)
         return State(values, grids, objective, gradient), points
 
