@@ -191,6 +191,8 @@ def test_new_data_need_the_covariates_or_no_conditioning(fit, table):
     ("column", "message"),
     [
         (lambda own: own["x"].mask(own.index == 7), "bad is empty in 1 row"),
+        (lambda own: 1 * (own.filter(like="q").sum(axis=1) == 6), "bad has no finite estimate"),
+        (lambda own: 1 * (own.filter(like="q").sum(axis=1).eq(0) & (own.index < 60)), "no finite"),
         (3, "bad is 3 for everyone"),
         (lambda own: 1990 - 2 * own["x"], "bad follows from x,"),
         (lambda own: np.where(own["x"] > 0, "boy", "girl"), "code categories as columns of 0 and 1"),

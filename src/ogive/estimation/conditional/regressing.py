@@ -14,7 +14,7 @@ from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.calibration import Calibration
-from ogive.estimation.conditional.density import NO_VARIANCE, VARIANCE, ResidualDensity
+from ogive.estimation.conditional.density import COEFFICIENTS, NO_VARIANCE, VARIANCE, ResidualDensity
 from ogive.estimation.conditional.levels import Design, Levels
 from ogive.estimation.conditional.likelihood import ConditionalLikelihood
 from ogive.estimation.conditional.marginal import Margin, MarginalEstimation
@@ -33,6 +33,8 @@ from ogive.model.conditioning import Conditioning
 _FIRST_SHARE = 0.1
 """The variance between clusters to start from, as a share of that within."""
 _FEW_CLUSTERS = 20
+_FAR = 3.0
+"""Two categories this many residual SDs apart may be on their way to an infinite gap."""
 
 
 def require_one_normal_trait(request: Request) -> None:
@@ -93,7 +95,9 @@ class Regression:
         likelihood = ConditionalLikelihood(
             indicators, replace(plain.trait, density=density, values=start), design
         )
-        return cls(likelihood, climb(likelihood, parameters, flattened([*of_items, start])).after(normal))
+        solution = climb(likelihood, parameters, flattened([*of_items, start])).after(normal)
+        _require_finite(likelihood, solution)
+        return cls(likelihood, solution)
 
     def centred(self, plain: Likelihood) -> Solution:
         """The marginal solution on this scale, on which the items are reviewed."""
@@ -163,6 +167,29 @@ class Regression:
                 "to be too small, and so do the standard errors of what differs between clusters."
             )
         return notes
+
+
+def _require_finite(likelihood: ConditionalLikelihood, solution: Solution) -> None:
+    """Refuse a two-valued covariate if one of its categories fits as well twice as far from the other."""
+    parameters, point, design = solution.parameters, solution.point, likelihood.design
+    cells = parameters.sections[-1].cells
+    for name, column, cell in zip(design.names, design.covariates.T, cells[0, COEFFICIENTS], strict=True):
+        ends, slope = np.array([column.min(), column.max()]), point.values[cell]
+        if (
+            abs(slope) * np.ptp(ends) < _FAR * point.values[cells[:, 1]].min()
+            or not np.isin(column, ends).all()
+        ):
+            continue
+        for staying in ends:
+            further = point.values.copy()
+            further[cell] += slope
+            further[cells[:, 0]] -= slope * staying
+            grid = likelihood.first_grid(parameters, further)
+            if likelihood.evaluate(parameters, further, grid).loglik > point.loglik - 0.02:
+                raise ModelError(
+                    f"The coefficient of {name} has no finite estimate: the persons in one of its categories "
+                    "gave only extreme answers. Merge it with another, or leave the covariate out."
+                )
 
 
 def _may_shift(normal: Solution, reference: int) -> bool:
