@@ -44,7 +44,7 @@ def test_exploratory(name, data):
         turned = fit.rotated(rotation)
         table = turned.loadings()
         loadings, signs = matched(table[["F1", "F2"]], theirs[rotation]["loadings"])
-        assert_allclose(table[["F1", "F2"]], loadings, atol=0.005)
+        assert_allclose(table[["F1", "F2"]], loadings, atol=0.001)
         assert (np.abs(table[["F1", "F2"]] - loadings).to_numpy() < 0.05 * table[["se_F1", "se_F2"]]).all(
             axis=None
         )

@@ -24,6 +24,7 @@ from ogive.estimation.factors import starts
 from ogive.estimation.factors.integration import likelihood_for
 from ogive.estimation.factors.likelihood import FULL, ROUGH, FactorLikelihood
 from ogive.estimation.factors.nested.identification import explain_nested
+from ogive.estimation.factors.nested.saddles import past_saddle
 from ogive.estimation.factors.result import FactorFit
 from ogive.estimation.factors.rotation import rotated
 from ogive.estimation.factors.structure import Structure
@@ -74,8 +75,13 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         likelihood = likelihood_for(indicators, trait, asked, values, ROUGH)
         rough = climb(likelihood, asked, values)
         values = _pointed(likelihood, rough)
-        likelihood = likelihood_for(indicators, trait, rough.parameters, values, FULL)
+        # Explored slopes lie on ridges, where the predicted gain falls short. On a lattice passes are cheap.
+        patient = structure.kind == "exploratory" and type(likelihood) is FactorLikelihood
+        effort = replace(FULL, tolerance=0.1) if patient else FULL
+        likelihood = likelihood_for(indicators, trait, rough.parameters, values, effort)
         solution = climb(likelihood, rough.parameters, values).after(rough)
+        if structure.kind == "bifactor":
+            solution = past_saddle(climb, likelihood, solution)
 
     found = review(likelihood, asked, solution, names, loadings[:, 0], selection.tally)
     estimation = Estimation(likelihood, solution, found.unbounded, sampling, solution.point.loglik)
