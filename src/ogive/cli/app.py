@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ogive import __version__
 from ogive.cli import commands
+from ogive.cli.cluster import CONNECTIONS
 from ogive.cli.output import tell
 from ogive.errors import OgiveError, OgiveWarning
 
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with CONNECTIONS, warnings.catch_warnings():
             warnings.simplefilter("ignore", OgiveWarning)  # Each is also a note, which the command prints.
             app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ogive.display.text import printable
@@ -27,8 +27,9 @@ def print_json(record: object) -> None:
     sys.stdout.write(json_text(record))
 
 
-def print_csv(frame: pd.DataFrame) -> None:
-    from ogive.reporting.exports import csv_text
+def print_csv(frames: pd.DataFrame | Iterator[pd.DataFrame]) -> None:
+    """A table, or runs of its rows."""
+    from ogive.data.writing import csv_pieces
 
-    text = csv_text(frame)
-    sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+    for text in csv_pieces(frames if isinstance(frames, Iterator) else [frames]):
+        sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 import ogive
 from ogive.cli.options import NO_READING_OPTIONS, File, Json, ModelFile, Reading, open_source, split
-from ogive.cli.output import print_csv, print_json, tell_notes
+from ogive.cli.output import print_csv, print_json, tell, tell_notes
 from ogive.errors import OgiveError
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def score(
     plausible: int | None = None,
     conditioned: bool = True,
     seed: int = 0,
+    out: str | None = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
 ) -> None:
@@ -51,29 +52,42 @@ def score(
         Whether to draw on covariates and clusters, where the model has them.
     seed
         The same seed gives the same plausible values.
+    out
+        Write the scores to this .csv or .parquet file.
     """
+    from ogive.data.writing import checked_target, write_table
     from ogive.scoring.inputs import responses_for
+    from ogive.scoring.scores import Scores
 
+    if out is not None and json:
+        raise OgiveError("Give --out or --json, not both.")
+    target = None if out is None else checked_target(out, reading.files(file))
     saved, cuts = ogive.load(model), cut_scores(cut) if cut else None
     conditioned = conditioned and (method in ("eap", "map") or plausible is not None)
     responses, read = responses_for(saved, open_source(file), reading.arguments(), conditioned=conditioned)
-    scores = ogive.score(saved, responses, method, conditioned=conditioned)
-    notes, more = [*read, *scores.attrs["notes"]], {}
+    scores = Scores(saved, responses, method, conditioned, [])
+    added, said, more = [], [], {}
     if cuts is not None:
         result = ogive.classification(saved, cuts, responses, on=cut_on)
         assert result.persons is not None
-        scores = scores.assign(**{str(name): column.to_numpy() for name, column in result.persons.items()})
-        notes += result.notes
+        added.append(result.persons)
+        said = list(result.notes)
         more["classification"] = classification_record(result)
     if plausible is not None:
-        draws = ogive.plausible_values(saved, plausible, responses, seed, conditioned=conditioned)
-        scores = scores.assign(**{str(name): column.to_numpy() for name, column in draws.items()})
-    notes = list(dict.fromkeys(notes))
+        added.append(ogive.plausible_values(saved, plausible, responses, seed, conditioned=conditioned))
+    columns = {str(name): column.to_numpy() for table in added for name, column in table.items()}
+    if json:
+        table = scores.table().assign(**columns)
+    elif target is None:
+        print_csv(scores.runs(columns))
+    else:
+        write_table(target, scores.runs(columns))
+    notes = list(dict.fromkeys([*read, *scores.notes, *said]))
     tell_notes(notes)
     if json:
-        print_json({"model": saved.title, "method": method, "notes": notes, **more, "scores": scores})
-    else:
-        print_csv(scores)
+        print_json({"model": saved.title, "method": method, "notes": notes, **more, "scores": table})
+    elif target is not None:
+        tell(f"Wrote {out}")
 
 
 def score_table(

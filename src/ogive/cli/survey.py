@@ -89,6 +89,10 @@ def survey(
     """
     if csv and json:
         raise ModelError("Give --csv or --json, not both.")
+    if reading.scheduler is not None:
+        raise ModelError(
+            "A survey fits its tables on this machine. Leave out --scheduler, and set --workers."
+        )
     picture = FigureFile.checked(figure, "survey", results)
     with _journal(paths, results) as journal:
         table = ogive.survey(

@@ -18,7 +18,7 @@ from ogive.data.responses import Label
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.data.stored.answers import StoredAnswers
+    from ogive.data.stored.answers import StoredLong
 
 Scorer: TypeAlias = Callable[[int, Label | None], int]
 """From an item's position and a label, or None for an empty cell, to a score or `MISSING`."""
@@ -47,16 +47,23 @@ class WideAnswers:
         """Where the item first has that label."""
         return self.columns[item].place(self.columns[item].first_row(label), self.ids)
 
-    def scored(self, score: Scorer) -> Cells:
-        lookups = [
+    def lookups(self, score: Scorer) -> list[tuple[Column, Ints]]:
+        """Each column, with the score of each of its values and last that of an empty cell."""
+        return [
             (column, np.array([score(j, label) for label in [*column.labels, None]], dtype=np.int8))
             for j, column in enumerate(self.columns)
         ]
-        scores = np.empty((self.columns[0].n_rows, len(self.columns)), dtype=np.int8)
-        # In strips of rows, so that turning columns into rows needs no second table.
-        for rows in blocks_of(len(scores), 10_000):
-            scores[rows] = np.array([column.looked_up(lookup, rows) for column, lookup in lookups]).T
-        return from_array(scores)
+
+    def scored(self, score: Scorer) -> Cells:
+        return looked_up(self.lookups(score))
+
+
+def looked_up(lookups: Sequence[tuple[Column, Ints]]) -> Cells:
+    scores = np.empty((lookups[0][0].n_rows, len(lookups)), dtype=np.int8)
+    # In strips of rows, so that turning columns into rows needs no second table.
+    for rows in blocks_of(len(scores), 10_000):
+        scores[rows] = np.array([column.looked_up(lookup, rows) for column, lookup in lookups]).T
+    return from_array(scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,4 +134,4 @@ class LongAnswers:
         return scores
 
 
-Answers: TypeAlias = "WideAnswers | LongAnswers | StoredAnswers"
+Answers: TypeAlias = "WideAnswers | LongAnswers | StoredLong"

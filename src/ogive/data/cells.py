@@ -5,9 +5,9 @@ A score is a small whole number from 0 up. `MISSING` stands where there is no an
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data import limits
+from ogive.data.compressed import row_runs
 
 if TYPE_CHECKING:
     from ogive.data.stored.shelf import Shelf
@@ -127,24 +128,42 @@ class SparseCells:
     def entries(self) -> tuple[Ints, Ints, Ints]:
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.answered), self.items, self.scores
 
+    def runs(self, size: int = 2 * _BLOCK) -> Iterator[tuple[slice, SparseCells]]:
+        """Successive persons with about `size` answers in all, so that what is made from them is small."""
+        return ((rows, self.take_persons(rows)) for rows in row_runs(self.starts, size))
+
     def take_persons(self, rows: Rows) -> SparseCells:
         lengths = self.answered[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        picked = np.repeat(self.starts[:-1][rows] - starts[:-1], lengths) + np.arange(starts[-1])
-        return SparseCells(starts, self.items[picked], self.scores[picked], self.n_items)
+        starts, firsts = np.concatenate([[0], np.cumsum(lengths)]), self.starts[:-1][rows]
+        if isinstance(rows, slice) and rows.step is None and len(firsts):
+            own = slice(firsts[0], firsts[0] + starts[-1])
+            return SparseCells(starts, self.items[own], self.scores[own], self.n_items)
+        items, scores = np.empty(starts[-1], self.items.dtype), np.empty(starts[-1], np.int8)
+        for run in row_runs(starts, _BLOCK):
+            own = slice(starts[run.start], starts[run.stop])
+            picked = np.repeat(firsts[run] - starts[run], lengths[run]) + np.arange(own.start, own.stop)
+            items[own], scores[own] = self.items[picked], self.scores[picked]
+        return SparseCells(starts, items, scores, self.n_items)
 
     def take_items(self, items: Ints) -> Cells:
         place = np.full(self.n_items, -1, dtype=np.int32)
         place[items] = np.arange(len(items))
-        persons, old, scores = self.entries()
-        kept = place[old] >= 0
-        return from_entries(persons[kept], place[old[kept]], scores[kept], (self.shape[0], len(items)))
+        pieces = [(np.zeros(0, np.int32), self.items[:0], self.scores[:0])]
+        for rows, run in self.runs():
+            new = place.take(run.items)
+            kept = np.flatnonzero(new >= 0)
+            pieces.append((run.entries()[0][kept] + rows.start, new[kept], run.scores[kept]))
+        persons, columns, scores = map(np.concatenate, zip(*pieces, strict=True))
+        del pieces
+        return from_entries(persons, columns, scores, (self.shape[0], len(items)))
 
     def tally(self, weights: Floats | None = None) -> Floats:
         width = int(self.scores.max(initial=0)) + 1
-        each = None if weights is None else np.repeat(weights, self.answered)
-        flat = np.bincount(self.items.astype(np.intp) * width + self.scores, each, self.n_items * width)
-        return flat.reshape(-1, width).astype(float)
+        flat = np.zeros(self.n_items * width)
+        for rows, run in self.runs(max(2 * _BLOCK, 8 * len(flat))):
+            each = None if weights is None else np.repeat(weights[rows], run.answered)
+            flat += np.bincount(run.items.astype(np.intp) * width + run.scores, each, len(flat))
+        return flat.reshape(-1, width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,10 +231,14 @@ class StoredCells:
         return StoredCells.of(self.parts.derived(change))
 
     @cached_property
-    def sample(self) -> DenseCells | SparseCells:
+    def sample_rows(self) -> Ints:
         """Persons from all over the table, enough for a first look at the items."""
         wanted = min(max(_SAMPLE_ANSWERS * self.n_items / self.counts.sum(), 5e6 / self.n_bytes), 1.0)
-        return held(self.take_persons(spaced_rows(self.shape[0], min(wanted, 5e7 / self.n_bytes))))
+        return spaced_rows(self.shape[0], min(wanted, 5e7 / self.n_bytes))
+
+    @cached_property
+    def sample(self) -> DenseCells | SparseCells:
+        return held(self.take_persons(self.sample_rows))
 
 
 Cells: TypeAlias = DenseCells | SparseCells | StoredCells
@@ -238,6 +261,11 @@ def held(cells: Cells) -> DenseCells | SparseCells:
         own = slice(starts[rows.start], starts[rows.stop])
         _, items[own], scores[own] = part.entries()
     return SparseCells(starts, items, scores, cells.n_items)
+
+
+def first_look(cells: StoredCells, weights: Floats | None) -> tuple[DenseCells | SparseCells, Floats | None]:
+    """The cells' sample, with its persons' weights."""
+    return cells.sample, None if weights is None else weights[cells.sample_rows]
 
 
 def spaced_rows(n_rows: int, share: float) -> Ints:
@@ -329,6 +357,13 @@ def overlaid(cells: Cells, other: Cells, chosen: Bools, fallback: Ints) -> Cells
 
     `other` has no answer where `cells` has none.
     """
+    if (
+        isinstance(cells, StoredCells)
+        and isinstance(other, StoredCells)
+        and cells.parts.pairs_with(other.parts)
+    ):
+        change = partial(overlaid, chosen=chosen, fallback=fallback)
+        return StoredCells.of(cells.parts.derived(change, other.parts.handles))
     cells = held(cells)
     if isinstance(cells, DenseCells):
         table = other.dense()

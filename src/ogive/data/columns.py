@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -52,6 +52,18 @@ class Column:
     def plain(self) -> Column:
         """This column with nothing left to compute, and nothing kept from computing it."""
         return Column(self.name, self.values, self.codes, self.order, self.lines)
+
+    def head(self, n: int) -> Column:
+        """The first `n` rows, which are cheap even where all are not. It may have other rows' values too."""
+        return Column(self.name, self.values, self.codes[:n])
+
+    def as_index(self) -> pd.Index[Any]:
+        """The cells as persons' ids."""
+        import pandas as pd
+
+        blanks = self.codes.min() < 0
+        values = np.append(self.values.astype(object), np.array([None])) if blanks else self.values
+        return pd.Index(values[self.codes], name="id")
 
     def exceeds(self, n: int) -> bool:
         """Whether it has over `n` distinct values. Cheap even where `values` and `codes` are not."""
@@ -137,6 +149,14 @@ class Sheet:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @property
+    def has_repeated_ids(self) -> bool:
+        return self.ids is not None and not self.ids.is_unique
+
+    def take(self, kept: Bools) -> Sheet:
+        columns = tuple(column.take(kept) for column in self.columns)
+        return replace(self, columns=columns, ids=None if self.ids is None else self.ids[kept])
 
     def column(self, name: str, option: str) -> Column:
         """The column that the user named in `option`."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
+from ogive.arrays import Ints
 from ogive.data import reshaping, roles
 from ogive.data.answers import Answers, WideAnswers
 from ogive.data.columns import Sheet
@@ -14,6 +16,9 @@ from ogive.data.names import ID, called
 from ogive.data.options import Options
 from ogive.data.persons import PersonColumns
 from ogive.data.selection import select
+from ogive.data.stored.columns import StoredSheet
+from ogive.data.stored.layout import as_wide, stored_answers
+from ogive.data.stored.regrouping import Regrouping
 from ogive.data.unordered import likely_options
 from ogive.display.text import listing
 from ogive.errors import DataError
@@ -48,6 +53,9 @@ def lay_out(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str
         sheet = reshaping.transposed(sheet, options.item)
     elif columns := find_long(indexed := reshaping.with_index(sheet), options):
         return _long(indexed, columns, options, known)
+    chosen = options.items is not None or known is not None
+    if isinstance(sheet, StoredSheet):
+        sheet = as_wide(sheet, options, chosen=chosen)
     if unfit := options.given & {"repeats", "resp"}:
         raise DataError(
             f"`{min(unfit)}` is for long tables, but this one is read as wide. If it has a row for each "
@@ -55,21 +63,31 @@ def lay_out(sheet: Sheet, options: Options, key: Key | None, known: Sequence[str
         )
     sheet, _ = reshaping.grouped(reshaping.picked(sheet, options)[0], options)
     sheet = reshaping.with_patterns_spread(sheet, options.pattern)
-    return _wide(sheet, options, key, known)
+    layout = _wide(sheet, options, key, known)
+    if isinstance(sheet, StoredSheet) and isinstance(layout.answers, WideAnswers):
+        return replace(layout, answers=stored_answers(sheet, layout.answers, layout.persons, chosen=chosen))
+    return layout
 
 
 def _long(sheet: Sheet, columns: LongColumns, options: Options, known: Sequence[str] | None) -> Layout:
     core = [columns.id.name, columns.item.name, columns.resp.name]
     sheet, rows = reshaping.picked(sheet, options, core)
-    columns = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed)
-    sheet, labelled = reshaping.grouped(sheet, options, columns.id)
-    if labelled is not None:
-        rows = labelled if rows is None else rows[labelled]
-        columns = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed)
-    if not (offered := item_names(columns)):
+    if options.ungrouped == "drop":
+        ids = tidied(LongColumns(*(sheet.by_name[name] for name in core)), sheet.listed).id
+        sheet, labelled = reshaping.grouped(sheet, options, ids)
+        rows = rows if labelled is None else labelled if rows is None else rows[labelled]
+    columns = LongColumns(*(sheet.by_name[name] for name in core))
+    read: Callable[[Options, set[str], Ints | None], tuple[Answers, PersonColumns, list[str]]]
+    if isinstance(sheet, StoredSheet):
+        regrouping = Regrouping(sheet, columns)
+        offered, read = regrouping.items, regrouping.read
+    else:
+        columns = tidied(columns, sheet.listed)
+        offered, read = item_names(columns.item), partial(read_long, sheet, columns)
+    if not offered:
         raise DataError(f"The column {columns.item.name} is empty. It must name the item of each row.")
     chosen, ignored = _among(_chosen(offered, options, (), "item"), known)
-    answers, persons, notes = read_long(sheet, columns, options, set(chosen), rows)
+    answers, persons, notes = read(options, set(chosen), rows)
     return Layout(answers, persons, offered, ignored, {}, [*sheet.notes, *notes])
 
 

@@ -66,14 +66,17 @@ def find_long(sheet: Sheet, options: Options) -> LongColumns | None:
 
 def tidied(columns: LongColumns, listed: bool) -> LongColumns:
     """`columns` with one value for each person and each item, in the source's order."""
-    ids, item = _trimmed(columns.id), _trimmed(columns.item)
-    if not listed:
-        ids, item = _by_appearance(ids), _by_appearance(item)
-    return LongColumns(ids, item, columns.resp)
+    tidy = _trimmed if listed else in_order
+    return LongColumns(tidy(columns.id), tidy(columns.item), columns.resp)
 
 
-def item_names(columns: LongColumns) -> list[str]:
-    return list(map(_name, columns.item.values.tolist()))
+def in_order(column: Column) -> Column:
+    """A column of ids or items with one value for each, in order of first appearance."""
+    return _by_appearance(_trimmed(column))
+
+
+def item_names(column: Column) -> list[str]:
+    return list(map(_name, column.values.tolist()))
 
 
 def read_long(
@@ -83,6 +86,20 @@ def read_long(
 
     `rows` are the sheet's rows' places in the source, if some were left out. No step sorts a dense table.
     """
+    answers, persons, unused = long_answers(sheet, columns, options, wanted, rows)
+    notes = [] if sheet.listed else [shape_note(columns, unused)]
+    if has_repeats(answers):
+        answers, note = without_repeats(answers, unused, options.repeats, rows)
+        notes.append(note)
+    if rows is not None:
+        answers = replace(answers, rows=rows if answers.rows is None else rows[answers.rows])
+    return answers, persons, notes
+
+
+def long_answers(
+    sheet: Sheet, columns: LongColumns, options: Options, wanted: Collection[str], rows: Ints | None
+) -> tuple[LongAnswers, PersonColumns, list[Column]]:
+    """The answers with any repeats still in, the person columns, and the columns that are not used."""
     ids, item, resp = columns.id, columns.item, columns.resp
     for column in ids, item:
         if column.codes.min(initial=0) < 0:
@@ -94,7 +111,7 @@ def read_long(
                 )
     persons = _person_columns(sheet, columns, ids, options, rows)
     assert persons.ids is not None
-    names = item_names(columns)
+    names = item_names(item)
     kept = np.array([*(name in wanted for name in names), False])
     answers = LongAnswers(tuple(n for n in names if n in wanted), ids.codes, item.codes, resp, persons.ids)
     if not kept[:-1].all() or min(ids.codes.min(initial=0), item.codes.min(initial=0)) < 0:
@@ -107,17 +124,10 @@ def read_long(
         )
 
     taken = {ids.name, item.name, resp.name, *(column.name for column in persons.sheet.columns)}
-    unused = [column for column in sheet.columns if column.name not in taken]
-    notes = [] if sheet.listed else [_shape_note(columns, unused)]
-    if has_repeats(answers):
-        answers, note = without_repeats(answers, unused, options.repeats, rows)
-        notes.append(note)
-    if rows is not None:
-        answers = replace(answers, rows=rows if answers.rows is None else rows[answers.rows])
-    return answers, persons, notes
+    return answers, persons, [column for column in sheet.columns if column.name not in taken]
 
 
-def _shape_note(columns: LongColumns, unused: Sequence[Column]) -> str:
+def shape_note(columns: LongColumns, unused: Sequence[Column]) -> str:
     note = (
         f"Read as a long table, with persons in {columns.id.name}, items in {columns.item.name} and answers "
         f"in {columns.resp.name}."
@@ -181,12 +191,12 @@ def _person_columns(
     roles = {role: name for role, name in options.roles.items() if role != "id"}
     named = {sheet.column(name, role): role for role, name in roles.items()}
     named |= {sheet.by_name[name]: "covariates" for name in covariates}
-    collapsed = [per_person(column, role, ids, rows) for column, role in named.items()]
+    collapsed = [_per_person(column, role, ids, rows) for column, role in named.items()]
     own = Sheet((Column(ids.name, ids.values, np.arange(len(ids.values))), *collapsed))
     return replace(PersonColumns.named(own, covariates, {**roles, "id": ids.name}), in_rows=False)
 
 
-def per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Column:
+def _per_person(column: Column, role: str, ids: Column, rows: Ints | None) -> Column:
     """The one value that each person has. It may be left empty on some of their rows."""
     first: dict[object, int] = {None: -1}
     same = np.array([first.setdefault(label, i) for i, label in enumerate(column.labels)] + [-1], np.int32)

@@ -13,12 +13,12 @@ from ogive.data.coding import listed_coding, reversed_codings, score_answers, sc
 from ogive.data.columns import Column, Sheet, place
 from ogive.data.keys import Key, keyed_codings
 from ogive.data.labels import parse_all, shown
-from ogive.data.layout import Layout, lay_out, require_overlap
+from ogive.data.layout import lay_out, require_overlap
 from ogive.data.numeric import small_codes
 from ogive.data.options import Codes, Options, folded
 from ogive.data.reading import ALREADY_READ
 from ogive.data.responses import SKIP, Coding, Label, Responses
-from ogive.data.stored.placing import layout_in_parts, placed
+from ogive.data.stored.placing import placed, sheet_of
 from ogive.data.testlets import members_of, summed_into, unfolded
 from ogive.data.versions import joined
 from ogive.display.text import counted, listing
@@ -79,10 +79,7 @@ def _from_source(
         if quick and _are_scores(quick[1], test.values()):
             return Responses(from_array(quick[0]), tuple(test), tuple(test.values()), missing=missing)
         return _from_sheet(sources.from_array(array, tuple(test)), test, options, key)
-    single = unfolded(items, codings)
-    if layout := layout_in_parts(source, options, key, tuple(single)):
-        return _from_layout(layout, single, options, key)
-    sheet = sources.load(source, sheet=options.sheet, header=options.header)
+    sheet = sheet_of(source, options)
     if hasattr(source, "tocoo"):
         test = by_position(len(sheet.by_name["item"].values))
         return _from_sheet(_with_item_names(sheet, tuple(test)), test, options, key)
@@ -92,10 +89,7 @@ def _from_source(
 
 
 def _from_sheet(sheet: Sheet, test: Mapping[str, Coding], options: Options, key: Key | None) -> Responses:
-    return _from_layout(lay_out(sheet, options, key, tuple(test)), test, options, key)
-
-
-def _from_layout(layout: Layout, test: Mapping[str, Coding], options: Options, key: Key | None) -> Responses:
+    layout = lay_out(sheet, options, key, tuple(test))
     items, codings, missing = tuple(test), tuple(test.values()), tuple(options.missing)
     answers = layout.answers
     tallies, used = answers.tallies(options.missing), [test[name] for name in answers.names]

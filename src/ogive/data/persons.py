@@ -76,14 +76,7 @@ class PersonColumns:
 
     @cached_property
     def ids(self) -> pd.Index[Any] | None:
-        if "id" not in self.roles:
-            return self.sheet.ids
-        import pandas as pd
-
-        column = self.roles["id"]
-        blanks = column.codes.min() < 0
-        values = np.append(column.values.astype(object), np.array([None])) if blanks else column.values
-        return pd.Index(values[column.codes], name="id")
+        return self.roles["id"].as_index() if "id" in self.roles else self.sheet.ids
 
     def attach(self, responses: Responses) -> Responses:
         """`responses` with what these columns say. Only persons who answered something need values."""
@@ -107,8 +100,14 @@ class PersonColumns:
         )
 
     def _repeated_ids(self) -> list[str]:
-        distinct = "id" in self.roles and self.roles["id"].exceeds(self.sheet.n_rows - 1)
-        if self.ids is None or not self.in_rows or distinct or self.ids.is_unique:
+        if self.ids is None or not self.in_rows:
+            return []
+        column = self.roles.get("id")
+        if (
+            column.exceeds(self.sheet.n_rows - 1) or self.ids.is_unique
+            if column
+            else not self.sheet.has_repeated_ids
+        ):
             return []
         repeated = [shown(label) for label in self.ids[self.ids.duplicated()].unique()]
         return [

@@ -17,7 +17,7 @@ from ogive.data.layout import Layout, lay_out
 from ogive.data.numeric import read_plain
 from ogive.data.options import Options
 from ogive.data.responses import Coding, Label, Responses, Skips
-from ogive.data.stored.placing import layout_in_parts, placed
+from ogive.data.stored.placing import placed, sheet_of
 from ogive.data.testlets import Sets, with_testlets
 from ogive.data.unordered import unordered_codings
 from ogive.display.text import listing
@@ -135,9 +135,7 @@ def _read(source: object, options: Options) -> Responses:
             return quick if options.unordered else with_suspects_noted(quick)
 
     right = Key.of(options.key)
-    layout = layout_in_parts(source, options, right) or lay_out(
-        sources.load(source, sheet=options.sheet, header=options.header), options, right
-    )
+    layout = lay_out(sheet_of(source, options), options, right)
     responses = _scored(layout, options, right)
     if not options.given & {"items", "header"} and isinstance(source, str | PathLike):
         _refuse_answers_as_names(layout.answers, responses.codings)

@@ -35,9 +35,8 @@ def has_repeats(answers: LongAnswers) -> bool:
     return any((pairs[1:] == pairs[:-1]).any() for pairs in ordered)
 
 
-def without_repeats(
-    answers: LongAnswers, others: Sequence[Column], repeats: str | None, rows: Ints | None
-) -> tuple[LongAnswers, str]:
+def _repeated(answers: LongAnswers) -> tuple[Ints, Ints, tuple[int, int]]:
+    """The rows that a later one repeats, those later ones, and what `count_repeats` gives."""
     pairs = _pairs(answers)
     order = np.argsort(pairs, kind="stable")
     again = np.flatnonzero(np.diff(pairs[order]) == 0)
@@ -45,17 +44,34 @@ def without_repeats(
     codes: dict[object, int] = {}
     said = np.array([codes.setdefault(label, len(codes)) for label in [*answers.resp.labels, None]])
     differ = said[answers.resp.codes[earlier]] != said[answers.resp.codes[later]]
-    n_pairs, n_conflicts = len(np.unique(pairs[later])), len(np.unique(pairs[later[differ]]))
+    return earlier, later, (len(np.unique(pairs[later])), len(np.unique(pairs[later[differ]])))
+
+
+def count_repeats(answers: LongAnswers) -> tuple[int, int]:
+    """How many pairs of person and item are on several rows, and how many of those have several answers."""
+    return _repeated(answers)[2]
+
+
+def without_repeats(
+    answers: LongAnswers,
+    others: Sequence[Column],
+    repeats: str | None,
+    rows: Ints | None,
+    totals: tuple[int, int] | None = None,
+) -> tuple[LongAnswers, str]:
+    """`totals` are the counts of the whole table, if these answers are a part of it."""
+    earlier, later, counts = _repeated(answers)
+    n_pairs, n_conflicts = totals or counts
     found = (
         f"{counted(n_pairs, 'pair')} of person and item on more than one row "
         f"({n_pairs - n_conflicts:,} agreeing, {n_conflicts:,} conflicting)"
     )
     if repeats in ("first", "last"):
-        kept = np.ones(len(pairs), dtype=bool)
+        kept = np.ones(len(answers.persons), dtype=bool)
         kept[later if repeats == "first" else earlier] = False
         return answers.take(kept), f"The table has {found}. The {repeats} row of each is kept."
 
-    own = np.arange(len(pairs)) if answers.rows is None else answers.rows
+    own = np.arange(len(answers.persons)) if answers.rows is None else answers.rows
     telling = [
         column
         for column in others

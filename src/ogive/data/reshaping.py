@@ -76,8 +76,7 @@ def grouped(sheet: Sheet, options: Options, ids: Column | None = None) -> tuple[
 
 
 def _only(sheet: Sheet, columns: Sequence[Column], kept: Bools, note: str) -> tuple[Sheet, Ints]:
-    ids, taken = None if sheet.ids is None else sheet.ids[kept], tuple(each.take(kept) for each in columns)
-    return replace(sheet, columns=taken, ids=ids, notes=(*sheet.notes, note)), np.flatnonzero(kept)
+    return replace(sheet, columns=tuple(columns), notes=(*sheet.notes, note)).take(kept), np.flatnonzero(kept)
 
 
 def _plain(label: Label | None) -> Label | None:

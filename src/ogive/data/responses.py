@@ -182,6 +182,15 @@ class Responses(Displayable):
             unordered=tuple(name for name in self.unordered if name in kept),
         )
 
+    def sample(self, n: int, seed: int = 0) -> Responses:
+        """`n` persons drawn at random from those who answered, in input order and in memory.
+
+        They keep their ids or row numbers, and their weights are rescaled to mean 1. A smaller table is whole.
+        """
+        from ogive.data.sampling import sampled
+
+        return sampled(self, n, seed)
+
     def by_option(self, items: str | Iterable[str]) -> Responses:
         """These responses with the option chosen, in place of right or wrong, for the keyed among `items`.
 

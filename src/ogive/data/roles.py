@@ -77,23 +77,27 @@ def find_id(sheet: Sheet, free: Sequence[Column]) -> Column | None:
         return named[0]
     if sheet.ids is not None and (sheet.ids.name is not None or sheet.ids.dtype.kind != "i"):
         return None
-    distinct = [column for column in free if column.exceeds(sheet.n_rows - 1) and column.codes.min() >= 0]
+
+    def distinct(column: Column) -> bool:
+        return column.exceeds(sheet.n_rows - 1) and column.head(1000).codes.min() >= 0
+
     for column in called(free, LIKELY_ID):
-        if column.exceeds(_FEW) or column in distinct:
+        if column.exceeds(_FEW) or distinct(column):
             return column
     stems = Counter(stem(column.name) for column in sheet.columns)
-    for column in distinct if sheet.ids is None else ():
-        first = column is sheet.columns[0]
-        if first and is_unnamed(column):
+    varied = (column for column in free if column.exceeds(min(sheet.n_rows - 1, MAX_LABELS)))
+    for column in varied if sheet.ids is None else ():
+        first, head = column is sheet.columns[0], column.head(100)
+        if first and is_unnamed(column) and distinct(column):
             return column
-        sample = [parse(value) for value in column.values[:100].tolist()]
+        sample = [parse(value) for value in head.values[:100].tolist()]
         if all(isinstance(label, str) for label in sample) and not set(sample) <= WORD_SCORES.keys():
             plausible = first or (sheet.n_rows > _FEW and not any(" " in str(label) for label in sample))
         else:
-            counting = first and [sample[code] for code in column.codes[:4] if code < 100] == [1, 2, 3, 4]
+            counting = first and [sample[code] for code in head.codes[:4] if code < 100] == [1, 2, 3, 4]
             plausible = (counting or sheet.n_rows > _FEW) and all(isinstance(label, int) for label in sample)
         apart = stems[stem(column.name)] == 1 or (first and sheet.n_rows > MAX_CATEGORIES)
-        if plausible and apart and not is_called(column, PERSON, DOUBTFUL):
+        if plausible and apart and not is_called(column, PERSON, DOUBTFUL) and distinct(column):
             return column
     return None
 
@@ -247,7 +251,8 @@ def _total_of_others(
         return None
 
     def numbers(column: Column) -> np.ndarray:
-        codes = [0 if x is None or x in missing else as_code(x) or 0 for x in [*column.labels, None]]
-        return np.array(codes, dtype=float)[column.codes[:1000]]
+        head = column.head(1000)
+        codes = [0 if x is None or x in missing else as_code(x) or 0 for x in [*head.labels, None]]
+        return np.array(codes, dtype=float)[head.codes]
 
     return top if np.array_equal(sum(numbers(c) for c in items if c is not top), numbers(top)) else None

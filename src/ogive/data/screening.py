@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data import structure
-from ogive.data.cells import Cells, StoredCells, from_entries
+from ogive.data.cells import Cells, StoredCells, first_look, from_entries
 from ogive.data.choices import choices, labels_scored
 from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
@@ -154,7 +154,7 @@ def unordered_codes(cells: Cells, tally: Floats, weights: Floats | None, loading
     if (by_size := np.mean(loadings[middle] ** 2)) > 0.35**2:
         return []
     if isinstance(cells, StoredCells):
-        cells, weights = cells.sample, None
+        cells, weights = first_look(cells, weights)
     persons, items, scores = cells.entries()
     modal = from_entries(persons, items, (scores == modes[items]).view(np.int8), cells.shape)
     by_choice = structure.trait_loadings(modal, modal.tally(weights), weights)[middle]

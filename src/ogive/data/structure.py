@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.cells import Cells, DenseCells, StoredCells, from_entries, held, spaced_rows
+from ogive.data.cells import Cells, DenseCells, SparseCells, StoredCells, blocks_of, from_entries, held, spaced_rows
+from ogive.data.compressed import compressed, holding
+from ogive.data.witnesses import Witnesses
 
 _ENOUGH_ROWS = 10_000
 _ENOUGH_ANSWERS = 400
 _MOST_FACTORED = 500
+_FIRST_WITNESSES = 32
+_SAMPLED_FROM = 2_000_000
 _FEW_ITEMS = 128
 """Up to here an items x items matrix is cheaper than repeated products with the data."""
 
@@ -26,13 +30,16 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
     under the same `weights`, and every item must have answers.
     """
     if isinstance(cells, StoredCells):
-        cells, weights = cells.sample, None
+        cells, weights = first_look(cells, weights)
     shares = tally / tally.sum(axis=1, keepdims=True)
     scores = np.arange(tally.shape[1])
     means = shares @ scores
     sds = np.sqrt(np.maximum(shares @ scores**2 - means**2, 1e-6))
     if cells.complete and cells.shape[0] >= 2 * _ENOUGH_ROWS and weights is None:
         cells = cells.take_persons(slice(None, None, cells.shape[0] // _ENOUGH_ROWS))
+    if isinstance(cells, SparseCells) and len(cells.items) > _SAMPLED_FROM:
+        rows = spaced_rows(cells.shape[0], max(_SAMPLED_FROM, _ENOUGH_ANSWERS * len(tally)) / len(cells.items))
+        cells, weights = cells.take_persons(rows), None if weights is None else weights[rows]
     residuals, answered = _centred(cells, means, weights)
     covary = _between_items(residuals)
     total = cells.shape[0] if weights is None else weights.sum()
@@ -104,12 +111,9 @@ def _centred(cells: Cells, means: Floats, weights: Floats | None) -> tuple[Any, 
         answered = (cells.scores >= 0) * (np.float32(1) if root is None else root)
         return np.multiply(residuals, answered, out=residuals), answered
 
-    from scipy.sparse import csr_array
-
-    each = np.ones(len(cells.scores)) if root is None else np.repeat(root, cells.answered)
-    deviations = each * (cells.scores - means[cells.items])
-    first, second = (csr_array((x, cells.items, cells.starts), shape=cells.shape) for x in (deviations, each))
-    return first, second
+    each = np.ones(len(cells.scores)) if root is None else np.repeat(root, cells.answered).astype(float)
+    answered = compressed(each, cells.items, cells.starts, cells.n_items)
+    return holding(answered, each * (cells.scores - means.take(cells.items))), answered
 
 
 def _between_items(table: Any) -> Callable[[Floats], Floats]:
@@ -119,7 +123,10 @@ def _between_items(table: Any) -> Callable[[Floats], Floats]:
         products = (table.T @ table).astype(float)
         np.fill_diagonal(products, 0)
         return lambda x: products @ x
-    diagonal = np.einsum("nj,nj->j", table, table) if dense else (table * table).sum(axis=0)
+    if dense:
+        diagonal = np.einsum("nj,nj->j", table, table)
+    else:
+        diagonal = np.ones(table.shape[0]) @ holding(table, table.data**2)
     return lambda x: (table @ x.astype(table.dtype)) @ table - diagonal * x
 
 
@@ -132,11 +139,12 @@ def copies(cells: Cells, tally: Floats) -> dict[int, int]:
         likely, answers = copies(cells.sample, cells.sample.tally()), tally.sum(axis=1)
         return {item: other for item, other in likely.items() if _repeats(cells, item, other, answers[item])}
     telling = np.flatnonzero(_beyond_chance(tally, len(tally)))
-    found = _exact_copies(cells, tally, telling)
+    found = _exact_copies(cells, tally, telling) if isinstance(cells, DenseCells) else {}
     if cells.complete or len(others := np.setdiff1d(telling, list(found), assume_unique=True)) < 2:
         return found
     answers = tally.sum(axis=1)
-    ranked = (sorted(pair, key=lambda j: (-answers[j], j)) for pair in _in_step(cells, tally, others))
+    pairs = _in_step(cells, tally, others) if isinstance(cells, DenseCells) else _witnessed(cells, answers, others)
+    ranked = (sorted(pair, key=lambda j: (-answers[j], j)) for pair in pairs)
     for original, item in sorted(ranked, key=lambda pair: (-answers[pair[0]], pair)):
         if original not in found and item not in found and _repeats(cells, item, original, answers[item]):
             found[item] = original
@@ -177,6 +185,19 @@ def _in_step(cells: Cells, tally: Floats, items: Ints) -> set[tuple[int, int]]:
     return pairs
 
 
+def _witnessed(cells: SparseCells, answers: Floats, items: Ints) -> set[tuple[int, int]]:
+    """As `_in_step`, where few pairs share most of an item's persons. A first look leaves few suspects."""
+    pairs, suspects = np.zeros((2, 0), np.intp), items
+    for n_witnesses in _FIRST_WITNESSES, _ENOUGH_ANSWERS:
+        shares = np.zeros(cells.n_items)
+        shares[suspects] = n_witnesses / answers[suspects]
+        pairs = Witnesses.of(cells, shares).in_step(least_share=0.4)
+        pairs = pairs[:, np.isin(pairs[1], items)]
+        if not len(suspects := np.unique(pairs[0])):
+            break
+    return set(zip(*pairs.tolist(), strict=True))
+
+
 def _as_dense(product: Any) -> Floats:
     return np.asarray(product if isinstance(product, np.ndarray) else product.toarray(), dtype=float)
 
@@ -192,7 +213,7 @@ def _repeats(cells: Cells, item: int, original: int, n_answers: float) -> bool:
     )
 
 
-def _exact_copies(cells: Cells, tally: Floats, telling: Ints) -> dict[int, int]:
+def _exact_copies(cells: DenseCells, tally: Floats, telling: Ints) -> dict[int, int]:
     marks = _fingerprints(cells, tally)[telling]
     order = np.argsort(marks)
     same = np.flatnonzero(marks[order[1:]] == marks[order[:-1]])
@@ -204,33 +225,22 @@ def _exact_copies(cells: Cells, tally: Floats, telling: Ints) -> dict[int, int]:
 
     first_with: dict[bytes, int] = {}
     found = {}
-    for item, (persons, scores) in zip(suspects.tolist(), _answers(cells.take_items(suspects)), strict=True):
+    columns = np.ascontiguousarray(cells.take_items(suspects).scores.T)
+    for item, scores in zip(suspects.tolist(), columns, strict=True):
         used = np.flatnonzero(tally[item])
         mirrored = np.where(scores < 0, scores, int(used[0] + used[-1]) - scores)
-        original = first_with.setdefault(persons + min(scores.tobytes(), mirrored.tobytes()), item)
+        original = first_with.setdefault(min(scores.tobytes(), mirrored.tobytes()), item)
         if original != item:
             found[item] = original
     return found
 
 
-def _fingerprints(cells: Cells, tally: Floats) -> Ints:
+def _fingerprints(cells: DenseCells, tally: Floats) -> Ints:
     """(items,) a number that an item shares with its copies and mirror images, and seldom with others."""
     marks = (np.sort(tally) ** 2).sum(axis=1).view(np.uint64)
-    if isinstance(cells, DenseCells):
-        # Which of some rows agree with the first does not depend on the direction of the scale.
-        sample = cells.scores[:: 1 + cells.shape[0] // 50]
-        marks += (2.0 ** np.arange(len(sample)) @ (sample == sample[0])).astype(np.uint64)
-    return marks
-
-
-def _answers(cells: Cells) -> list[tuple[bytes, Ints]]:
-    """For each item, who answered (empty if the scores show it) and the scores."""
-    if isinstance(cells, DenseCells):
-        return [(b"", column) for column in np.ascontiguousarray(cells.scores.T)]
-    persons, items, scores = cells.entries()
-    order = np.argsort(items, kind="stable")
-    ends = np.cumsum(np.bincount(items, minlength=cells.shape[1]))[:-1]
-    return [(persons[rows].tobytes(), scores[rows]) for rows in np.split(order, ends)]
+    # Which of some rows agree with the first does not depend on the direction of the scale.
+    sample = cells.scores[:: 1 + cells.shape[0] // 50]
+    return marks + (2.0 ** np.arange(len(sample)) @ (sample == sample[0])).astype(np.uint64)
 
 
 def blocks(cells: Cells) -> list[Ints]:
@@ -256,10 +266,15 @@ def blocks(cells: Cells) -> list[Ints]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    persons, items, _ = cells.entries()
-    links = coo_array(
-        (np.ones(len(items), bool), (persons + n_items, items)), shape=(n_items + n_persons,) * 2
-    )
-    labels = connected_components(links, directed=False)[1][:n_items]
+    labels = np.arange(n_items)
+    for rows in blocks_of(n_persons, 1000 + 4 * n_items * n_persons // (1 + int(cells.answered.sum()))):
+        # Each person links their successive answers. Most links are soon within one block already.
+        persons, items, _ = cells.take_persons(rows).entries()
+        ends = labels.take(items)
+        if (new := np.flatnonzero((persons[1:] == persons[:-1]) & (ends[1:] != ends[:-1]))).size:
+            links = coo_array((np.ones(len(new), bool), (ends[new], ends[new + 1])), shape=(n_items,) * 2)
+            labels = connected_components(links, directed=False)[1][labels]
+            if not np.ptp(labels):
+                break
     order = np.argsort(labels, kind="stable")
     return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=len, reverse=True)

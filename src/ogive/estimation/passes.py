@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.data.compressed import holding
 from ogive.densities.grid import Nodes
 from ogive.estimation.indicators import Block, Blocks, Indicators, Matrix, StoredBlocks
 from ogive.model.parts import ItemSet, Trait
@@ -68,13 +68,18 @@ class SharedGrid:
             joint = scratch("joint", (self.table.shape[1], len(ones)), dtype)
             np.matmul(self._by_node, ones.T, out=joint)
         else:
-            ones = block.ones.astype(dtype)
+            ones = as_type(block.ones, dtype)
             joint = (ones @ self.table).T.copy()
         return Posteriors(block, ones, joint, normalise(joint))
 
     @cached_property
     def _by_node(self) -> Floats:
         return np.ascontiguousarray(self.table.T)
+
+
+def as_type(ones: Matrix, dtype: np.dtype[Any]) -> Matrix:
+    """SciPy's own conversion would first sort every row."""
+    return ones.astype(dtype) if isinstance(ones, np.ndarray) else holding(ones, ones.data.astype(dtype))
 
 
 def normalise(joint: Floats) -> Floats:
@@ -91,25 +96,23 @@ def normalise(joint: Floats) -> Floats:
 
 def block_size(indicators: Indicators, n_nodes: int) -> int:
     """How many persons a block should hold."""
-    dense = not indicators.cells.sparse
-    # Each block reads the whole table, so it should be at least as large.
-    least = 256 if dense else indicators.n_columns
-    return max(least, _BLOCK_CELLS // (n_nodes + indicators.n_columns * dense))
+    if not indicators.cells.sparse:
+        return max(256, _BLOCK_CELLS // (n_nodes + indicators.n_columns))
+    # Each block reads the whole table and makes counts as large, which its answers should outweigh.
+    return max(_BLOCK_CELLS // n_nodes, 20 * indicators.n_columns * indicators.n_rows // indicators.size)
 
 
 def run_pass(
     blocks: Blocks, integrator: Integrator, reducer: Callable[[Posteriors], Reduced]
 ) -> Iterator[Reduced]:
-    """What `reducer` makes of each block, in order. It may run in another process, so has no side effects."""
-    if isinstance(blocks, StoredBlocks):
-        return chain.from_iterable(blocks.map(lambda own: list(run_pass(own, integrator, reducer))))
+    """What `reducer` makes of each block, in order. Stored blocks are brought here, a part at a time."""
     return mapped(lambda block: reducer(integrator(block)), blocks)
 
 
 def summed_pass(
     blocks: Blocks, integrator: Integrator, reducer: Callable[[Posteriors], tuple[Any, ...]]
 ) -> tuple[Any, ...]:
-    """The sum of `run_pass`. Stored parts add up their own blocks, so that little has to travel."""
+    """The sum of `run_pass`. Stored parts add up their own, perhaps in another process: no side effects."""
     if isinstance(blocks, StoredBlocks):
         return summed(blocks.map(lambda own: summed_pass(own, integrator, reducer)))
     if len(blocks) <= _FEW_BLOCKS and blocks[0].ones.shape[1] < _FEW_COLUMNS:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, StoredCells
+from ogive.data.responses import Responses
+from ogive.data.writing import checked_target, write_table
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
 from ogive.estimation.gpu import on_device
@@ -34,6 +39,14 @@ SHORT = 128
 """One EAP grid serves persons with up to this many answers, the next up to 4 times as many, and so on."""
 
 
+@overload
+def score(
+    fit: Model | HasModel, data: object = ..., method: str = ..., *, out: None = ..., **options: Any
+) -> pd.DataFrame: ...
+@overload
+def score(
+    fit: Model | HasModel, data: object = ..., method: str = ..., *, out: str | PathLike[str], **options: Any
+) -> Path: ...
 def score(
     fit: Model | HasModel,
     data: object = None,
@@ -41,8 +54,9 @@ def score(
     *,
     conditioned: bool = True,
     device: str = "cpu",
+    out: str | PathLike[str] | None = None,
     **options: Any,
-) -> pd.DataFrame:
+) -> pd.DataFrame | Path:
     """One row per input person, in input order: `theta` and `se`, which are NaN for those with no answers.
 
     `fit` is a `Fit` or a `Model`. `data` are new responses, matched by item name and read with `options`, as
@@ -54,29 +68,77 @@ def score(
     the others in their cluster, unless `conditioned` is false.
 
     Several factors give `theta_<factor>` and `se_<factor>` for each, and skills `p_<skill>` and `pattern`.
-    """
-    import pandas as pd
 
-    model, method = model_of(fit, several=True), _method(method)
-    conditioned = conditioned and method in _BAYESIAN
+    With `out`, a .csv or .parquet file, the scores are written as they come, and the result is its path.
+    """
+    target = None if out is None else checked_target(out, [data, options.get("key")])
+    conditioned = conditioned and _method(method) in _BAYESIAN
     responses, notes = responses_for(fit, data, options, conditioned=conditioned)
-    several = bool(model.trait.density.factors)
-    if method not in _BAYESIAN and not several:
-        model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
-    groups = group_codes(responses, model.trait)
-    scorer = mastery_estimates if isinstance(model, SkillModel) else factor_estimates
-    with on_device(device, options.get("client")), own_threads():
-        if conditioned and (conditions := Conditions.of(model, responses, groups)):
-            columns, notes = conditions.estimates(len(groups), method), (*notes, conditions.note)
-        else:
-            columns = (scorer if several else estimates)(model, responses.cells, groups, method)
-    scores = pd.DataFrame(columns | frequencies(responses), index=responses.index)
-    scores.attrs = {
-        "model": model.title,
-        "method": method,
-        "notes": (*notes, *_notes(next(iter(columns.values())))),
-    }
-    return scores
+    scores = Scores(model_of(fit, several=True), responses, method, conditioned, list(notes))
+    with on_device(device, options.get("client")):
+        if target is None:
+            return scores.table()
+        write_table(target, scores.runs())
+    return target
+
+
+@dataclass(eq=False)
+class Scores:
+    """The scores of `responses`. Stored ones are scored where they lie, each part as a table in memory is."""
+
+    model: Model
+    responses: Responses
+    method: str
+    conditioned: bool
+    notes: list[str]
+    """Complete once all the rows have been taken."""
+
+    def table(self) -> pd.DataFrame:
+        import pandas as pd
+
+        runs = list(self._columns())
+        columns = (
+            runs[0]
+            if len(runs) == 1
+            else {name: np.concatenate([run.pop(name) for run in runs]) for name in list(runs[0])}
+        )
+        scores = pd.DataFrame(columns | frequencies(self.responses), index=self.responses.index)
+        scores.attrs = {"model": self.model.title, "method": _method(self.method), "notes": tuple(self.notes)}
+        return scores
+
+    def runs(self, more: Mapping[str, Any] | None = None) -> Iterator[pd.DataFrame]:
+        """The rows of `table` some at a time, with any `more` (persons,) columns."""
+        import pandas as pd
+
+        index, given, start = self.responses.index, {**frequencies(self.responses), **(more or {})}, 0
+        for columns in self._columns():
+            rows = slice(start, start := start + len(next(iter(columns.values()))))
+            yield pd.DataFrame(columns | {name: each[rows] for name, each in given.items()}, index[rows])
+
+    def _columns(self) -> Iterator[dict[str, Floats]]:
+        model, method, cells = self.model, _method(self.method), self.responses.cells
+        several = bool(model.trait.density.factors)
+        if method not in _BAYESIAN and not several:
+            model = replace(model, trait=model.trait.normal(*model.trait.values[model.trait.reference, :2]))
+        groups = group_codes(self.responses, model.trait)
+        scorer = mastery_estimates if isinstance(model, SkillModel) else factor_estimates
+        work = partial(scorer if several else estimates, model, method=method)
+        conditioned = self.conditioned and method in _BAYESIAN
+        runs: Iterable[dict[str, Floats]]
+        with own_threads():
+            if conditioned and (conditions := Conditions.of(model, self.responses, groups)):
+                runs = [conditions.estimates(len(groups), method)]
+                self.notes.append(conditions.note)
+            elif isinstance(cells, StoredCells):
+                runs = cells.parts.map(work, cells.parts.split(groups))
+            else:
+                runs = [work(cells, groups)]
+        unscored = infinite = 0
+        for columns in runs:
+            theta = next(iter(columns.values()))
+            unscored, infinite = unscored + int(np.isnan(theta).sum()), infinite + int(np.isinf(theta).sum())
+            yield columns
+        self.notes += _notes(unscored, infinite)
 
 
 def empirical_reliability(scores: pd.DataFrame, method: str | None = None) -> float:
@@ -169,8 +231,8 @@ def _weighted_scores(indicators: Indicators) -> Floats | None:
     return person_sums(indicators, indicators.fold(tables))[:, 0]
 
 
-def _notes(theta: Floats) -> Iterator[str]:
-    if unscored := int(np.isnan(theta).sum()):
+def _notes(unscored: int, infinite: int) -> Iterator[str]:
+    if unscored:
         yield f"No score for {counted(unscored, 'row')}, for want of an answer that bears on the trait."
-    if infinite := int(np.isinf(theta).sum()):
+    if infinite:
         yield f"The ML score is infinite in {counted(infinite, 'row')}. WLE and EAP scores are always finite."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.data.cells import blocks_of
 from ogive.data.columns import Column, Sheet, narrow
 from ogive.data.labels import parse
 from ogive.data.limits import check_cells
@@ -75,8 +76,16 @@ def from_sparse(array: Any) -> Sheet:
             "Build the array in COO, CSR or CSC format."
         )
     entries = array.tocoo()
-    values = np.unique(entries.data)
+    pieces = blocks_of(entries.nnz)
+    values = np.unique(np.concatenate([_distinct(entries.data[rows]) for rows in pieces]))
+    codes = np.concatenate([narrow(np.searchsorted(values, entries.data[rows]), len(values)) for rows in pieces])
     persons = Column("id", np.arange(array.shape[0]), entries.row)
     items = Column("item", np.array(numbered_items(array.shape[1]), dtype=object), entries.col)
-    answers = Column("resp", values, narrow(np.searchsorted(values, entries.data), len(values)))
-    return Sheet((persons, items, answers), listed=True)
+    return Sheet((persons, items, Column("resp", values, codes)), listed=True)
+
+
+def _distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Bytes are counted, as sorting them is slow."""
+    if values.itemsize > 1:
+        return np.unique(values)
+    return np.flatnonzero(np.bincount(values.view(np.uint8))).astype(np.uint8).view(values.dtype)

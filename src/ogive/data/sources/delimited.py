@@ -4,13 +4,24 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
-from ogive.data.columns import Sheet
+import numpy as np
+
+from ogive.data.columns import Column, Sheet
 from ogive.data.limits import check_cells
-from ogive.data.sources.grid import assemble, decimal_points, read_head, read_rows, short_lines_note
-from ogive.data.sources.layout import EDGE_ROWS, Row, filled, find_layout, without_footer
+from ogive.data.sources.grid import (
+    ShortLines,
+    Texts,
+    assemble,
+    blank_rows,
+    coded_rows,
+    decimal_points,
+    read_head,
+    read_rows,
+)
+from ogive.data.sources.layout import EDGE_ROWS, Layout, Row, filled, find_layout, without_footer
 from ogive.data.sources.uneven import Body
 from ogive.errors import DataError
 
@@ -27,10 +38,28 @@ def read_delimited(content: bytes, name: str, header: int | bool | None) -> Shee
     return read_rows(_rows(content, separator, name), name, header, separator)
 
 
-def lines_above(content: bytes, name: str, header: int | bool | None) -> int:
-    """How many lines of titles and header stand above the first row of data."""
-    separator, content = _separated(content, name)
-    return find_layout(read_head(_rows(content, separator, name), header), name, header).body[0][0] - 1
+def layout_of(top: bytes, name: str, header: int | bool | None) -> tuple[Layout, str]:
+    """The layout and the separator of a file that is read in parts, from its first lines."""
+    separator, top = _separated(top, name)
+    return find_layout(read_head(_rows(top, separator, name), header), name, header), separator
+
+
+def read_body(
+    content: bytes, name: str, layout: Layout, separator: str, first: int, *, closing: bool
+) -> tuple[list[Column], ShortLines, list[str]]:
+    """As `coded_rows`, for whole rows from line `first` on. Decimal commas stay, as all rows decide those."""
+    content = content.removesuffix(b"\x1a")
+    if len(content) >= LARGE_BYTES // 16 and (
+        found := _in_blocks(content, 0, first, name, layout, separator, np.asarray, closing=closing)
+    ):
+        columns, short, _ = found
+        short.keeps_empty = not short.n and bool((columns[-1].empty() & ~blank_rows(columns)).any())
+        return found
+    return coded_rows(_rows(content, separator, name, first), name, layout, np.asarray, closing=closing)
+
+
+def start_of_line(content: bytes, number: int) -> int:
+    return max((end.end() for end in islice(re.finditer(rb"\r\n?|\n", content), number - 1)), default=0)
 
 
 def _separated(content: bytes, name: str) -> tuple[str, bytes]:
@@ -94,15 +123,29 @@ def _find_separator(content: bytes, name: str) -> str:
 
 def _read_regular(content: bytes, name: str, header: int | bool | None, separator: str) -> Sheet | None:
     """The shortcut that parses whole blocks. None where the file needs reading row by row."""
+    layout = find_layout(read_head(_rows(content, separator, name), header), name, header)
+    first, convert = layout.body[0][0], decimal_points(separator)
+    found = _in_blocks(content, start_of_line(content, first), first, name, layout, separator, convert)
+    return found and assemble(found[0], layout, [*found[2], *found[1].notes()])
+
+
+def _in_blocks(
+    content: bytes,
+    start: int,
+    first: int,
+    name: str,
+    layout: Layout,
+    separator: str,
+    convert: Callable[[Texts], Texts],
+    *,
+    closing: bool = True,
+) -> tuple[list[Column], ShortLines, list[str]] | None:
+    """As `coded_rows`, for the rows from `start` on, where line `first` begins."""
     from ogive.data.sources.blocks import count_lines, read_blocks
 
     if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
         return None
-    layout = find_layout(read_head(_rows(content, separator, name), header), name, header)
     newline = b"\n" if b"\n" in content else b"\r"
-    first, start = layout.body[0][0], 0
-    for line in islice(re.finditer(rb"\r\n?|\n", content), first - 1):
-        start = line.end()
     cut = len(content)
     for n_lines in range(1, 2 * EDGE_ROWS):
         cut = content.rfind(newline, start, max(cut, start))
@@ -116,7 +159,7 @@ def _read_regular(content: bytes, name: str, header: int | bool | None, separato
     tail = [
         row for row in _rows(ending, separator, name, first + n_before) if len(row[1]) > 1 or filled(row[1])
     ]
-    kept, notes = without_footer(tail, layout)
+    kept, notes = without_footer(tail, layout) if closing else (tail, [])
     if not kept:
         return None
     lines = range(first, kept[-1][0] + 1 + "".join(kept[-1][1]).count(newline.decode()))
@@ -129,9 +172,12 @@ def _read_regular(content: bytes, name: str, header: int | bool | None, separato
             return False
 
     body = Body(content, start, stop, newline, separator, sound)
-    if not (found := read_blocks(body, layout.names, lines, decimal_points(separator))):
+    if not (found := read_blocks(body, layout.names, lines, convert)):
         return None
-    columns, short = found
-    return assemble(
-        columns, layout, [*notes, short_lines_note(len(short), short[0])] if len(short) else notes
-    )
+    columns, early = found
+    short = ShortLines(name, len(layout.names), n=len(early))
+    if short.n:
+        line = int(early[0])
+        above = content[start:].split(newline, line - first)
+        short.first = next(_rows(above[-1], separator, name, line))
+    return columns, short, notes

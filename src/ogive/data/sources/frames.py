@@ -87,6 +87,8 @@ def _flat(name: object) -> str:
 
 def _small_numbers(name: str, cells: pa.ChunkedArray) -> Column | None:
     """Whole numbers that span a short range are their own codes, with no hashing."""
+    if pa.types.is_boolean(cells.type) and (coded := _small_numbers(name, cells.cast(pa.int8()))):
+        return Column(name, coded.values.astype(bool), coded.codes)
     if not pa.types.is_integer(cells.type) or cells.null_count == len(cells):
         return None
     numbers = cells.to_numpy() if not cells.null_count else cells.fill_null(cells.drop_null()[0]).to_numpy()

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.arrays import Ints
+from ogive.arrays import Bools, Ints
 from ogive.data.columns import Column, Sheet, narrow
 from ogive.data.labels import parse, shown
 from ogive.data.limits import check_cells
@@ -40,13 +41,54 @@ class TextCoder:
         return np.array(list(self._index), dtype=object), np.concatenate(self._batches)
 
 
+@dataclass
+class ShortLines:
+    """The lines of a file that end early.
+
+    Such a row may have lost a cell anywhere. It is filled up only if the file evidently never writes empty
+    cells at the end of a line: several rows are short, and none ends in an empty cell.
+    """
+
+    name: str
+    width: int
+    first: Row | None = None
+    n: int = 0
+    keeps_empty: bool = False
+
+    def then(self, later: "ShortLines") -> "ShortLines":
+        """With those of a later run of lines."""
+        empty = self.keeps_empty or later.keeps_empty
+        return replace(self, first=self.first or later.first, n=self.n + later.n, keeps_empty=empty)
+
+    def notes(self) -> list[str]:
+        if self.first is None:
+            return []
+        if self.keeps_empty or self.n == 1:
+            raise _ragged(self.first, self.width, self.name)
+        return [
+            f"{counted(self.n, 'line')} end early, first line {self.first[0]:,}. Their last cells are taken "
+            "as empty."
+        ]
+
+
 def read_rows(rows: Iterable[Row], name: str, header: int | bool | None, separator: str = "") -> Sheet:
     rows = iter(rows)
-    head = read_head(rows, header)
-    layout = find_layout(head, name, header)
+    layout = find_layout(read_head(rows, header), name, header)
+    columns, short, notes = coded_rows(chain(layout.body, rows), name, layout, decimal_points(separator))
+    if not columns:
+        raise DataError(NO_ROWS)
+    return assemble(columns, layout, [*notes, *short.notes()])
+
+
+def coded_rows(
+    rows: Iterable[Row], name: str, layout: Layout, convert: Callable[[Texts], Texts], *, closing: bool = True
+) -> tuple[list[Column], ShortLines, list[str]]:
+    """The columns of rows of data, if any are left, and notes. Only `closing` rows may end in a footer."""
     notes: list[str] = []
     width, coders = len(layout.names), [TextCoder() for _ in layout.names]
-    body = _evened(_until_footer(chain(layout.body, rows), layout, notes), width, name, notes)
+    rows = (row for row in rows if len(row[1]) > 1 or filled(row[1]) or (row[1] and width == 1))
+    short = ShortLines(name, width)
+    body = _evened(_until_footer(rows, layout, notes) if closing else rows, short)
     numbers: list[Ints] = []
     while batch := list(islice(body, max(100, _BATCH_CELLS // width))):
         numbers.append(np.array([line for line, _ in batch]))
@@ -54,13 +96,13 @@ def read_rows(rows: Iterable[Row], name: str, header: int | bool | None, separat
         for coder, cells in zip(coders, zip(*[cells for _, cells in batch], strict=True), strict=True):
             coder.add(cells)
     if not numbers:
-        raise DataError(NO_ROWS)
-    lines, convert = np.concatenate(numbers), decimal_points(separator)
+        return [], short, notes
+    lines = np.concatenate(numbers)
     columns = [
         Column(title, convert(values), codes, lines=lines)
         for title, (values, codes) in zip(layout.names, map(TextCoder.finish, coders), strict=True)
     ]
-    return assemble(columns, layout, notes)
+    return columns, short, notes
 
 
 def read_head(rows: Iterator[Row], header: int | bool | None) -> list[Row]:
@@ -108,41 +150,28 @@ def _until_footer(rows: Iterable[Row], layout: Layout, notes: list[str]) -> Iter
     tail: deque[Row] = deque()
     held = 0
     for row in rows:
-        if len(row[1]) > 1 or filled(row[1]) or (row[1] and len(layout.names) == 1):
-            tail.append(row)
-            held += any(row[1])
-            while held > EDGE_ROWS:
-                held -= any(tail[0][1])
-                yield tail.popleft()
+        tail.append(row)
+        held += any(row[1])
+        while held > EDGE_ROWS:
+            held -= any(tail[0][1])
+            yield tail.popleft()
     kept, found = without_footer(list(tail), layout)
     notes += found
     yield from kept
 
 
-def _evened(rows: Iterable[Row], width: int, name: str, notes: list[str]) -> Iterator[Row]:
-    """Rows of the header's width.
-
-    A short row may have lost a cell anywhere. It is filled up only if the file evidently never writes empty
-    cells at the end of a line: several rows are short, and none ends in an empty cell.
-    """
-    first_short, n_short, keeps_empty = None, 0, False
+def _evened(rows: Iterable[Row], short: ShortLines) -> Iterator[Row]:
+    """Rows of the header's width. Those that were not are added to `short`."""
+    width = short.width
     for line, cells in rows:
         if len(cells) == width:
-            keeps_empty = keeps_empty or (not cells[-1] and any(cells))
+            short.keeps_empty = short.keeps_empty or (not cells[-1] and any(cells))
         elif filled(cells[width:]):
-            raise _ragged((line, cells), width, name)
+            raise _ragged((line, cells), width, short.name)
         elif len(cells) < width and filled(cells):
-            first_short, n_short = first_short or (line, cells), n_short + 1
-            keeps_empty = keeps_empty or not cells[-1]
+            short.first, short.n = short.first or (line, cells), short.n + 1
+            short.keeps_empty = short.keeps_empty or not cells[-1]
         yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
-    if first_short and (keeps_empty or n_short == 1):
-        raise _ragged(first_short, width, name)
-    if first_short:
-        notes.append(short_lines_note(n_short, first_short[0]))
-
-
-def short_lines_note(n: int, first: int) -> str:
-    return f"{counted(n, 'line')} end early, first line {first:,}. Their last cells are taken as empty."
 
 
 def _ragged(row: Row, width: int, name: str) -> DataError:
@@ -154,15 +183,24 @@ def _ragged(row: Row, width: int, name: str) -> DataError:
     )
 
 
+def blank_rows(columns: Collection[Column]) -> Bools:
+    """(rows,) whether every cell is empty."""
+    first, *others = columns
+    blank = first.empty()
+    for column in others:
+        if blank.any():
+            blank &= column.empty()
+    return blank
+
+
+def is_padded(columns: Sequence[Column], n_filled: int) -> bool:
+    """Empty rows are padding if some column is filled in every other row. Otherwise they are persons."""
+    return any(_identifies(column, n_filled) for column in columns)
+
+
 def _without_padding(columns: Sequence[Column]) -> Sequence[Column]:
-    """Drop empty rows if some column is filled in every other row. Otherwise they are persons."""
-    blank = columns[0].empty()
-    for column in columns[1:]:
-        if not blank.any():
-            return columns
-        blank &= column.empty()
-    n_others = int(np.count_nonzero(~blank))
-    if blank.any() and any(_identifies(column, n_others) for column in columns):
+    blank = blank_rows(columns)
+    if blank.any() and is_padded(columns, int(np.count_nonzero(~blank))):
         return [column.take(~blank) for column in columns]
     return columns
 

@@ -6,46 +6,81 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.answers import LongAnswers, Scorer, WideAnswers
+from ogive.data.answers import LongAnswers, Scorer, WideAnswers, looked_up
 from ogive.data.cells import Cells, StoredCells, spread
+from ogive.data.columns import place
 from ogive.data.responses import Label
+from ogive.data.stored.columns import Part, StoredColumn, Table
 from ogive.data.stored.shelf import Shelf
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
-class StoredAnswers:
-    """A part may lack some items, and have the others in any order."""
+class StoredWide(WideAnswers):
+    """An item that a file lacks was not presented to its persons, so it is never a skipped answer."""
+
+    columns: Sequence[StoredColumn]
+
+    def scored(self, score: Scorer) -> Cells:
+        table, lookups = self.columns[0].table, self.lookups(score)
+        by_part = (
+            {
+                column.name: (item, lookup[np.append(column.places[part], -1)].tobytes())
+                for item, (column, lookup) in enumerate(lookups)
+                if column.name in own
+            }
+            for part, own in enumerate(table.digests)
+        )
+        return StoredCells.of(table.parts.derived(partial(_scored, len(lookups)), by_part, costly=True))
+
+
+def _scored(n_items: int, part: Part, lookups: dict[str, tuple[int, bytes]]) -> Cells:
+    cells = looked_up([(part[name], np.frombuffer(lookup, np.int8)) for name, (_, lookup) in lookups.items()])
+    return spread(cells, np.array([item for item, _ in lookups.values()]), n_items)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredLong:
+    """Parts of whole persons, each with all the items' names."""
 
     names: tuple[str, ...]
     orders: list[tuple[Label, ...] | None]
-    parts: Shelf[WideAnswers | LongAnswers]
-    part_tallies: Sequence[dict[str, Counter[Label]]]
-    origins: Sequence[str]
-    """For each part, a phrase that says where its rows are counted from."""
+    parts: Shelf[LongAnswers]
+    source: Table
+    source_rows: Ints | None
+    """Where the rows of `source` stood in the file, if some have been left out."""
 
     def tallies(self, missing: Collection[Label]) -> list[Counter[Label]]:
-        """The `missing` codes are those that the parts were tallied without."""
-        totals: dict[str, Counter[Label]] = {name: Counter() for name in self.names}
-        for tallies in self.part_tallies:
-            for name, tally in tallies.items():
-                totals[name].update(tally)
-        return list(totals.values())
+        totals: list[Counter[Label]] = [Counter() for _ in self.names]
+        for tallies in self.parts.map(lambda part: part.tallies(missing)):
+            for total, tally in zip(totals, tallies, strict=True):
+                total.update(tally)
+        return totals
 
     def place(self, item: int, label: Label) -> str:
-        name = self.names[item]
-        part = next(i for i, tallies in enumerate(self.part_tallies) if label in tallies.get(name, ()))
-        (found,) = self.parts.only([part]).map(lambda own: own.place(own.names.index(name), label))
-        return f"{found} {self.origins[part]}".strip()
+        found = (each for each in self.parts.map(partial(_first, item, label)) if each)
+        row, ids = min(found, key=lambda each: each[0])
+        own = row if self.source_rows is None else int(np.searchsorted(self.source_rows, row))
+        if self.source.several:
+            return self.source.place(own, ids)
+        return place(0, ids, self.source.line(own), np.array([row]))
 
     def scored(self, score: Scorer) -> Cells:
-        position = {name: j for j, name in enumerate(self.names)}
-        return StoredCells.of(self.parts.derived(partial(_scored, position, score), costly=True))
+        return StoredCells.of(self.parts.derived(lambda part: part.scored(score), costly=True))
 
 
-def _scored(position: dict[str, int], score: Scorer, part: WideAnswers | LongAnswers) -> Cells:
-    targets: Ints = np.array([position[name] for name in part.names])
-    return spread(part.scored(lambda item, label: score(int(targets[item]), label)), targets, len(position))
+def _first(item: int, label: Label, part: LongAnswers) -> tuple[int, pd.Index[Any]] | None:
+    """The first row in the source with that answer, and its id."""
+    assert part.rows is not None
+    said = np.array([each == label for each in [*part.resp.labels, None]])[part.resp.codes]
+    if not len(found := np.flatnonzero(said & (part.items == item))):
+        return None
+    row = found[part.rows[found].argmin()]
+    return int(part.rows[row]), part.ids[[part.persons[row]]]

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
-from ogive.data import limits
+from ogive.data import limits, sources
 from ogive.data.cells import Cells, StoredCells, held
-from ogive.data.keys import Key
-from ogive.data.layout import Layout
+from ogive.data.columns import Sheet
 from ogive.data.options import Options
 from ogive.data.responses import Responses
 from ogive.data.stored.shelf import Shelf
 from ogive.data.stored.stores import Cluster, Disk, Store
+from ogive.errors import DataError
+
+_WHOLE_ONLY = frozenset({"transpose", "sheet", "pattern"})
+"""The options of `read` that need the whole table at once."""
 
 
-def layout_in_parts(
-    source: object, options: Options, key: Key | None, known: Sequence[str] | None = None
-) -> Layout | None:
-    """None for a source that is to be read whole."""
-    from ogive.data.stored import pieces
-    from ogive.data.stored.layout import WHOLE_ONLY, lay_out_in_parts
+def sheet_of(source: object, options: Options) -> Sheet:
+    """The columns of `source`. Their cells stay in parts if it comes so, is large, or that is asked."""
+    if isinstance(source, str | PathLike) or hasattr(type(source), "npartitions"):
+        from ogive.data.stored import pieces
 
-    if not pieces.comes_in_parts(source):
-        whole = options.stream is False or options.given & WHOLE_ONLY or not pieces.can_be_cut(source)
-        if whole or not (options.stream or options.client is not None or pieces.is_large(source)):
-            return None
-    return lay_out_in_parts(source, options.without("client"), key, _store(options.client), known)
+        asked = options.stream or options.client is not None
+        whole = options.stream is False or options.given & _WHOLE_ONLY
+        if pieces.comes_in_parts(source) or (
+            not whole and pieces.can_be_cut(source) and (asked or pieces.is_large(source))
+        ):
+            from ogive.data.stored.joining import stored_sheet
+
+            if options.given & {"sheet", "transpose"}:
+                raise DataError("`sheet` and `transpose` are for one file. Give that in place of a folder.")
+            return stored_sheet(source, options.header, _store(options.client))
+    return sources.load(source, sheet=options.sheet, header=options.header)
 
 
 def placed(data: Responses, stream: bool | None, client: Any) -> Responses:

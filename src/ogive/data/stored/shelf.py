@@ -42,5 +42,9 @@ class Shelf(Generic[Part]):
         make = self.store.keep if costly else self.store.defer
         return Shelf(self.store, make(work, zip(self.handles, *each, strict=True)), self.sizes)
 
+    def pairs_with(self, other: Shelf[Any]) -> bool:
+        """Whether the handles of `other` may go to `map` and `derived`."""
+        return self.store is other.store and self.sizes == other.sizes
+
     def only(self, parts: Sequence[int]) -> Shelf[Part]:
         return replace(self, handles=[self.handles[i] for i in parts], sizes=[self.sizes[i] for i in parts])

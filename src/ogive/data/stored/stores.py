@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import mmap
+import os
 import pickle
 import shutil
 import tempfile
+import warnings
 import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
+from ogive import __version__
 from ogive.data import limits
 from ogive.errors import DataError
 from ogive.threads import alone, mapped, own_threads
@@ -22,6 +30,7 @@ from ogive.threads import alone, mapped, own_threads
 Result = TypeVar("Result")
 Jobs: TypeAlias = Iterable[tuple[Any, ...]]
 """The arguments of each call. Any of them may be a handle."""
+_MAPPED_FROM = 1 << 16
 
 
 class Store(ABC):
@@ -45,7 +54,7 @@ class Disk(Store):
 
     def __init__(self) -> None:
         self.folder = tempfile.mkdtemp(prefix="ogive-")
-        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        weakref.finalize(self, _remove, Path(self.folder), os.getpid())
 
     def run(self, work: Callable[..., Result], jobs: Jobs) -> Iterator[Result]:
         return mapped(lambda job: _Call(work, job).load(), jobs)
@@ -67,23 +76,53 @@ class _Call:
 
 
 class _File:
+    """Large arrays are mapped into memory, so that work on one column or a few rows reads only those."""
+
     def __init__(self, disk: Disk, part: object) -> None:
         self.disk = disk
+        self.spans: list[slice] = []
         try:
             with tempfile.NamedTemporaryFile(dir=disk.folder, delete=False) as file:
                 self.path = Path(file.name)
-                weakref.finalize(self, self.path.unlink, missing_ok=True)
-                pickle.dump(part, file, protocol=5)
+                weakref.finalize(self, _remove, self.path, os.getpid())
+                frame = pickle.dumps(part, protocol=5, buffer_callback=partial(self._in_frame, file))
+                self.frame = self._written(file, frame)
         except OSError as error:
             raise DataError(
                 f"The responses are too large for memory, and cannot be kept in {disk.folder}: "
-                f"{error.strerror}. Set TMPDIR to a folder with about 2 bytes free for each cell."
+                f"{error.strerror}. Set TMPDIR to a folder with about 3 bytes free for each cell."
             ) from error
 
+    def _in_frame(self, file: Any, buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes < _MAPPED_FROM:
+            return True
+        self.spans.append(self._written(file, buffer.raw()))
+        return False
+
+    @staticmethod
+    def _written(file: Any, content: bytes | memoryview) -> slice:
+        file.write(bytes(-file.tell() % 64))
+        start = file.tell()
+        return slice(start, start + file.write(content))
+
     def load(self) -> Any:
+        try:
+            with self.path.open("rb") as file:
+                content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        except OSError as error:
+            raise DataError(
+                f"The responses were kept in {self.disk.folder}, which cannot be read: {error.strerror}. "
+                "Read them again."
+            ) from error
         # Only this process has written to the folder, which no other user can enter.
-        with self.path.open("rb") as file:
-            return pickle.load(file)
+        return pickle.loads(content[self.frame], buffers=[content[span] for span in self.spans])
+
+
+def _remove(path: Path, process: int) -> None:
+    """A forked process must leave its parent's files alone."""
+    if os.getpid() == process:
+        with suppress(OSError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 class Cluster(Store):
@@ -96,28 +135,85 @@ class Cluster(Store):
                 "Client() for this machine."
             )
         self.client = client
+        with self._troubles():
+            try:
+                client.wait_for_workers(1, timeout=limits.SILENCE_SECONDS)
+            except TimeoutError:
+                raise DataError(
+                    "The cluster has no workers. Start some with `dask worker ADDRESS`."
+                ) from None
+            versions = client.run(lambda: __import__("ogive").__version__, on_error="return")
+            self.ahead = max(32, 8 * sum(client.nthreads().values()))
+        if odd := [worker for worker, version in versions.items() if version != __version__]:
+            raise DataError(f"The worker {odd[0]} lacks ogive {__version__}. Install that on every worker.")
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Responses on a cluster cannot be pickled. Save the fit's model instead.")
 
     def run(self, work: Callable[..., Result], jobs: Jobs) -> Iterator[Result]:
-        pending = deque(self._submitted(_on_worker, work, jobs))
-        while pending:
-            yield pending.popleft().result()
+        """Only so many results wait on the workers, however slowly they are used."""
+        with self._troubles():
+            futures = self._submitted(_on_worker, work, jobs)
+            pending = deque(islice(futures, self.ahead))
+            while pending:
+                pending.extend(islice(futures, 1))
+                yield pending.popleft().result()
 
     def keep(self, work: Callable[..., Any], jobs: Jobs) -> list[Any]:
-        return self._submitted(_kept_on_worker, work, jobs)
+        with self._troubles():
+            return list(self._submitted(_kept_on_worker, work, jobs))
 
-    def _submitted(self, call: Callable[..., Any], work: Callable[..., Any], jobs: Jobs) -> list[Any]:
+    def _submitted(self, call: Callable[..., Any], work: Callable[..., Any], jobs: Jobs) -> Iterator[Any]:
         from cloudpickle import dumps
 
-        # Packed once, the work also escapes Dask's search of arguments for tasks.
+        # Packed, the work and its arguments escape Dask's search through them for tasks.
         packed = dumps((work, np.geterr()))
-        return [self.client.submit(call, packed, *job, pure=False) for job in jobs]
+        for job in jobs:
+            arguments = [each if _is_future(each) else _Held(each) for each in job]
+            with warnings.catch_warnings():
+                warnings.filterwarnings(
+                    "ignore", "Sending large graph"
+                )  # A part is as large as it should be.
+                future = self.client.submit(call, packed, *arguments, pure=False)
+            yield future
+
+    @contextmanager
+    def _troubles(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        closed = "The cluster that held the responses has closed. Use them while its client is open."
+        if self.client.status != "running":
+            raise DataError(closed)
+        try:
+            yield
+        except KilledWorker:
+            raise DataError(
+                "Workers died again and again on the same part, most likely for lack of memory. Give them "
+                "more with --memory-limit, or add workers."
+            ) from None
+        except CancelledError:
+            raise DataError(closed) from None
 
 
-@dataclass(frozen=True, eq=False)
+def _is_future(argument: object) -> bool:
+    from distributed import Future
+
+    return isinstance(argument, Future)
+
+
+def require_visible(path: Path) -> None:
+    if not path.exists():
+        raise DataError(
+            f"{path} is not there for a worker to read. Every worker needs the file at that path. Or else read "
+            "it here first, with ogive.read(path), and give the result and the client to ogive.fit."
+        )
+
+
 class _Held:
     """A part on a worker. Its size tells the scheduler to send work to it, and not it to idle workers."""
 
-    part: Any
+    def __init__(self, part: Any) -> None:
+        self.part = part
 
     def __sizeof__(self) -> int:
         return 2 * limits.PART_CELLS
