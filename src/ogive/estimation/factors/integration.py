@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ogive.arrays import Floats
 from ogive.estimation.factors.adaptive.likelihood import AdaptiveLikelihood
-from ogive.estimation.factors.likelihood import Effort, FactorLikelihood
+from ogive.estimation.factors.likelihood import FULL, Effort, FactorLikelihood
 from ogive.estimation.factors.nested.likelihood import NestedLikelihood
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.parameters import Parameters
@@ -23,6 +23,8 @@ def likelihood_for(
         return NestedLikelihood(indicators, trait, effort)
     if len(trait.density.factors) <= 3:
         shared = FactorLikelihood(indicators, trait, effort)
-        if shared.lattice(parameters, values, effort).rough_size <= MOST_SHARED_NODES:
+        # A rough climb is judged by the full one that follows it.
+        judged = effort if effort.by_person else FULL
+        if shared.lattice(parameters, values, judged).rough_size <= MOST_SHARED_NODES:
             return shared
     return AdaptiveLikelihood(indicators, trait, effort)

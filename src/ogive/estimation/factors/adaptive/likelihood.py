@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -16,8 +16,9 @@ from ogive.densities.multinormal import matching_counts
 from ogive.estimation import mstep
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.factors.adaptive.answers import Answers, Persons
+from ogive.estimation.factors.adaptive.expectation import expected
 from ogive.estimation.factors.adaptive.information import NodeScores
-from ogive.estimation.factors.adaptive.lines import Bins, Lines
+from ogive.estimation.factors.adaptive.lines import Bins, Lines, Placement
 from ogive.estimation.factors.adaptive.modes import Surface
 from ogive.estimation.factors.adaptive.projection import Projected
 from ogive.estimation.factors.adaptive.rule import Rule, rule_of
@@ -38,16 +39,21 @@ _MOST_LOOKUPS = 1e8
 _WANTED_ERROR = 0.25
 _SAMPLE = 256
 _MOST_TIER = 5
-_TOLERANCE = 1e-4
+_TOLERANCE = 2e-5
+_STALE, _LOST = 0.25, 1.0
+"""The drifts at which nodes are placed anew: for the next pass, and at once."""
+_NOTICED = 0.05
+"""After a smaller change in the model, a drift is the rule's own error, which new nodes would not mend."""
+_CHANGED = 0.3
+"""After a larger one, the nodes may be too few, wherever they are."""
 
 
 @dataclass(frozen=True, eq=False)
 class Adapted(Bins):
-    """Everyone's nodes, which stay put so that the objective is smooth. Items' counts are on the bins."""
+    """Everyone's nodes, kept over passes so that the objective is smooth. Items' counts are on the bins."""
 
     n_nodes: int
-    maps: Floats
-    """(patterns, D + 1, D + 1)."""
+    placement: Placement
     values: Floats
     """Where the nodes were placed."""
 
@@ -114,7 +120,8 @@ class AdaptiveLikelihood(FactorLikelihood):
         assert isinstance(point.grid, Adapted)
         if not point.stale:
             return point.grid
-        return self._adapted(self._lines(parameters, values), values, point.grid.n_nodes)
+        lines = self._lines(parameters, values)
+        return self._adapted(lines, values, max(point.grid.n_nodes, self._nodes_needed(lines)))
 
     def expansion(self, parameters: Parameters, values: Floats) -> Callable[[Floats, Point], Floats]:
         """None: nodes that stay put would pull against any move of the whole scale."""
@@ -126,7 +133,7 @@ class AdaptiveLikelihood(FactorLikelihood):
         if not lines.valid:
             return Point(values, grid, [], [], np.nan, np.nan, False)
         point = self._point(parameters, values, lines, grid)
-        if point.stale and point.drift > 1:
+        if point.stale and point.drift > _LOST:
             return self._point(parameters, values, lines, self._adapted(lines, values, grid.n_nodes))
         return point
 
@@ -141,7 +148,9 @@ class AdaptiveLikelihood(FactorLikelihood):
         scores = NodeScores(lines, parameters, self.parts(parameters, values)[1])
         (by_cell,) = summed(
             self._run(
-                grid, lambda each, maps: (scores.information(each.persons, maps, each.rule, each.weights),)
+                lines,
+                grid,
+                lambda each, maps: (scores.information(each.persons, maps, each.rule, each.weights),),
             )
         )
         point = self._point(parameters, values, lines, grid)
@@ -164,7 +173,7 @@ class AdaptiveLikelihood(FactorLikelihood):
         rows, weights = np.argsort(self._patterns, kind="stable"), self.indicators.weights
         patterns = self._patterns[rows]
         for span, found in self._run(
-            grid, lambda each, maps: (each.span, scores.of_persons(each.persons, maps, each.rule))
+            lines, grid, lambda each, maps: (each.span, scores.of_persons(each.persons, maps, each.rule))
         ):
             first, end = np.searchsorted(patterns, [span.start, span.stop])
             for own in np.array_split(rows[first:end], 1 + (end - first) // 1000):
@@ -180,7 +189,7 @@ class AdaptiveLikelihood(FactorLikelihood):
         lines = self._lines(parameters, point.values, 2)
         finer = self._adapted(lines, point.values, 4 * point.grid.n_nodes, stream=1)
         (log_marginals,) = joined(
-            self._run(finer, lambda each, maps: lines.moments(each.persons, maps, each.rule)[:1])
+            self._run(lines, finer, lambda each, maps: lines.moments(each.persons, maps, each.rule)[:1])
         )
         changes = self._weights * (log_marginals - point.log_marginals)
         return math.hypot(changes.sum(), float(np.linalg.norm(changes)))
@@ -189,7 +198,7 @@ class AdaptiveLikelihood(FactorLikelihood):
         lines = self._lines(parameters, values)
 
         def moments(block: _Block) -> tuple[Floats, Floats]:
-            maps = lines.adapted(block.persons, 0)
+            maps = lines.maps(block.persons, lines.placed(block.persons, 0))
             found = maps @ lines.moments(block.persons, maps, block.rule)[1] @ maps.mT
             means = found[:, 0, 1:]
             return means, np.sqrt(np.maximum(np.einsum("ndd->nd", found)[:, 1:] - means**2, 0))
@@ -203,8 +212,8 @@ class AdaptiveLikelihood(FactorLikelihood):
         return Lines(Surface(self.answers, *self.parts(parameters, values)), bins)
 
     def _adapted(self, lines: Lines, values: Floats, n_nodes: int, stream: int = 0) -> Adapted:
-        maps = np.concatenate(list(self._mapped(n_nodes, lambda each: lines.adapted(each.persons, stream))))
-        return Adapted(lines.bins.n, n_nodes, maps, values)
+        pieces = self._mapped(n_nodes, lambda each: lines.placed(each.persons, stream))
+        return Adapted(lines.bins.n, n_nodes, Placement(*joined(pieces)), values)
 
     def _for_curvature(self, parameters: Parameters, values: Floats, grid: Nodes) -> tuple[Lines, Adapted]:
         """Errors in second derivatives average out over persons, so fewer nodes serve."""
@@ -220,7 +229,7 @@ class AdaptiveLikelihood(FactorLikelihood):
             return 64 if self.size <= 6 else 96
         sample = self._by_key[: max(16, min(_SAMPLE, 20_000 // self.longest))]
         persons, repeats = self.answers.persons(self._rows[sample]), 2.0**self._tiers
-        turned = [lines.adapted(persons, stream) for stream in (2, 3)]
+        turned = [lines.maps(persons, lines.placed(persons, stream)) for stream in (2, 3)]
         lookups = float(self.indicators.cells.answered[self._rows] @ repeats)
         n_nodes, wanted = _FEWEST_NODES, _WANTED_ERROR if self.size > 3 else 0.005
         while n_nodes < _MOST_NODES and 2 * n_nodes * lookups <= _MOST_LOOKUPS:
@@ -235,9 +244,14 @@ class AdaptiveLikelihood(FactorLikelihood):
 
     def _point(self, parameters: Parameters, values: Floats, lines: Lines, grid: Adapted) -> AdaptedPoint:
         log_marginals = np.empty(len(self._rows))
-        binned, pulls, by_item, by_group, drift = summed(
-            self._run(grid, partial(self._expected, lines, log_marginals))
-        )
+
+        def sums_of(block: _Block) -> tuple[Floats, ...]:
+            placement = grid.placement.of(block.span)
+            return expected(
+                lines, block.persons, block.weights, placement, block.rule, log_marginals[block.span]
+            )
+
+        binned, pulls, by_item, by_group, drift = summed(self._mapped(grid.n_nodes, sums_of))
         sets, trait = self.parts(parameters, values)
         counts, cuts = lines.by_set(binned), self.answers.first_items[1:]
         pulls = pulls[:, 1:] / lines.widths[:, None]
@@ -246,7 +260,7 @@ class AdaptiveLikelihood(FactorLikelihood):
         trait_nodes, of_groups = matching_counts(by_group)
         tables = [term.log_table(term.start, grid.nodes) for term in terms]
         loglik, drift = float(self._weights @ log_marginals), math.sqrt(drift / self.n_persons)
-        moved = np.abs((values - grid.values) / (1 + np.abs(values))).max()
+        change = np.abs((values - grid.values) / (1 + np.abs(values))).max()
         return AdaptedPoint(
             values,
             grid,
@@ -259,38 +273,17 @@ class AdaptiveLikelihood(FactorLikelihood):
             terms=terms,
             log_marginals=log_marginals,
             drift=drift,
-            stale=bool(drift > 0.25 and moved > 0.05),
+            stale=bool(change > (_NOTICED if drift > _STALE else _CHANGED)),
         )
 
-    def _expected(
-        self, lines: Lines, log_marginals: Floats, block: _Block, maps: Floats
-    ) -> tuple[Floats, ...]:
-        """The E-step's sums, with each pattern's log probability left in `log_marginals`.
-
-        They are the counts on the bins; by item, the rises times (1, theta); the moments of (1, theta) by
-        item and by group; and the squared drift.
-        """
-        persons, rule, weights = block.persons, block.rule, block.weights
-        counts, moments = np.zeros(len(lines)), np.empty(maps.shape)
-        pulls = np.empty((*persons.rows.shape, self.size + 1))
-        for each in lines.weighed(persons, maps, rule):
-            shares = each.chances * weights[each.some, None]
-            np.add.at(counts, each.bins.ravel(), shares.repeat(persons.rows.shape[1], axis=0).ravel())
-            pulls[each.some] = each.rises @ (shares[:, None] * rule.basis).mT
-            moments[each.some] = (each.chances @ rule.products.T).reshape(-1, *maps.shape[1:])
-            log_marginals[block.span][each.some] = each.log_marginal
-        drift = weights @ ((moments - np.eye(self.size + 1)) ** 2).sum(axis=(1, 2)) / (2 * self.size)
-        moments = maps @ moments @ maps.mT * weights[:, None, None]
-        n_items, everyone = len(lines.widths), np.arange(len(persons))
-        by_item, answered = np.zeros((n_items, self.size + 1)), np.zeros((n_items, len(persons)))
-        np.add.at(by_item, persons.items, pulls @ maps.mT)
-        answered[persons.items, everyone[:, None]] = 1
-        members = np.arange(len(self.trait.groups))[:, None] == persons.groups
-        return counts, by_item, np.tensordot(answered, moments, 1), np.tensordot(members, moments, 1), drift
-
-    def _run(self, grid: Adapted, reducer: Callable[[_Block, Floats], Reduced]) -> Iterator[Reduced]:
+    def _run(
+        self, lines: Lines, grid: Adapted, reducer: Callable[[_Block, Floats], Reduced]
+    ) -> Iterator[Reduced]:
         """What `reducer` makes of each block and its maps, in order."""
-        return self._mapped(grid.n_nodes, lambda block: reducer(block, grid.maps[block.span]))
+        return self._mapped(
+            grid.n_nodes,
+            lambda block: reducer(block, lines.maps(block.persons, grid.placement.of(block.span))),
+        )
 
     def _mapped(self, n_nodes: int, work: Callable[[_Block], Reduced]) -> Iterator[Reduced]:
         def on_span(span: slice) -> Reduced:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ogive.data.cells import blocks_of
 from ogive.densities.grid import Nodes
 from ogive.estimation.factors.adaptive.answers import Persons
 from ogive.estimation.factors.adaptive.modes import Surface
-from ogive.estimation.factors.adaptive.rule import Rule, rotations, rule_of
+from ogive.estimation.factors.adaptive.rule import Rule, rotations, rule_of, uniform
 from ogive.estimation.passes import normalise
 from ogive.model.factors import family_of
 
@@ -24,8 +25,10 @@ _REACH = 8.0
 """A table covers this many SDs either way in every group. Its log probabilities go on straight beyond."""
 _CACHED = 40_000
 _PILOT_NODES = 64
-_TRUST = 0.1
+_TRUST = 0.3
 """The weight of the curvature at the mode, beside that of the covariance on the pilot's nodes."""
+_WIDENING = 0.15
+"""Nodes are spread by up to this much more, at random. The radii's error then has no common sign."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,18 @@ class Bins(Nodes):
     @property
     def log_volume(self) -> float:
         return math.log(2 / self.n)
+
+
+class Placement(NamedTuple):
+    """Where persons' nodes are. They follow the factors' distribution, and stay put as items change."""
+
+    quadratics: Floats
+    """As `Surface.quadratics` gives them."""
+    local: Floats
+    """(persons, D + 1, D + 1) from a rule's (1, z) to the (1, u) of `Surface.frames`."""
+
+    def of(self, some: slice) -> Placement:
+        return Placement(self.quadratics[some], self.local[some])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,21 +120,23 @@ class Lines:
         pairs = zip(self.surface.sets, pieces, strict=False)
         return [piece.reshape(*each.scores.T.shape, -1) for each, piece in pairs]
 
-    def adapted(self, persons: Persons, stream: int) -> Floats:
-        """(persons, D + 1, D + 1) maps from (1, z) to (1, theta), by posterior mean and covariance.
-
-        Each is turned at random, so that the rule's errors are independent between patterns of answers.
-        """
-        maps, size = self.surface.laplace(persons), self.surface.size
-        maps[:, 1:, 1:] = maps[:, 1:, 1:] @ rotations(persons.keys, size, 2 * stream)
+    def placed(self, persons: Persons, stream: int) -> Placement:
+        """By posterior mean and covariance, and turned at random so that errors differ between patterns."""
+        quadratics, size = self.surface.quadratics(persons), self.surface.size
+        local = np.tile(np.eye(size + 1), (len(persons), 1, 1))
+        local[:, 1:, 1:] = rotations(persons.keys, size, 2 * stream)
+        maps = self.surface.frames(persons, quadratics) @ local
         moments = self.moments(persons, maps, rule_of(size, _PILOT_NODES))[1]
         means = moments[:, 1:, :1]
         covariances = (moments[:, 1:, 1:] - means @ means.mT + _TRUST * np.eye(size)) / (1 + _TRUST)
-        maps[:, 1:, :1] += maps[:, 1:, 1:] @ means
-        maps[:, 1:, 1:] = (
-            maps[:, 1:, 1:] @ np.linalg.cholesky(covariances) @ rotations(persons.keys, size, 2 * stream + 1)
-        )
-        return maps
+        local[:, 1:, :1] = local[:, 1:, 1:] @ means
+        local[:, 1:, 1:] @= np.linalg.cholesky(covariances) @ rotations(persons.keys, size, 2 * stream + 1)
+        local[:, 1:, 1:] *= 1 + _WIDENING * uniform(persons.keys, 1, stream)[:, :, None]
+        return Placement(quadratics, local)
+
+    def maps(self, persons: Persons, placement: Placement) -> Floats:
+        """(persons, D + 1, D + 1) from a rule's (1, z) to (1, theta)."""
+        return self.surface.frames(persons, placement.quadratics) @ placement.local
 
     def moments(self, persons: Persons, maps: Floats, rule: Rule) -> tuple[Floats, Floats]:
         """Log probabilities of the answers, and (persons, D + 1, D + 1) posterior moments of (1, z)."""

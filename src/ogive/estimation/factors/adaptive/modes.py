@@ -26,17 +26,26 @@ class Surface:
         self.means = trait.values[:, density.mean_places]
         self.covariances = density.covariances(trait.values)
         self.precisions = np.linalg.inv(self.covariances)
+        self._pulls = self.precisions @ self.means[:, :, None]
         self.slopes = np.vstack([*(slopes_of(each, self.size) for each in sets), np.zeros(self.size)])
         """(items + 1, D), the last for blank slots."""
 
-    def laplace(self, persons: Persons) -> Floats:
-        """(persons, D + 1, D + 1) maps from (1, z) to (1, theta) under which z is about standard normal."""
+    def quadratics(self, persons: Persons) -> Floats:
+        """(persons, D, D + 1) each log-likelihood's expansion at the mode: its gradient at 0, its curvature."""
         modes = self.climbed(persons, self.means[persons.groups], 1e-4)
-        bends = self._jet(persons, modes)[2]
-        maps = np.zeros((len(persons), self.size + 1, self.size + 1))
-        maps[:, 0, 0], maps[:, 1:, 0] = 1, modes
-        maps[:, 1:, 1:] = np.linalg.cholesky(np.linalg.inv(self._curvature(persons, np.maximum(bends, 0))))
-        return maps
+        _, gradient, bends = self._jet(persons, modes)
+        curvature, priors = self._curvature(persons, np.maximum(bends, 0)), self.precisions[persons.groups]
+        linear = gradient[:, :, None] + curvature @ modes[:, :, None] - self._pulls[persons.groups]
+        return np.concatenate([linear, curvature - priors], axis=2)
+
+    def frames(self, persons: Persons, quadratics: Floats) -> Floats:
+        """(persons, D + 1, D + 1) maps from (1, u) to (1, theta) that make u about standard normal."""
+        covariances = np.linalg.inv(quadratics[:, :, 1:] + self.precisions[persons.groups])
+        frames = np.zeros((len(persons), self.size + 1, self.size + 1))
+        frames[:, 0, 0] = 1
+        frames[:, 1:, :1] = covariances @ (quadratics[:, :, :1] + self._pulls[persons.groups])
+        frames[:, 1:, 1:] = np.linalg.cholesky(covariances)
+        return frames
 
     def peaks(self, persons: Persons) -> tuple[Floats, Floats]:
         """(persons, D) MAP scores, and standard errors from the curvature."""

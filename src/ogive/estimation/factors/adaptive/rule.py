@@ -41,7 +41,7 @@ def rule_of(size: int, n_nodes: int) -> Rule:
     The outer spheres get far more nodes than their normal weight asks for, since a posterior's tails are
     heavier than its curvature suggests.
     """
-    radii, shares = _spheres(size, max(3, round(math.log2(n_nodes) * (1.3 if size < 4 else 1)) - 3))
+    radii, shares = _spheres(size, round(math.log2(n_nodes) * (1.3 if size < 4 else 1)) - 2)
     claims = np.sqrt(shares) * radii**2
     n_axes = np.maximum(size, np.rint(n_nodes / 2 * claims / claims.sum()).astype(int))
     random = np.random.default_rng(n_nodes)
@@ -59,11 +59,14 @@ def rule_of(size: int, n_nodes: int) -> Rule:
 
 def rotations(keys: Ints, size: int, stream: int) -> Floats:
     """(persons, D, D) uniformly random orthogonal matrices, each fixed by its key and the `stream`."""
-    n_numbers = 2 * size * size
-    counters = scrambled(stream * n_numbers + np.arange(n_numbers))
-    uniform = ((scrambled(keys[:, None] + counters) >> 11) + 0.5) * 2.0**-53
-    lengths, angles = uniform.reshape(-1, 2, size, size).swapaxes(0, 1)
+    lengths, angles = uniform(keys, 2 * size * size, stream).reshape(-1, 2, size, size).swapaxes(0, 1)
     return _orthogonal(np.sqrt(-2 * np.log(lengths)) * np.cos(2 * np.pi * angles))
+
+
+def uniform(keys: Ints, n: int, stream: int) -> Floats:
+    """(persons, n) numbers between 0 and 1, each fixed by its key and the `stream`."""
+    counters = scrambled(scrambled(np.array([n])) + scrambled(stream * n + np.arange(n)))
+    return ((scrambled(keys[:, None] + counters) >> 12) + 0.5) * 2.0**-52
 
 
 def scrambled(numbers: Ints) -> Ints:
