@@ -30,7 +30,7 @@ def score(
     cut: Cuts = None,
     cut_on: CutOn = "theta",
     plausible: int | None = None,
-    conditioned: bool = True,
+    unconditioned: bool = False,
     seed: int = 0,
     out: str | None = None,
     json: Json = False,
@@ -48,8 +48,8 @@ def score(
         Add each person's probability of being above this cut score, or several such as -0.5,1.
     plausible
         Add this many plausible values.
-    conditioned
-        Whether to draw on covariates and clusters, where the model has them.
+    unconditioned
+        Score by the answers alone, even if the model has covariates or clusters.
     seed
         The same seed gives the same plausible values.
     out
@@ -63,7 +63,7 @@ def score(
         raise OgiveError("Give --out or --json, not both.")
     target = None if out is None else checked_target(out, reading.files(file))
     saved, cuts = ogive.load(model), cut_scores(cut) if cut else None
-    conditioned = conditioned and (method in ("eap", "map") or plausible is not None)
+    conditioned = not unconditioned and (method in ("eap", "map") or plausible is not None)
     responses, read = responses_for(saved, open_source(file), reading.arguments(), conditioned=conditioned)
     scores = Scores(saved, responses, method, conditioned, [])
     added, said, more = [], [], {}
