@@ -15,7 +15,9 @@ by_mirt <- function() {
   extract.mirt(bfactor(answers, specific, mirt.model(model), verbose = FALSE), "logLik")
 }
 by_tam <- function() {
-  capture.output(fit <- tam.fa(answers, "bifactor2", dims = specific, verbose = FALSE))
+  # Without sfsmisc, TAM's nodes are random and not quasi-random.
+  control <- list(QMC = requireNamespace("sfsmisc", quietly = TRUE))
+  capture.output(fit <- tam.fa(answers, "bifactor2", dims = specific, verbose = FALSE, control = control))
   -fit$deviance / 2
 }
 seconds <- system.time(loglik <- if (arguments[1] == "mirt") by_mirt() else by_tam())[["elapsed"]]

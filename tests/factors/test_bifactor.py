@@ -210,6 +210,14 @@ def test_an_sd_that_collapses_does_so_promptly():
     assert_allclose(fit.items["se_b"], without.items["se_b"], rtol=0.005)
 
 
+def test_a_level_ridge_is_climbed_to_its_maximum():
+    # On these simulated answers the usual tolerance is met 0.16 lower, where the objective curves upward.
+    data = ogive.read(REFERENCE / "simulated" / "bifactor_ridge.csv", group="group")
+    fit = ogive.fit(data, factors=by_letter("abcd"))
+    assert fit.loglik > -1107.1
+    assert fit.items["se_a"].notna().all()
+
+
 def test_a_testlet_of_copies_is_reported():
     table = simulated(300, {"a": [1.0], "b": [1.0] * 3, "z": [0] * 3})
     table["a2"] = table["a1"].where(table.index > 0, 1 - table["a1"])

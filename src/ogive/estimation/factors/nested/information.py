@@ -56,7 +56,7 @@ class GroupScores:
 
     def information(self, large: Iterable[Cohort], small: Iterable[Cohort]) -> Floats:
         """(cells, cells), from the group in `large` cohorts and again in `small` ones."""
-        matrix, counts = np.zeros((self.n_cells,) * 2), [np.zeros(table.shape) for table in self.tables]
+        matrix, counts = np.zeros((self.n_cells,) * 2), [np.zeros_like(table) for table in self.tables]
         for cohort in small:
             scores, paths = self._paths(cohort)
             scores *= np.sqrt(cohort.weights)[:, None]
@@ -115,7 +115,7 @@ class GroupScores:
                 paths[:, self.parameters.sections[place].span] = means[nodes, chosen[persons]]
         chances = posterior.chances[nodes, persons]
         shape = len(cohort.rows), len(persons)
-        scores = csr_array((chances, (persons, np.arange(len(persons)))), shape) @ paths
+        scores = np.asarray(csr_array((chances, (persons, np.arange(len(persons)))), shape) @ paths)
         paths *= np.sqrt(chances * cohort.weights[persons])[:, None]
         return scores, paths
 

@@ -82,7 +82,7 @@ class NestedLikelihood(FactorLikelihood):
         if not np.isfinite(sum(table.sum() for table in tables)):
             return NestedPoint(values, grid, tables, [], np.nan, np.nan, rough=False)
 
-        counts = [np.zeros(table.shape) for table in tables]
+        counts: list[Floats] = [np.zeros(table.shape) for table in tables]
         moments = np.zeros((len(means), self.n_factors + 1, self.n_factors + 1))
         stretches, at_edge, loglik = np.zeros((2, *sds.shape)), np.zeros(self.n_factors), 0.0
         line = np.vander(grid.theta, 2, increasing=True)
@@ -244,7 +244,7 @@ def _counted(inner: Inner, masses: Floats) -> tuple[Floats, float, float]:
         for piece in inner.pieces():
             excess = (inner.scores**2 - 1) @ piece.chances.reshape(len(inner.scores), -1)
             pulls = excess * masses[:, piece.rows].ravel()
-            yield piece.ones.T @ weighted(piece, masses).T, pulls.sum(), pulls @ excess
+            yield piece.ones.T @ weighted(piece, masses).T, pulls.sum(), float(pulls @ excess)
 
     return summed(of_pieces())
 

@@ -56,7 +56,7 @@ class Lines(Nodes):
 
     @cached_property
     def _lines(self) -> list[tuple[Floats, Floats]]:
-        lines = []
+        lines: list[tuple[Floats, Floats]] = []
         for half in self.halves:
             scores = np.linspace(-self.radius, self.radius, 2 * half + 1)
             weights = np.exp(-(scores**2) / 2)
