@@ -11,9 +11,7 @@ from ogive.cli.invocation import Invocation
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     EXAMPLE,
-    NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
-    Estimation,
     File,
     Json,
     ModelName,
@@ -24,6 +22,7 @@ from ogive.cli.options import (
 )
 from ogive.cli.output import print_json, tell, tell_notes
 from ogive.cli.scores import Cuts, cut_scores
+from ogive.cli.structure import NO_MODELLING_OPTIONS, Modelling
 from ogive.display.text import listing
 from ogive.errors import OgiveError
 
@@ -41,7 +40,7 @@ def analyze(
     cut: Cuts = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
-    estimation: Estimation = NO_ESTIMATION_OPTIONS,
+    estimation: Modelling = NO_MODELLING_OPTIONS,
 ) -> None:
     """Fit a model, print a summary, and write report.html, report.docx, the estimates and the scores.
 
@@ -56,11 +55,13 @@ def analyze(
     cut
         A cut score on theta, or several such as -0.5,1, whose accuracy and consistency are reported.
     """
-    from ogive.reporting.exports import csv_text, summary_record
+    from ogive.data.writing import csv_text
+    from ogive.reporting.exports import summary_record
     from ogive.reporting.folder import RESULTS, check_writable, write_results
     from ogive.reporting.report import report_files
     from ogive.reporting.sections.analysis import Analysis
-    from ogive.reporting.summary import TABLES, Summary
+    from ogive.reporting.several import summary_of
+    from ogive.reporting.summary import TABLES
 
     folder, names = out or results_folder(file), _report_names(reports)
     cuts = cut_scores(cut) if cut else None
@@ -71,14 +72,15 @@ def analyze(
             raise OgiveError(f"--bank {estimation.bank} is one of the results. Name it such as bank.json.")
         folder.mkdir(parents=True, exist_ok=True)
     source = open_source(file)
-    fitted = estimation.fit(*read_with_model(source, model, reading))
-    summary = Summary(fitted, cuts)
+    fitted = estimation.fit(*read_with_model(source, model, estimation.reading(reading)))
+    summary = summary_of(fitted, cuts)
     files = {name: csv_text(frame).encode() for name, frame in summary.tables.items()}
     files[_MODEL] = fitted.model.to_json()
     written = [*names, *files, RESULTS]
     if names:
         shared = replace(
             reading,
+            scheduler=None,
             key=reading.key and _public(reading.key),
             wording=reading.wording and _public(reading.wording),
         )

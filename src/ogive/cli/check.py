@@ -8,9 +8,7 @@ import ogive
 from ogive.cli.invocation import Invocation
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
-    NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
-    Estimation,
     File,
     Json,
     ModelName,
@@ -19,6 +17,7 @@ from ogive.cli.options import (
     split,
 )
 from ogive.cli.output import print_csv, print_json, tell_notes
+from ogive.cli.structure import NO_MODELLING_OPTIONS, Modelling
 from ogive.display.document import Document
 from ogive.errors import ModelError
 
@@ -38,7 +37,7 @@ def check(
     table: TableName | None = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
-    estimation: Estimation = NO_ESTIMATION_OPTIONS,
+    estimation: Modelling = NO_MODELLING_OPTIONS,
 ) -> None:
     """Judge the model's five assumptions, name the items at fault, and say what to do next.
 
@@ -56,7 +55,7 @@ def check(
 
     if table and without:
         raise ModelError("--table and --without do not combine. For a table of fewer items, use --items.")
-    data, models = read_with_model(open_source(file), model, reading)
+    data, models = read_with_model(open_source(file), model, estimation.reading(reading))
     if table == "correlations":
         correlations = ogive.tetrachoric(data)
         _print_table(table, correlations, (*data.notes, *correlations.attrs["notes"]), json)

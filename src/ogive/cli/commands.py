@@ -5,6 +5,7 @@ from collections.abc import Callable
 import ogive
 from ogive.cli.adaptive import adaptive
 from ogive.cli.analyze import analyze
+from ogive.cli.benchmarking import difference, wrong_labels
 from ogive.cli.check import check
 from ogive.cli.classical import classical
 from ogive.cli.compare import compare
@@ -13,9 +14,7 @@ from ogive.cli.invariance import invariance
 from ogive.cli.link import link, stability
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
-    NO_ESTIMATION_OPTIONS,
     NO_READING_OPTIONS,
-    Estimation,
     File,
     Json,
     ModelFile,
@@ -27,8 +26,9 @@ from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.cli.plan import plan
 from ogive.cli.scores import classify, score, score_table
 from ogive.cli.short_form import short_form
+from ogive.cli.structure import NO_MODELLING_OPTIONS, Modelling
 from ogive.cli.survey import survey
-from ogive.display.document import Document, Paragraph, Table
+from ogive.display.document import Document, Heading, Paragraph, Table
 from ogive.display.text import counted
 
 
@@ -39,15 +39,15 @@ def fit(
     model: ModelName = "auto",
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
-    estimation: Estimation = NO_ESTIMATION_OPTIONS,
+    estimation: Modelling = NO_MODELLING_OPTIONS,
 ) -> None:
     """Fit a model and print its item table.
 
     Example: ogive fit answers.csv --model 3pl --fixed c=0.25
     """
-    from ogive.reporting.exports import fit_record
+    from ogive.reporting.exports import fit_record, model_tables
 
-    fitted = estimation.fit(*read_with_model(open_source(file), model, reading))
+    fitted = estimation.fit(*read_with_model(open_source(file), model, estimation.reading(reading)))
     record = fit_record(fitted)
     tell_notes(fitted.notes)
     if json:
@@ -55,8 +55,14 @@ def fit(
     else:
         state = "" if fitted.converged else "; NOT CONVERGED"
         title = f"{fitted.title}, {counted(fitted.n_persons, 'person')}: {fitted.method}{state}."
-        trait = [Table(fitted.latent)] if "se_mean" in fitted.latent else []
-        print(Document([Paragraph(title), *trait, Table(fitted.items, max_rows=None)]))
+        trait = [Table(fitted.latent)] if fitted.latent.columns.str.startswith("se_mean").any() else []
+        more = [
+            part
+            for name, table in model_tables(fitted).items()
+            if name not in ("patterns", "cluster_scores")
+            for part in (Heading(name.replace("_", " ").capitalize()), Table(table, max_rows=None))
+        ]
+        print(Document([Paragraph(title), *trait, Table(fitted.items, max_rows=None), *more]))
 
 
 def simulate(
@@ -91,6 +97,8 @@ ALL: tuple[Callable[..., None], ...] = (
     score,
     score_table,
     classify,
+    difference,
+    wrong_labels,
     compare,
     invariance,
     dif,

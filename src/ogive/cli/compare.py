@@ -17,6 +17,9 @@ from ogive.cli.options import (
     split,
 )
 from ogive.cli.output import print_json, tell_notes
+from ogive.display.document import Bullets, Document, Paragraph, Table
+from ogive.display.text import counted
+from ogive.errors import ModelError
 
 _MOST_ITEMS = 40
 
@@ -26,6 +29,7 @@ def compare(
     /,
     *,
     models: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    factors: int | None = None,
     folds: int = 4,
     seed: int = 0,
     json: Json = False,
@@ -40,12 +44,17 @@ def compare(
     ----------
     models
         The models, simplest first. For binary items the default is rasch,2pl,3pl,4pl.
+    factors
+        In place of models, compare exploratory fits of one factor up to this many.
     folds
         How many parts the responses are held out in, or 0 to skip cross-validation.
     seed
         The same seed gives the same folds.
     """
     data = read_for(open_source(file), split(models or []), reading)
+    if factors is not None:
+        _compare_factors(data, factors, split(models or ["auto"]), estimation, json)
+        return
     choice = ogive.choose_model(
         data, split(models or []) or None, folds != 0, folds=folds, seed=seed, **estimation.arguments()
     )
@@ -57,3 +66,30 @@ def compare(
         )
     else:
         print(choice.document(_MOST_ITEMS))
+
+
+def _compare_factors(
+    data: "ogive.Responses", most: int, models: list[str], estimation: Estimation, json: bool
+) -> None:
+    if len(models) != 1 or most < 2:
+        raise ModelError(
+            "--factors compares one model's fits of 1 to N factors. Give N from 2 up, and one model."
+        )
+    table = ogive.compare_factors(data, most, models[0], **estimation.arguments())
+    best = int(table.index[table["best"]][0])
+    tell_notes(data.notes)
+    if json:
+        print_json({"n_persons": data.n_persons, "best": best, "notes": data.notes, "factors": table})
+        return
+    more = " That is the most that was tried, so try more." * (best == most)
+    remarks = [
+        f"{counted(int(n), 'factor')}: {note}."
+        for n, note in zip(table.index, table["note"], strict=True)
+        if note
+    ]
+    verdict = Paragraph(
+        f"BIC is lowest with {counted(best, 'factor')}.{more} `ogive fit --factors {best}` gives that fit."
+    )
+    print(
+        Document([Table(table.drop(columns=["best", "note"])), verdict, *[Bullets(remarks)] * bool(remarks)])
+    )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ogive.cli.models import each_item, model_parts
 from ogive.cli.options import Estimation, Reading, free_items
+from ogive.cli.structure import OWN_OPTIONS
 
 if TYPE_CHECKING:
     from ogive.data.responses import Responses
@@ -30,6 +31,8 @@ class Invocation:
         model = None if self.model == "auto" or name == "compare" else self.model
         options = {"model": model, **asdict(self.reading), **asdict(self.estimation), **(changes or {})}
         del options["bank"]  # Trying out a step must not rewrite the bank.
+        if name == "compare":
+            options |= dict.fromkeys(OWN_OPTIONS)
         words = ["ogive", name, self.file]
         for key, value in options.items():
             option = f"--{key.replace('_', '-')}"

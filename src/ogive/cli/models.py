@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 def read_for(source: object, models: Iterable[str], reading: Reading) -> Responses:
     """The responses, with text options accepted if one of the `models` assumes no order."""
-    from ogive.families.catalogue import recipe_for
+    from ogive.families.catalogue import DINA, recipe_for
 
-    unordered = not all(recipe_for(name, binary=True).family.ordered for name in models)
+    unordered = not all(
+        recipe_for(name, binary=True).family.ordered for name in models if name.lower() != DINA.name
+    )
     return ogive.read(source, unordered=unordered, **reading.arguments())
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from cyclopts import Group, Parameter
 
 import ogive
+from ogive.cli.cluster import connect
 from ogive.cli.output import tell, tell_notes
 from ogive.errors import DataError, ModelError
 
@@ -16,8 +17,8 @@ EXAMPLE = "example:"
 File = Annotated[
     str,
     Parameter(
-        help="A file of responses, an http(s) address, - for standard input, example:lsat7 or "
-        "example:checklist.",
+        help="A file of responses, a folder of its parts, an http(s) address, - for standard input, "
+        "example:lsat7 or example:checklist.",
     ),
 ]
 ModelFile = Annotated[str, Parameter(help="A model.json that `ogive analyze` or `Model.save` wrote.")]
@@ -25,8 +26,8 @@ ModelName = Annotated[
     str,
     Parameter(
         help="For binary items rasch, 1pl, 2pl, 3pl, 4pl or lpe; for ordered ones graded, gpcm, pcm or rsm; "
-        "for options nominal. auto is 2pl for binary items and graded for others. Give some items their own "
-        "model as in 3pl,q9:q12=gpcm."
+        "for options nominal; with --q-matrix dina. auto is 2pl for binary items and graded for others. "
+        "Give some items their own model as in 3pl,q9:q12=gpcm."
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
@@ -146,6 +147,10 @@ class Reading:
         How many options the multiple-choice items had, if they are scored already: 4, or q1:q9=4,q10=5.
     testlet
         Items to sum into one ordered item, such as passage=q1,q2,q3 or passage=q1:q3. May be repeated.
+    stream
+        Keep the responses on disk, and use them a part at a time. Large files are kept so anyway.
+    scheduler
+        The address of a Dask scheduler, whose workers are to read and keep the responses.
     """
 
     id: str | None = None
@@ -176,6 +181,8 @@ class Reading:
     header: int | None = None
     n_options: _Texts = None
     testlet: _Texts = None
+    stream: Annotated[bool, Parameter(show_default=False)] = False
+    scheduler: str | None = None
 
     def arguments(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
@@ -185,7 +192,11 @@ class Reading:
         if "n_options" in given:
             given["n_options"] = _n_options(given["n_options"])
         if given.pop("testlet", None) is not None:
-            given["testlets"] = testlet_sets(self.testlet or [])
+            given["testlets"] = named_sets(self.testlet or [], "--testlet")
+        if not self.stream:
+            del given["stream"]
+        if self.scheduler is not None:
+            given["client"] = connect(given.pop("scheduler"))
         if self.header == 0:
             given["header"] = False
         return given
@@ -203,15 +214,15 @@ def _n_options(parts: list[str]) -> object:
     return {items: parse(number) for items, number in by_items(parts, "--n-options", "q1:q9=4").items()}
 
 
-def testlet_sets(texts: list[str]) -> dict[str, list[str]]:
-    """Each testlet's items, from texts such as 'passage=q1,q2'."""
+def named_sets(texts: list[str], option: str) -> dict[str, list[str]]:
+    """Each set's items, from texts such as 'passage=q1,q2'."""
     sets: dict[str, list[str]] = {}
     for text in texts:
         name, equals, items = (part.strip() for part in text.partition("="))
         if not equals:
-            raise DataError(f"--testlet {text} has no name. Write the name first, as in passage=q1,q2,q3.")
+            raise DataError(f"{option} {text} has no name. Write the name first, as in passage=q1,q2,q3.")
         if name in sets:
-            raise DataError(f"--testlet gives {name} twice. List all its items once, with commas between.")
+            raise DataError(f"{option} gives {name} twice. List all its items once, with commas between.")
         sets[name] = split([items])
     return sets
 
@@ -224,7 +235,10 @@ def _where(texts: list[str]) -> dict[str, str]:
     return where
 
 
-@Parameter(name="*", group=Group.create_ordered("Estimation"))
+ESTIMATION = Group.create_ordered("Estimation")
+
+
+@Parameter(name="*", group=ESTIMATION)
 @dataclass(frozen=True, kw_only=True)
 class Estimation:
     """The arguments of `ogive.fit`.

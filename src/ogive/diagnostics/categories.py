@@ -37,7 +37,7 @@ def worth(each: ItemSet) -> Ints:
     return np.where(np.ptp(each.keyed, axis=1, keepdims=True) > 0, each.keyed, ranks(each))
 
 
-def moments(table: Floats, values: Ints) -> tuple[Floats, Floats]:
+def moments(table: Floats, values: Ints | Floats) -> tuple[Floats, Floats]:
     """(J, Q) means and variances, from (K, J, Q) chances of categories with (J, K) `values`."""
     means = np.einsum("jk,kjq->jq", values.astype(float), table)
     return means, ((values.T[:, :, None] - means) ** 2 * table).sum(axis=0)

@@ -11,8 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ogive import __version__
-from ogive.data.labels import guard_formula
+from ogive.data.writing import flat
 from ogive.diagnostics.checks.finding import FIELDS
+from ogive.estimation.conditional.result import ConditionalFit
+from ogive.estimation.factors.result import FactorFit
+from ogive.estimation.skills.result import SkillFit
+from ogive.model.bifactor import bifactor_indices
+from ogive.model.factors import is_bifactor
 from ogive.reporting.forms import source_of
 
 if TYPE_CHECKING:
@@ -21,14 +26,10 @@ if TYPE_CHECKING:
     from ogive.estimation.result import Fit
     from ogive.reporting.summary import Summary
 
-
-def csv_text(frame: pd.DataFrame) -> str:
-    """`frame` and its index as CSV in which no cell is a spreadsheet formula."""
-    table = _flat(frame)
-    for position, dtype in enumerate(table.dtypes):
-        if dtype.kind not in "biuf":
-            table.isetitem(position, table.iloc[:, position].map(_guarded, na_action="ignore").to_numpy())
-    return table.to_csv(index=False, header=[guard_formula(str(name)) for name in table], lineterminator="\n")
+MODEL_TABLES = (
+    *("loadings", "factor_correlation", "bifactor_indices", "skills", "patterns"),
+    *("coefficients", "variances", "cluster_scores"),
+)
 
 
 def json_text(record: object) -> str:
@@ -36,7 +37,28 @@ def json_text(record: object) -> str:
     return json.dumps(_plain(record), indent=2, allow_nan=False, default=str) + "\n"
 
 
+def model_tables(fit: Fit) -> dict[str, pd.DataFrame]:
+    """The estimates beside the items', by their names in `MODEL_TABLES`."""
+    if isinstance(fit, SkillFit):
+        return {"skills": fit.skills, "patterns": fit.patterns}
+    if isinstance(fit, FactorFit):
+        if is_bifactor(fit.model.sets, fit.model.trait):
+            return {"loadings": fit.loadings(), "bifactor_indices": bifactor_indices(fit)}
+        return {"loadings": fit.loadings(), "factor_correlation": fit.factor_correlation}
+    if not isinstance(fit, ConditionalFit):
+        return {}
+    tables = {"coefficients": fit.coefficients, "variances": fit.variances}
+    if "clusters" in tables["variances"].index:
+        tables["cluster_scores"] = fit.cluster_scores
+    return {name: table for name, table in tables.items() if len(table)}
+
+
 def fit_record(fit: Fit) -> dict[str, Any]:
+    more: dict[str, Any] = model_tables(fit)
+    if isinstance(fit, FactorFit):
+        more |= {"integration": fit.integration, "integration_error": fit.integration_error}
+    if isinstance(fit, ConditionalFit) and "cluster_scores" in more:
+        more |= {"icc": fit.icc, "icc_interval": fit.icc_interval()}
     return {
         "ogive": __version__,
         "model": fit.title,
@@ -52,6 +74,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
         "aic": fit.aic,
         "bic": fit.bic,
         "latent": fit.latent,
+        **more,
         "notes": fit.notes,
         "items": fit.items,
     }
@@ -60,12 +83,11 @@ def fit_record(fit: Fit) -> dict[str, Any]:
 def summary_record(summary: Summary) -> dict[str, Any]:
     record = fit_record(summary.fit)
     items = record.pop("items")
+    record["notes"] = [*summary.sample_notes, *record["notes"]]
     decisions = summary.classification
     names = "accuracy", "consistency", "kappa", "cuts"
     return record | {
-        "reliability": summary.reliability,
-        "peak_information": summary.peak,
-        "standard_errors": summary.precision,
+        **summary.record,
         "attention": [{"reason": reason, "items": names} for reason, names in summary.attention.items()],
         **checks_record(summary.checks),
         **(
@@ -88,19 +110,9 @@ def sensitivity_record(result: Sensitivity) -> dict[str, Any]:
     return {name: result[name] for name in names}
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    """The index as the first column."""
-    named = frame.rename_axis("id") if frame.index.names == [None] else frame
-    return named.reset_index(allow_duplicates=True)
-
-
-def _guarded(value: object) -> str:
-    return guard_formula(str(value))
-
-
 def _plain(value: object) -> object:
     if isinstance(value, pd.DataFrame):
-        value = _flat(value).to_dict("records")
+        value = flat(value).to_dict("records")
     elif isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Mapping):

@@ -24,6 +24,8 @@ from ogive.reporting.sections import (
     figures,
     groups,
     items,
+    labels,
+    levels,
     method,
     provenance,
     reading,
@@ -32,7 +34,10 @@ from ogive.reporting.sections import (
     scores,
 )
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.summary import Summary
+from ogive.reporting.sections.factors import Factors
+from ogive.reporting.sections.several import Account
+from ogive.reporting.sections.skills import Skills
+from ogive.reporting.several import FactorSummary, SkillSummary, summary_of
 
 SUFFIXES = (".html", ".docx", ".md", ".tex")
 
@@ -62,7 +67,7 @@ def apa(fit: Fit, *, cuts: ArrayLike | None = None) -> str:
     "Table 1" is the table of item parameters in `report`, which also has the italics and subscripts.
     """
     analysis = _analysis(fit, cuts)
-    parts = [*method.section(analysis), *results.section(analysis)]
+    parts = list(_paper(analysis))
     parts += references.section(parts)
     texts = (plain(part.text) for part in parts if isinstance(part, Heading | Paragraph))
     return "\n\n".join(texts).replace(SPACE, " ")
@@ -87,20 +92,39 @@ def report_files(analysis: Analysis, names: Sequence[str]) -> dict[str, bytes]:
     return files
 
 
+def _account(analysis: Analysis) -> Account | None:
+    """What tells of a model that has no one trait."""
+    found = analysis.summary
+    if isinstance(found, FactorSummary):
+        return Factors(analysis, found)
+    return Skills(analysis, found) if isinstance(found, SkillSummary) else None
+
+
+def _paper(analysis: Analysis) -> Iterable[Part]:
+    account = _account(analysis)
+    return account.paper() if account else [*method.section(analysis), *results.section(analysis)]
+
+
 def _parts(analysis: Analysis) -> Iterator[Part]:
-    yield from answer.section(analysis)
-    yield from method.section(analysis)
-    yield from results.section(analysis)
+    account = _account(analysis)
+    yield from account.summary() if account else answer.section(analysis)
+    yield from _paper(analysis)
+    yield from account.estimates() if account else _of_one_trait(analysis)
+    yield from details.section(analysis)
+    yield from () if account else classical.section(analysis)
+    yield from provenance.notes(analysis)
+    yield from provenance.reproduction(analysis)
+
+
+def _of_one_trait(analysis: Analysis) -> Iterator[Part]:
     yield items.table(analysis)
     yield from figures.shown(analysis, "curves", "information")
+    yield from labels.section(analysis)
+    yield from levels.section(analysis)
     yield from groups.section(analysis)
     yield from reading.section(analysis)
     yield from scores.section(analysis)
     yield from comparison.section(analysis)
-    yield from details.section(analysis)
-    yield from classical.section(analysis)
-    yield from provenance.notes(analysis)
-    yield from provenance.reproduction(analysis)
 
 
 def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes]:
@@ -108,6 +132,8 @@ def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes
     from ogive.reporting.writers.explorer import explorer_data
 
     match Path(name).suffix.lower():
+        case ".html" if analysis.several:
+            return {"": page.render(whole)}
         case ".html":
             checks = analysis.checks
             explorer = explorer_data(analysis.fit, checks.item_fit, analysis.observed, checks.flagged.index)
@@ -121,7 +147,7 @@ def _rendered(analysis: Analysis, whole: Document, name: str) -> dict[str, bytes
 
 
 def _on_paper(analysis: Analysis, whole: Document) -> Document:
-    if len(analysis.estimates) <= items.MOST_ON_PAPER:
+    if analysis.several or len(analysis.estimates) <= items.MOST_ON_PAPER:
         return whole
     parts = [
         items.quartiles(analysis) if isinstance(part, Table) and part.anchor == "items" else part
@@ -133,7 +159,7 @@ def _on_paper(analysis: Analysis, whole: Document) -> Document:
 def _analysis(fit: Fit, cuts: ArrayLike | None) -> Analysis:
     if not isinstance(fit, Fit):
         raise ModelError(f"A report needs the result of `ogive.fit`, not a {type(fit).__name__}.")
-    return Analysis(Summary(fit, cuts))
+    return Analysis(summary_of(fit, cuts))
 
 
 def _check_replaceable(target: Path, names: Iterable[str]) -> set[str]:

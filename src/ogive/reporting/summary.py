@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,19 @@ from numpy.typing import ArrayLike
 from ogive.data.versions import joined
 from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
+from ogive.diagnostics.wrong_labels import like_a_benchmark, wrong_labels
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part
 from ogive.display.text import counted, listing
+from ogive.estimation.conditional.result import ConditionalFit
 from ogive.estimation.request import recipes_for
 from ogive.families.catalogue import Recipe
 from ogive.families.glossary import SLOPE
 from ogive.model.model import OK, Model
 from ogive.reporting import forms, totals
+from ogive.reporting.exports import MODEL_TABLES, model_tables
 from ogive.reporting.groups import GroupComparison
 from ogive.reporting.quantities import Quantity, quantities
+from ogive.reporting.sampled import examined, sample_notes
 from ogive.reporting.sections.prose import capital
 from ogive.scoring.cuts import classification
 from ogive.scoring.decisions import Classification
@@ -32,7 +36,8 @@ from ogive.scoring.scores import empirical_reliability, score
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit
 
-TABLES = "items.csv", "scores.csv", "options.csv", "score_table.csv", "dif.csv"
+_ANALYSES = "items", "scores", "options", "score_table", "dif", "wrong_labels"
+TABLES = tuple(f"{name}.csv" for name in (*_ANALYSES, *MODEL_TABLES))
 _WEAK_LABELS = ("none", "very low")
 _WEAK = "very low slope, so it says little about the trait"
 _MOST_REASONS = 5
@@ -53,7 +58,7 @@ class Summary(Displayable):
         """`Fit.items`, with each item's `model` where they differ."""
         items = self.fit.items
         titles = pd.Series([each.title for each in self.recipes], items.index)
-        if titles[np.isfinite(self.fit.model.slopes)].nunique() > 1:
+        if titles[self.fit.model.calibrated].nunique() > 1:
             items.insert(0, "model", titles)
         return items
 
@@ -90,6 +95,13 @@ class Summary(Displayable):
         return totals.table(self.fit)
 
     @cached_property
+    def wrong_labels(self) -> pd.DataFrame | None:
+        """Only on a benchmark, whose items are too many to read one by one."""
+        model = self.fit.model
+        directed = not model.trait.density.factors and any(each.family.ordered for each in model.sets)
+        return wrong_labels(self.fit) if directed and like_a_benchmark(self.fit) else None
+
+    @cached_property
     def classification(self) -> Classification | None:
         return None if self.cuts is None else classification(self.fit, self.cuts)
 
@@ -100,20 +112,40 @@ class Summary(Displayable):
         if decisions is not None and decisions.persons is not None:
             scores = scores.assign(**{str(name): each.to_numpy() for name, each in decisions.persons.items()})
         dif = None if self.groups is None or isinstance(self.groups.dif, str) else self.groups.dif.items
-        frames = zip(TABLES, (self.fit.items, scores, self.options, self.score_table, dif), strict=True)
-        return {name: frame for name, frame in frames if isinstance(frame, pd.DataFrame)}
+        frames = dict(
+            zip(_ANALYSES, (self.fit.items, scores, self.options, self.score_table, dif, self.wrong_labels), strict=True)
+        )
+        frames |= model_tables(self.fit)
+        return {f"{name}.csv": frame for name, frame in frames.items() if isinstance(frame, pd.DataFrame)}
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How well the test measures, for results.json."""
+        return {
+            "reliability": self.reliability,
+            "peak_information": self.peak,
+            "standard_errors": self.precision,
+        }
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         return score(self.fit)
 
     @cached_property
+    def examined(self) -> Fit:
+        return examined(self.fit)
+
+    @property
+    def sample_notes(self) -> list[str]:
+        return sample_notes(self.fit, self.examined)
+
+    @cached_property
     def checks(self) -> Checks:
-        return check(self.fit)
+        return check(self.examined)
 
     @cached_property
     def groups(self) -> GroupComparison | None:
-        return GroupComparison.of(self.fit)
+        return GroupComparison.of(self.examined)
 
     @property
     def has_dif(self) -> bool:
@@ -143,19 +175,23 @@ class Summary(Displayable):
     @cached_property
     def attention(self) -> dict[str, list[str]]:
         """The items that need a look, by reason: those that a finding names, then odd estimates."""
-        items, model = self.estimates, self.fit.model
+        items = self.estimates
         reasons = defaultdict(list)
         for fault in (fault for finding in self.checks.values() for fault in finding.faults):
             reasons[fault.why].append(fault.item)
-        weak = items["discrimination"].isin(_WEAK_LABELS)
-        if weak.any():
-            weak &= model.item_peaks()["information"] * model.reference_sd**2 < _WEAK_PEAK
-        for name, status, is_weak in zip(items.index, items["status"], weak, strict=True):
+        for name, status, is_weak in zip(items.index, items["status"], self._weak, strict=True):
             if status != OK:
                 reasons[status].append(name)
             elif is_weak:
                 reasons[_WEAK].append(name)
         return dict(reasons)
+
+    @property
+    def _weak(self) -> pd.Series[bool]:
+        model, weak = self.fit.model, self.estimates["discrimination"].isin(_WEAK_LABELS)
+        if weak.any():
+            weak &= model.item_peaks()["information"] * model.reference_sd**2 < _WEAK_PEAK
+        return weak
 
     @property
     def _trait(self) -> pd.Series[float]:
@@ -168,10 +204,12 @@ class Summary(Displayable):
         return Document(
             [
                 Heading(f"{capital(fit.title)} model: {persons}, {items}"),
-                Bullets(self._estimation()),
+                Bullets([*self._estimation(), *self.sample_notes]),
                 Heading("How well the test measures"),
                 Bullets([*self._measurement(), *self._ranges(), *self._reporting()]),
+                *self._levels(),
                 *self._groups(),
+                *self._labels(),
                 Heading("Assumptions (`ogive check` gives the evidence and the next steps)"),
                 Bullets(self.checks.verdict_lines()),
                 *(
@@ -182,10 +220,36 @@ class Summary(Displayable):
             ]
         )
 
+    def _levels(self) -> list[Part]:
+        if not isinstance(fit := self.fit, ConditionalFit):
+            return []
+        lines = [
+            f"{name}: {row['estimate']:.3g} a unit (95% interval {row['lower']:.3g} to {row['upper']:.3g})."
+            for name, row in fit.coefficients.iterrows()
+        ]
+        if "clusters" in fit.variances.index:
+            lower, upper = fit.icc_interval()
+            lines.append(f"Intraclass correlation {fit.icc:.3f} (95% interval {lower:.3f} to {upper:.3f}).")
+        return [Heading("What explains the trait"), Bullets(lines)]
+
     def _groups(self) -> list[Part]:
         if self.groups is None:
             return []
         return [Heading(f"Groups by {self.groups.group.name}"), Bullets(self.groups.lines())]
+
+    def _labels(self) -> list[Part]:
+        if self.wrong_labels is None or self.wrong_labels.empty:
+            return []
+        likely = self.wrong_labels.query("likely")
+        lines = [
+            f"Abler respondents do worse on {counted(len(self.wrong_labels), 'item')}, {len(likely):,} beyond "
+            "chance. The evidence for each is in wrong_labels.csv.",
+            *(
+                f"{name}: mean score {row.weakest:.2f} in the weakest third, {row.strongest:.2f} in the strongest."
+                for name, row in likely[:3].iterrows()
+            ),
+        ]
+        return [Heading("Likely wrong labels"), Bullets(lines)]
 
     def _estimation(self) -> list[str]:
         fit = self.fit
@@ -230,7 +294,7 @@ class Summary(Displayable):
             title = capital(each.gloss.plural if len(each.columns) > 1 else each.gloss.noun)
             title += f" {each.symbol}" * (each.symbol not in each.gloss.noun.split())
             if len(values):
-                lines.append(_range(title, values))
+                lines.append(span(title, values))
             labels = items.loc[each.items].sort_values("a")["discrimination"].value_counts(sort=False)
             if each.key == "a" and each.gloss == SLOPE and self.logistic and len(labels) > 1:
                 lines.append(f"Baker's labels for a: {', '.join(f'{n:,} {x}' for x, n in labels.items())}.")
@@ -257,7 +321,7 @@ class Summary(Displayable):
         return lines
 
 
-def _range(title: str, values: pd.DataFrame) -> str:
+def span(title: str, values: pd.DataFrame) -> str:
     """A sentence on the span of some estimates, naming the items at its ends."""
     lows, highs = values.min(axis=1), values.max(axis=1)
     if lows.isna().all():

@@ -28,6 +28,8 @@ _IN_ORDER = 0.8
 
 def unordered(fit: Fit) -> list[str]:
     """The items without a key whose options are text, or are not ratings that rise with the trait."""
+    if fit.model.trait.density.factors:
+        return []
     found, ratings = set(fit.data.unordered), summable(fit.model)
     for each in fit.model.sets:
         if each.family.ordered or each.keyed is not None:

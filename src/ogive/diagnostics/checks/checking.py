@@ -35,7 +35,7 @@ Statistic = TypeVar("Statistic")
 FEWEST_TO_TEST = 50
 FEWEST_TO_PASS = 100
 """With fewer answers to the median item a gross fault can show, but finding none says nothing."""
-_ONE_TRAIT_TEST = "This test needs one trait. For it, fit each scale's items by themselves."
+_ONE_TRAIT_TEST = "This check needs one trait. For it, fit each scale's items by themselves."
 _NO_TRAIT = "The model has skills in place of a trait, and assumes no shape for their distribution."
 _STATUS_FAULTS = {
     "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),

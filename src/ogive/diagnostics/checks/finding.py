@@ -26,7 +26,7 @@ class Step:
     """An expression in `ogive` and `fit`."""
     command: str = ""
     """The subcommand that does the same, given the options of the fit and `options` in place of those."""
-    options: Mapping[str, str | tuple[str, ...] | list[str] | None] = field(default_factory=dict)
+    options: Mapping[str, bool | str | tuple[str, ...] | list[str] | None] = field(default_factory=dict)
     """A tuple is one option with commas, a list repeats the option, and None takes it away."""
     places: tuple[int, ...] = ()
     """Where the option `items` chooses some, their positions among the fit's."""

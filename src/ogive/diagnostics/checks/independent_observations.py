@@ -6,7 +6,9 @@ import math
 from typing import TYPE_CHECKING
 
 from ogive.diagnostics.checks.finding import Finding, Step, graded, p_phrase, untested
+from ogive.diagnostics.checks.remodelling import in_two_levels
 from ogive.display.text import counted
+from ogive.estimation.conditional.result import ConditionalFit
 
 if TYPE_CHECKING:
     from ogive.diagnostics.design import DesignEffects
@@ -30,6 +32,13 @@ def judge(fit: Fit, effects: DesignEffects | str) -> Finding:
         )
         reason = "No cluster column was named, and the answers alone cannot show who influenced whom."
         return untested(TITLE, RULE, reason, step)
+    if isinstance(fit, ConditionalFit) and fit.arguments["multilevel"]:
+        evidence = (
+            f"This fit gives each cluster of {fit.data.cluster.name} its own mean, and does not assume that "
+            f"its persons are independent. The intraclass correlation is {fit.icc:.3f}."
+        )
+        brief = f"not assumed: clusters are modelled, ICC {fit.icc:.2f}"
+        return Finding.of(TITLE, "ok", evidence, RULE, Step(""), brief, {"icc": fit.icc})
     if isinstance(effects, str):
         return untested(TITLE, RULE, effects)
     if math.isnan(effects.p + effects.icc):
@@ -57,6 +66,7 @@ def judge(fit: Fit, effects: DesignEffects | str) -> Finding:
         "ogive.design_effects(fit)",
         "check",
         {"table": "design"},
+        otherwise=in_two_levels(fit),
     )
     brief = f"ICC {effects.icc:.2f}" + "; standard errors allow for it" * (verdict != "ok")
     return Finding.of(TITLE, verdict, " ".join([evidence, *effects.notes]), RULE, step, brief, numbers)

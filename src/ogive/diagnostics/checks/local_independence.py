@@ -99,7 +99,7 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         if first not in spare:
             spare.add(second)
     if several:
-        why, remedy = "related beyond the model", "read these for shared wording or a shared passage"
+        why, remedy = "related beyond the model", "look for shared wording, or a missing factor or skill"
         faults = [Fault(name, why, remedy, name in spare) for each in sets for name in each]
         return Finding.of(TITLE, verdict, evidence, _RULE_FOR_SEVERAL, WORST_PAIRS, brief, numbers, faults)
     faults = [

@@ -35,6 +35,10 @@ def with_shape(fit: Fit) -> Fit:
     """The fit with the trait's shape estimated, which may be `fit` itself."""
     if reason := too_thin(fit.data.tally):
         raise ModelError(reason)
+    if fit.model.conditioning is not None:
+        raise ModelError(
+            "The shape cannot be estimated beside covariates or levels. Check a fit without them."
+        )
     if fit.lost_groups:
         raise ModelError("The persons in some group are too few or too alike to show a shape of the trait.")
     return fit if fit.model.trait.density.shape_names else fit.refit(density="ramsay")

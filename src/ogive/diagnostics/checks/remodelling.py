@@ -38,6 +38,20 @@ def with_testlet_effects(fit: Fit, sets: Mapping[str, Sequence[str]]) -> Step | 
     )
 
 
+def in_two_levels(fit: Fit) -> Step | None:
+    changes = {"density": "normal"} if fit.model.trait.density.shape_names else {}
+    return Step(
+        "Or model the clusters, which gives each a score and sharpens those of its persons",
+        f"fit.refit(multilevel=True{_keywords(changes)})",
+        "analyze",
+        {"multilevel": True, **dict.fromkeys(changes)},
+    )
+
+
+def _keywords(changes: Mapping[str, Any]) -> str:
+    return "".join(f", {name}={value!r}".replace("'", '"') for name, value in changes.items())
+
+
 def _refitting(fit: Fit, factors: Factors, text: str, source: str, options: Mapping[str, Any]) -> Step | None:
     model, asked = fit.model, fit.arguments
     unscored = any(not each.family.ordered and each.keyed is None for each in model.sets)
@@ -59,10 +73,9 @@ def _refitting(fit: Fit, factors: Factors, text: str, source: str, options: Mapp
         for each in set(recipes_for(fit.data, asked["model"]))
     ):
         changes["model"] = "auto"
-    more = "".join(f", {name}={value!r}".replace("'", '"') for name, value in changes.items())
     return Step(
         text,
-        f"fit.refit(factors={source}{more})",
+        f"fit.refit(factors={source}{_keywords(changes)})",
         "analyze",
         {**_NO_STRUCTURE, **options, **dict.fromkeys(changes)},
     )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ogive.estimation.result import Fit
 
 _FEWEST_LEFT = 3
+_SPELLED = {"anchors": 'fit.arguments["anchors"]', "multilevel": "True"}
 
 
 def as_testlets(fit: Fit, sets: Sequence[Sequence[str]]) -> dict[str, list[str]]:
@@ -50,11 +51,10 @@ def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
     ]
     model = successor(fit)
     kept = carried_over(fit, named)
-    more = "".join(
-        f", {name}="
-        + ('fit.arguments["anchors"]' if name == "anchors" else json.dumps(value, ensure_ascii=False))
-        for name, value in kept.items()
-    )
+    values = {
+        name: _SPELLED.get(name) or json.dumps(value, ensure_ascii=False) for name, value in kept.items()
+    }
+    more = "".join(f", {name}={value}" for name, value in values.items())
     summed = f"ogive.testlets(fit.data, {json.dumps(named, ensure_ascii=False)})"
     return Step(
         "Read them for shared wording or a shared passage. Then sum each set into one item, and fit again",
@@ -67,7 +67,7 @@ def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
 
 
 def carried_over(fit: Fit, named: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """The arguments that set the scale, for a fit with these testlets. A sum with a free item is free."""
+    """The arguments that carry over to a fit with these testlets. A sum with a free item is free."""
     asked, owner = fit.arguments, {item: name for name, own in named.items() for item in own}
     free = Sharing.of(joined(fit.data), "scalar", asked["free"]).kinds
     arguments = {
@@ -75,6 +75,8 @@ def carried_over(fit: Fit, named: Mapping[str, Sequence[str]]) -> dict[str, Any]
         "free": list(dict.fromkeys(owner.get(item, item) for item in free)),
         "invariance": None if asked["invariance"] == "scalar" else asked["invariance"],
         "anchors": asked["anchors"],
+        "regression": list(asked["regression"]),
+        "multilevel": asked["multilevel"],
     }
     return {name: value for name, value in arguments.items() if value}
 

@@ -62,6 +62,11 @@ def choose_model(
         options: Those of `ogive.fit`. A prior or fixed value goes to the models that have the parameter.
     """
     given = data if isinstance(data, Fit) else None
+    if options.get("factors") not in (None, 1) or (given is not None and given.model.trait.density.factors):
+        raise ModelError(
+            "`choose_model` compares item models under one trait. For fits of several factors or skills, use "
+            "ogive.compare or ogive.compare_factors."
+        )
     asked = [] if models is None else listed(models)
     responses = read_for(data if given is None else given.data, asked)
     names, remarks = (asked, []) if asked else _usual_models(responses, given)

@@ -12,6 +12,7 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
 from ogive.diagnostics.categories import directions
 from ogive.diagnostics.multiplicity import holm
+from ogive.diagnostics.pairwise.bias import bias_of_q3
 from ogive.diagnostics.pairwise.pairs import (
     STRIP,
     Persons,
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
 
 MOST_ITEMS = 2_000
 """The table has a row for each pair: two million at this length."""
-_OPPOSED = -0.05
-"""Among several factors, two items that correlate below this are taken as scored opposite ways."""
 _RAKINGS = 25
 _METHOD = (
     "Q3 correlates raw residuals at EAP scores (Yen, 1984), and q3_adjusted is Q3 less its mean. x2 is "
@@ -82,7 +81,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     if sample.several:
         backward, aligned = np.zeros(len(names), bool), q3.copy()
         one, other = np.triu_indices(len(items), 1)
-        bias, signs = (each[one, other] for each in _bias(sample))
+        bias, signs = (each[one, other] for each in bias_of_q3(sample))
         aligned[places(one, other)] = signs * (q3[places(one, other)] - bias)
     else:
         # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
@@ -115,21 +114,6 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     )
     table.attrs = {"method": _METHOD, "notes": notes}
     return table
-
-
-def _bias(sample: Sample) -> tuple[Floats, Floats]:
-    """(J, J) about the Q3 that the model itself gives, and -1 where two items run opposite ways.
-
-    Scores take up part of the noise in their own items, so Q3 is lower within a factor than across two. With
-    straight curves, the residuals' covariances would be those of the inverse of the items' correlations.
-    """
-    items = np.arange(len(sample.positions))
-    largest = max(sample.groups, key=lambda each: each[1].total(each[1].weights))[0]
-    implied = sample.implied(largest).correlations(items, items)
-    np.fill_diagonal(implied, 1 + 1e-9)
-    inverse = np.linalg.inv(implied)
-    sizes = np.sqrt(inverse.diagonal())
-    return inverse / np.outer(sizes, sizes), np.where(implied < _OPPOSED, -1.0, 1.0)
 
 
 def _tables(sample: Sample) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:

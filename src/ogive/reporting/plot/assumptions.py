@@ -17,7 +17,7 @@ from ogive.errors import ModelError
 from ogive.estimation.result import Fit
 from ogive.model.model import Model
 from ogive.reporting.plot.canvas import BLUE, DASHES, INK, RED, SMALL, WIDTH, finished, frame, sheet, size
-from ogive.reporting.plot.lettering import MINUS, footing, remark, width, write
+from ogive.reporting.plot.lettering import correlation, footing, remark, width, write
 from ogive.reporting.plot.marks import dots
 from ogive.reporting.plot.subject import Names, Source, Subject, fit_of
 
@@ -42,7 +42,7 @@ def residuals(
     Past 200 items, those in the largest pairs are shown.
     """
     fit = fit_of(fit, "residuals")
-    subject = Subject.of(fit, items)
+    subject = Subject.of(fit, items, several=True)
     one, other, q3 = _pairs(local_dependence(fit) if dependence is None else dependence, subject)
     kept, choice = np.arange(len(subject)), subject.omission
     if len(subject) > _MOST_SHOWN:
@@ -54,7 +54,7 @@ def residuals(
     matrix[np.searchsorted(kept, other[shown]), np.searchsorted(kept, one[shown])] = q3[shown]
     matrix = matrix[1:, :-1]
     names = subject.take(kept).labels(80)
-    longest = max(map(width, names))
+    longest, beyond = max(map(width, names)), "model" if fit.model.trait.density.factors else "trait"
     across = min(WIDTH - longest - 80, 60.0 * max(n, 3))
     step = 1 if n <= _MOST_NAMED else -(-n // 30)
     bottom, up = footing(names, step * across / n)[0], min(across, 24.0 * max(n, 5))
@@ -86,21 +86,21 @@ def residuals(
         if n <= _MOST_PRINTED:
             for row, column in np.argwhere(np.isfinite(matrix)):
                 value = matrix[row, column]
-                write(ax, column, row, _correlation(value), color="white" if value > 0.25 else INK, size=7.5)
+                write(ax, column, row, correlation(value), color="white" if value > 0.25 else INK, size=7.5)
         else:
             write(ax, 1, 1, "Largest pairs", ax.transAxes, (0, -6), ha="right", weight="bold")
             largest = zip(
                 *(np.searchsorted(kept, each[shown][:6]) for each in (one, other)), q3[shown], strict=False
             )
             for line, (first, second, value) in enumerate(largest, 1):
-                text = f"{names[first]} and {names[second]}: {_correlation(value)}"
+                text = f"{names[first]} and {names[second]}: {correlation(value)}"
                 write(ax, 1, 1, text, ax.transAxes, (0, -6 - 11 * line), ha="right")
         remark(ax, choice)
         return finished(
             ax,
             "Each cell is the correlation of two items' residuals (Q3), less the mean of all pairs. Dark "
-            "cells mark pairs that share something beyond the trait.",
-            f"Colours stop at ±{_correlation(_FULL_COLOUR)}." * bool(np.abs(q3).max() > _FULL_COLOUR),
+            f"cells mark pairs that share something beyond the {beyond}.",
+            f"Colours stop at ±{correlation(_FULL_COLOUR)}." * bool(np.abs(q3).max() > _FULL_COLOUR),
             "Blank cells have too few persons in common." * bool(np.isfinite(matrix).sum() < n * (n + 1) / 2),
             choice,
         )
@@ -183,7 +183,3 @@ def _name_sides(ax: Axes, names: list[str], step: int) -> None:
     for at in range(0, n, step):
         write(ax, 0, at, names[at + 1], ax.get_yaxis_transform(), (-3, 0), ha="right", size=points)
         write(ax, at, 0, names[at], ax.get_xaxis_transform(), **turned)
-
-
-def _correlation(value: float) -> str:
-    return f"{value:z.2f}".replace("0.", ".").replace("-", MINUS)

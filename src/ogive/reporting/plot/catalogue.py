@@ -12,6 +12,7 @@ from ogive.reporting.plot.overlays import curves, item_information
 from ogive.reporting.plot.persons import score_against_total, trait
 from ogive.reporting.plot.planning import plan
 from ogive.reporting.plot.short_form import short_form
+from ogive.reporting.plot.structure import loadings, mastery
 from ogive.reporting.plot.survey import survey
 from ogive.reporting.plot.whole_test import expected_score, information
 from ogive.reporting.plot.wright import wright_map
@@ -31,6 +32,8 @@ __all__ = [
     "item_fit",
     "item_information",
     "linking",
+    "loadings",
+    "mastery",
     "options",
     "plan",
     "residuals",

@@ -95,6 +95,10 @@ def footing(names: Sequence[str], pitch: float) -> tuple[float, dict[str, Any]]:
     }
 
 
+def correlation(value: float) -> str:
+    return f"{value:z.2f}".replace("0.", ".").replace("-", MINUS)
+
+
 def width(text: str, points: float = SMALL) -> float:
     return points * sum(map(_advance, text))
 

@@ -13,6 +13,7 @@ import numpy as np
 from ogive.diagnostics.checks.result import Checks
 from ogive.errors import DataWarning
 from ogive.estimation.result import Fit
+from ogive.estimation.skills.result import SkillFit
 from ogive.reporting.plot.places import summable
 from ogive.scoring.scores import score
 
@@ -85,6 +86,13 @@ def pictures(
     something. `residuals` and `scree` need their statistics in `checks`, whose flagged items are picked out.
     `scores` and `observed` are those of `score` and `observed_expected`.
     """
+    pairs = None if checks is None else checks.local_dependence
+    of_checks: dict[str, dict[str, Any] | None] = {
+        "residuals": {"dependence": pairs} if pairs is not None and np.isfinite(pairs["q3"]).any() else None,
+        "scree": {"dimensions": checks.parallel_analysis} if checks and checks.parallel_analysis else None,
+    }
+    if fit.model.trait.density.factors:
+        return _charts(fit, {"mastery" if isinstance(fit, SkillFit) else "loadings": {}, **of_checks})
     scores = score(fit) if scores is None else scores
     faults = list(dict.fromkeys(fault.item for fault in checks.faults)) if checks else []
     # To pick out most of the items is to pick out none, so the figures then go by status alone.
@@ -94,7 +102,6 @@ def pictures(
     rated = [each for each in sets if each.family.ordered and each.family.n_categories > 2]
     ordered = [fit.model.names[item] for each in rated for item in each.items]
     own_items = {"items": ordered} if len(ordered) <= _ONE_PAGE else {}
-    pairs = None if checks is None else checks.local_dependence
     arguments: dict[str, dict[str, Any] | None] = {
         "curves": {"highlight": flagged} if len(fit.model.names) > 12 else {},
         "item_fit": {"highlight": flagged, "observed": observed},
@@ -106,11 +113,14 @@ def pictures(
         "conversion": {"cuts": cuts} if totals and len(fit.model.names) <= _LONGEST_FORM else None,
         "wright_map": {"highlight": flagged, "scores": scores},
         "estimates": {"highlight": flagged},
-        "residuals": {"dependence": pairs} if pairs is not None and np.isfinite(pairs["q3"]).any() else None,
-        "scree": {"dimensions": checks.parallel_analysis} if checks and checks.parallel_analysis else None,
+        **of_checks,
         "trait": {"scores": scores, "shaped": checks.shaped if checks and checks.shaped is not fit else None},
         "score_against_total": {"scores": scores} if totals else None,
     }
+    return _charts(fit, arguments)
+
+
+def _charts(fit: Fit, arguments: dict[str, dict[str, Any] | None]) -> dict[str, Chart]:
     return {
         key: Chart(key, *_WORDS[key], partial(_drawn, key, fit, **own))
         for key, own in arguments.items()
@@ -182,6 +192,8 @@ _WORDS = {
         "Scree Plot With Parallel Analysis",
         "Line chart of the eigenvalues by factor, against the level that chance allows.",
     ),
+    "loadings": ("Standardized Factor Loadings", "Heat map of each item's loading on each factor."),
+    "mastery": ("Mastery of Each Skill", "Bar chart of the share of persons who master each skill."),
     "dif_effects": ("Effect of Group on Each Item", "Dot chart of each item's difference in expected score."),
     "linking": (
         "Item Locations in the Two Groups",

@@ -48,12 +48,12 @@ class Subject:
     """With those that have no estimates."""
 
     @classmethod
-    def of(cls, source: Source, items: Names = None) -> Subject:
-        model = model_of(source)
+    def of(cls, source: Source, items: Names = None, *, several: bool = False) -> Subject:
+        model = model_of(source, several=several)
         asked = np.arange(len(model.names)) if items is None else np.sort(_positions(model, items, "items"))
         if not len(asked):
             raise ModelError("`items` is empty. Name an item or more, or leave it out to draw them all.")
-        positions = asked[np.isfinite(model.slopes[asked])]
+        positions = asked[model.calibrated[asked]]
         if not len(positions):
             reasons = listing(f"{model.names[item]} ({model.status[item]})" for item in asked)
             raise ModelError(f"There are no estimates to draw for {reasons}. Choose other items.")

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
@@ -46,6 +46,10 @@ _DOUBTS = {
     "may not share a scale.",
     "^The model fits little better": "The items were barely related to one another, so the results may "
     "reflect chance alone.",
+    "^The factors cannot be told apart": "Some factors correlated almost perfectly, so the answers do not "
+    "support telling them apart.",
+    "^The Q-matrix": "The Q-matrix does not identify the model, so other estimates may fit the answers "
+    "equally well.",
 }
 """For each of a fit's notes that puts the whole analysis in doubt, what a reader must hear first."""
 
@@ -72,9 +76,24 @@ class Analysis:
         return self.summary.checks
 
     @property
+    def several(self) -> bool:
+        """Whether the model has factors or skills in place of one trait."""
+        return bool(self.fit.model.trait.density.factors)
+
+    @property
+    def explainer(self) -> str:
+        return "the model" if self.several else "the trait"
+
+    @property
     def scored(self) -> Responses:
         """The answers as points, even where the model is for the options chosen."""
         return self.fit.data.scored or self.fit.data
+
+    @cached_property
+    def drawn(self) -> Fit:
+        """Everyone's estimates, with the answers that were examined."""
+        sample = self.summary.examined
+        return self.fit if sample is self.fit else replace(self.fit, data=sample.data)
 
     @cached_property
     def whole(self) -> Responses:
@@ -112,10 +131,12 @@ class Analysis:
     @cached_property
     def choice(self) -> Choice | str:
         """The fit beside its neighbours, or why there is no comparison."""
+        if self.several:
+            return "Item models are compared under one trait."
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", OgiveWarning)
-                choice = choose_model(self.fit, cross_validate=False)
+                choice = choose_model(self.summary.examined, cross_validate=False)
         except OgiveError as error:
             return str(error)
         return choice if len(choice.fits) > 1 else " ".join(choice.remarks)
@@ -124,30 +145,32 @@ class Analysis:
     def own_label(self) -> str:
         """What the comparison calls the fit."""
         fits = {} if isinstance(self.choice, str) else self.choice.fits
-        return next((label for label, each in fits.items() if each is self.fit), self.fit.title)
+        return next((label for label, each in fits.items() if each is self.summary.examined), self.fit.title)
 
     @cached_property
     def classical(self) -> Classical | str:
         if not self.has_total:
             return "They need scores, and options without a key or an order have none."
         try:
-            return classical(joined(self.scored))
+            return classical(joined(self.drawn.data.scored or self.drawn.data))
         except OgiveError as error:
             return str(error)
 
     @cached_property
     def observed(self) -> pd.DataFrame:
-        return observed_expected(self.fit)
+        return observed_expected(self.drawn)
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
-        scores, cuts = self.summary.scores, self.summary.cuts
-        charts = pictures(self.fit, self.checks, scores=scores, observed=self.observed, cuts=cuts)
+        if self.several:
+            return pictures(self.drawn, self.checks)
+        scores, cuts = self.summary.scores if self.drawn is self.fit else None, self.summary.cuts
+        charts = pictures(self.drawn, self.checks, scores=scores, observed=self.observed, cuts=cuts)
         return charts | ({} if self.summary.groups is None else group_pictures(self.summary.groups))
 
     @cached_property
     def calibrated(self) -> pd.Series[bool]:
-        return pd.Series(self.fit.model.slopes, self.estimates.index).notna()
+        return pd.Series(self.fit.model.calibrated, self.summary.estimates.index)
 
     @cached_property
     def recipes(self) -> dict[Recipe, list[str]]:
@@ -218,9 +241,9 @@ class Analysis:
     def unit(self) -> str:
         if self.anchored:
             return "the units of the anchors' scale"
-        return (
-            "logits" if self.trait_is_free("sd") else f"standard deviations of the trait{self._scale_group}"
-        )
+        residual = "residual " * (self.fit.model.conditioning is not None)
+        spread = f"{residual}standard deviations of the trait{self._scale_group}"
+        return "logits" if self.trait_is_free("sd") else spread
 
     @property
     def _scale_group(self) -> str:

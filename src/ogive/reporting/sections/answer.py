@@ -11,7 +11,7 @@ from ogive.arrays import Bools, Floats
 from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
-from ogive.reporting.sections import group_findings, verdicts
+from ogive.reporting.sections import group_findings, levels, verdicts
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.evidence import CLOSE, LEVEL
 from ogive.reporting.sections.prose import (
@@ -46,6 +46,9 @@ _REMEDIES = {
     "s at": "use a prior, or a model with symmetric curves",
     "disordered steps": "the estimates hold; consider whether the little-used category is needed",
     "thin category": "add respondents, or merge the category with a neighbor",
+    "guess at": "the estimate holds, but has no standard error",
+    "slip at": "the estimate holds, but has no standard error",
+    "masters do no better": "check the key and the Q-matrix",
     "a distractor rises": "check the key and the wording",
 }
 
@@ -59,14 +62,18 @@ def section(analysis: Analysis) -> Iterator[Part]:
     if groups := analysis.summary.groups:
         yield Heading("How the Groups Compare", 2)
         yield paragraph(*group_findings.answer(analysis, groups))
+    yield from judgements(analysis)
+
+
+def judgements(analysis: Analysis) -> Iterator[Part]:
     yield Heading("The Five Assumptions", 2)
     yield Bullets([verdicts.line(analysis, name) for name in analysis.checks])
     yield Heading("Items That Need Attention", 2)
     yield from _attention(analysis)
 
 
-def _lead(analysis: Analysis) -> Iterator[Text]:
-    fit, checks = analysis.fit, analysis.checks
+def opening(analysis: Analysis) -> Iterator[Text]:
+    fit = analysis.fit
     if not fit.converged:
         yield Span("Estimation did not converge, so do not rely on any figure in this report.", bold=True)
     yield from (Span(doubt, bold=True) for doubt in analysis.doubts)
@@ -75,6 +82,10 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         f"The {fit.title} {models} fitted to the answers of {some(fit.n_persons, 'respondent')} to "
         f"{analysis.counted()}."
     )
+
+
+def _lead(analysis: Analysis) -> Iterator[Text]:
+    yield from opening(analysis)
     empirical = analysis.summary.reliability["empirical"]
     if analysis.no_precision:
         yield f"Information and reliability are not reported, because {analysis.no_precision}."
@@ -84,20 +95,24 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         yield "With so few respondents, item estimates are rough and precision is overstated."
     elif analysis.marked("runaway") and not analysis.no_precision:
         yield "That is probably optimistic, as some curves are too steep to estimate."
+    yield from levels.lead(analysis)
+    yield from outcomes(analysis)
+
+
+def outcomes(analysis: Analysis) -> Iterator[Text]:
+    checks = analysis.checks
     if (overall := checks["one_trait"].numbers).get("p", 1) < LEVEL:
         yield _rejection(overall["rmsea"], overall["srmsr"])
     found: list[str] = [each.verdict for each in checks.values()]
-    outcomes = {
+    verbs = {
         "ok": ("shows no problem", "show no problem"),
         "caution": ("calls for caution", "call for caution"),
         "violated": ("is violated", "are violated"),
         "untested": ("is untested", "are untested"),
     }
-    counts = [
-        f"{apa.spelled(n)} {words[n > 1]}" for key, words in outcomes.items() if (n := found.count(key))
-    ]
+    counts = [f"{apa.spelled(n)} {words[n > 1]}" for key, words in verbs.items() if (n := found.count(key))]
     if len(counts) == 1:
-        yield f"All five of the model's assumptions {outcomes[found[0]][1]}."
+        yield f"All five of the model's assumptions {verbs[found[0]][1]}."
     else:
         yield say("Of the model's five assumptions, {}.", series(counts))
     if (

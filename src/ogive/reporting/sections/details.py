@@ -59,15 +59,18 @@ def _pairs(analysis: Analysis) -> Iterator[Part]:
     pairs = pairs[pairs["n"] >= FEWEST_TO_TEST]
     frame = pairs.nlargest(_MOST_PAIRS, "q3_adjusted").set_index("item1")[["item2", "n", "q3", "q3_adjusted"]]
     label = analysis.label("Table", "pairs")
-    yield Paragraph(f"{label} lists the pairs whose answers go together most beyond what the trait explains.")
+    yield Paragraph(
+        f"{label} lists the pairs whose answers go together most beyond what {analysis.explainer} explains."
+    )
     yield Table(
         frame,
         title="Item Pairs With the Largest Residual Correlations",
         note=say(
             "{} = correlation of two items' residuals (Yen, 1984). Adjusted {} is relative to the mean over "
-            "all pairs, with any reversed item scored the other way.",
+            "all pairs, with any reversed item scored the other way{}.",
             Q3,
             Q3,
+            ", after taking off the bias that the scores give each pair" * analysis.several,
         ),
         headers={
             "item1": "Item",

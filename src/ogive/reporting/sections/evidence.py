@@ -70,6 +70,9 @@ def assumptions(analysis: Analysis) -> Iterator[Text]:
         "normal_trait": (_shape, "the trait's normality"),
         "independent_observations": (_clusters, "the independence of respondents"),
     }
+    if analysis.several:
+        del writers["curve_shape"], writers["normal_trait"]
+        writers["one_trait"] = _factors, "the model's structure"
     untested = []
     for name, (write, noun) in writers.items():
         if write is _clusters and analysis.fit.data.cluster is None:
@@ -80,6 +83,8 @@ def assumptions(analysis: Analysis) -> Iterator[Text]:
             yield write(analysis)
     if untested:
         yield say("The data did not allow a conclusive check of {}.", series(untested, last="or"))
+    if analysis.several:
+        yield "The fit of single items was not tested."
 
 
 def comparison(analysis: Analysis) -> Iterator[Text]:
@@ -125,6 +130,11 @@ def _dimensions(analysis: Analysis) -> Text:
         return f"Parallel analysis indicated {some(n, 'factor')}, of which one dominated ({size})."
     result = "was violated" if finding.verdict == "violated" else "was in doubt"
     return f"Unidimensionality {result}: Parallel analysis indicated {some(n, 'factor')}, and {size}."
+
+
+def _factors(analysis: Analysis) -> Text:
+    found = analysis.checks["one_trait"].numbers.get("n_factors")
+    return "" if found is None else f"Parallel analysis indicated {some(found, 'factor')}."
 
 
 def _pairs(analysis: Analysis) -> Text:
@@ -178,6 +188,8 @@ def _shape(analysis: Analysis) -> Text:
 def _clusters(analysis: Analysis) -> Text:
     finding = analysis.checks["independent_observations"]
     numbers = finding.numbers
+    if "p" not in numbers:
+        return "Clustering was part of the model."
     figures = f"intraclass correlation = {apa.bounded(numbers['icc'])}, ", apa.p(numbers["p"])
     if finding.verdict == "ok":
         return say("Clustering was not flagged ({}).", figures)

@@ -26,6 +26,8 @@ _SHOWS = {
     "separate check that may pick out other items",
     "group_curves": "the curves of the flagged items in each group",
     "group_expected_score": "the total to expect in each group",
+    "loadings": "the pattern of the loadings",
+    "mastery": "how many respondents master each skill",
     "trait": "the trait's distribution",
 }
 _OF_INFORMATION = {"information", "item_information"}
@@ -36,7 +38,7 @@ def shown(analysis: Analysis, *keys: str) -> Iterator[Part]:
     sentences: list[Text] = []
     figures = []
     for key in keys:
-        if key not in analysis.charts or (analysis.no_precision and key in _OF_INFORMATION):
+        if key not in analysis.charts or (key in _OF_INFORMATION and analysis.no_precision):
             continue
         chart = analysis.charts[key]
         try:

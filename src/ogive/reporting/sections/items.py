@@ -15,6 +15,7 @@ from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
 from ogive.reporting.sections.prose import capital, equal, joined, lettered, say, some
 
+Writer: TypeAlias = Callable[[float], str]
 Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]
 """For each column to show, its header and what writes its values."""
 
@@ -25,7 +26,7 @@ _MOST_SIDE_BY_SIDE = 4
 """With more parameters than this, standard errors go in parentheses to keep the table on the page."""
 _FLAT = say("The curve is too flat for *b* to be interpreted.")
 _ANCHOR = "An anchor: its values come from an earlier calibration, and were held fixed."
-_MARKS: dict[str, Text] = {
+MARKS: dict[str, Text] = {
     "runaway": say("The curve is too steep for its slope to be estimated."),
     "reversed": "Scores run against the rest of the test.",
     "c at": say("The estimate of *c* is on its bound and has no standard error."),
@@ -34,6 +35,7 @@ _MARKS: dict[str, Text] = {
     "disordered steps": "The steps are out of order.",
     "thin category": "A category has very few answers.",
     "a distractor rises": "A distractor rises faster with the trait than the key.",
+    "masters do no better": "Those who have the skills do no better than the others.",
     "constant": "Left out, because everyone gave the same answer.",
     "no answers": "Left out, because nobody answered.",
     "copy of": "Left out, because the answers repeat those to another item.",
@@ -109,7 +111,7 @@ def table(analysis: Analysis) -> Table:
         [
             (_ANCHOR, analysis.anchored),
             (_FLAT, analysis.unplaced),
-            *((text, analysis.marked(mark)) for mark, text in _MARKS.items()),
+            *((text, analysis.marked(mark)) for mark, text in MARKS.items()),
         ]
     )
     formats["item"] = lambda name: (name, marks(name))
@@ -147,14 +149,22 @@ def quartiles(analysis: Analysis) -> Table:
 def _title(analysis: Analysis) -> str:
     if len(analysis.recipes) > 1:
         return "Item Parameters of the Mixed Test"
-    return f"Item Parameters of the {' '.join(map(capital, analysis.fit.title.split()))} Model"
+    return f"Item Parameters of the {in_title_case(analysis.fit.title)} Model"
+
+
+def in_title_case(text: str) -> str:
+    return "-".join(map(capital, " ".join(map(capital, text.split())).split("-"))).replace(" And ", " and ")
+
+
+def heading_note(analysis: Analysis) -> Iterator[Text]:
+    if not analysis.fit.converged:
+        yield Span("Estimation did not converge, so these values are provisional.", bold=True)
+    yield equal(say("*N*"), analysis.fit.n_persons, apa.count), "."
 
 
 def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Text]:
     fit = analysis.fit
-    if not fit.converged:
-        yield Span("Estimation did not converge, so these values are provisional.", bold=True)
-    yield equal(say("*N*"), fit.n_persons, apa.count), "."
+    yield from heading_note(analysis)
     weighted = "weighted " * (fit.data.weights is not None)
     terms: dict[str, Text] = {
         "n": say("*n* = respondents who answered the item"),
@@ -183,6 +193,11 @@ def _note(analysis: Analysis, frame: pd.DataFrame, compact: bool) -> Iterator[Te
         yield say("The trait has {}.", equal(say("*SD*"), analysis.sd))
     if fit.model.has_versions:
         yield "An item that may differ between groups has a row for each, with the group in brackets."
+    yield from caveats(analysis)
+
+
+def caveats(analysis: Analysis) -> Iterator[Text]:
+    fit = analysis.fit
     if fit.estimation.sampling is not None:
         yield "Standard errors allow for the sampling design."
     if fit.priors:

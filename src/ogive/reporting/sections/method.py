@@ -8,13 +8,22 @@ from ogive import __version__
 from ogive.data.responses import SKIP, Coding
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text, plain
+from ogive.estimation.result import Fit
 from ogive.families.base import LOGGED
 from ogive.reporting import forms, totals
-from ogive.reporting.sections import group_findings
+from ogive.reporting.sections import group_findings, levels
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol
 from ogive.reporting.sections.prose import Q3, S_X2, THETA, joined, paragraph, say, series, some, worded
 
+BY_EM = (
+    "Estimation was by marginal maximum likelihood with an accelerated expectation-maximization algorithm "
+    "(Bock & Aitkin, 1981)."
+)
+BY_EAP = (
+    "Respondents were scored by the mean of their posterior distribution (expected a posteriori [EAP] "
+    "scores; Bock & Mislevy, 1982)."
+)
 _RECODED = {"omitted": "omitted answers", "not_reached": "items that were not reached"}
 _GLOSSES = {
     "d": say("*d* is the intercept in the logit {}", say("*a*{} + *d*", THETA)),
@@ -32,17 +41,17 @@ _LEFT_OUT = {
 
 def section(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Method", anchor="method")
-    yield paragraph(*_data(analysis))
-    yield paragraph(*_model(analysis), *_scale(analysis), *_estimation(analysis))
-    if (checks := _checks(analysis)).text:
-        yield checks
+    yield paragraph(*sample(analysis))
+    yield paragraph(*model(analysis), *_scale(analysis), *levels.method(analysis), *_estimation(analysis))
+    if (checked := checking(analysis)).text:
+        yield checked
     if (groups := analysis.summary.groups) and (
         compared := paragraph(*group_findings.method(analysis, groups))
     ).text:
         yield compared
 
 
-def _data(analysis: Analysis) -> Iterator[Text]:
+def sample(analysis: Analysis) -> Iterator[Text]:
     data = analysis.whole
     yield (
         f"The data were the answers of {some(data.n_persons, 'respondent')} to "
@@ -143,7 +152,7 @@ def _formats(analysis: Analysis) -> str:
     return f": {plain(series(f'{apa.spelled(n)} {kind}' for kind, n in kinds.items()))}"
 
 
-def _model(analysis: Analysis) -> Iterator[Text]:
+def model(analysis: Analysis) -> Iterator[Text]:
     recipes = analysis.recipes
     models = [
         f"the {recipe.full_title} model ({'; '.join(filter(None, [recipe.acronym, recipe.source]))})"
@@ -163,7 +172,7 @@ def _model(analysis: Analysis) -> Iterator[Text]:
     if any(recipe.family.logistic for recipe in recipes):
         scaling = apa.equals(say("*D*"), "1.702")
         yield say("Parameters are in the logistic metric, without the scaling constant {}.", scaling)
-    if not analysis.summary.logistic:
+    if analysis.fit.model.metric == "custom":
         yield "The parameters of a user-defined function are in that function's own metric."
     for name, value in (analysis.fit.arguments["fixed"] or {}).items():
         if not isinstance(value, Mapping):
@@ -189,7 +198,9 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
             f"({density.source})."
         )
     else:
-        yield f"The trait ({THETA}) was assumed to be normally distributed{' within groups' * bool(group)}."
+        given = ", apart from what the model predicts of it" * (analysis.fit.model.conditioning is not None)
+        within = " within groups" * bool(group)
+        yield f"The trait ({THETA}) was assumed to be normally distributed{within}{given}."
     where = f" in the reference group ({group.name} = {trait.groups[trait.reference]})" if group else ""
     free, level = analysis.trait_is_free, analysis.sharing.level
     where = " in every group" if level == "configural" else where
@@ -201,6 +212,10 @@ def _scale(analysis: Analysis) -> Iterator[Text]:
             analysis.listed(held, 12),
             " in every group" * bool(group),
         )
+    elif analysis.fit.model.conditioning is not None:
+        fixed = ["its intercept at 0"] * (not free("mean"))
+        fixed += ["its residual standard deviation at 1"] * (not free("sd"))
+        yield f"The scale was set by fixing {' and '.join(fixed)}{where}." if fixed else ""
     elif not (free("mean") or free("sd")):
         yield f"The scale was set by fixing its mean at 0 and its standard deviation at 1{where}."
     elif not free("mean"):
@@ -243,12 +258,24 @@ def _sharing(analysis: Analysis) -> Iterator[Text]:
 
 
 def _estimation(analysis: Analysis) -> Iterator[Text]:
-    fit = analysis.fit
+    nodes = apa.count(len(analysis.fit.estimation.solution.point.grid.theta))
     yield (
-        "Estimation was by marginal maximum likelihood with an accelerated expectation-maximization "
-        f"algorithm (Bock & Aitkin, 1981) on {apa.count(len(fit.estimation.solution.point.grid.theta))} "
-        "equally spaced quadrature points."
+        BY_EM
+        if analysis.fit.model.conditioning
+        else f"{BY_EM[:-1]} on {nodes} equally spaced quadrature points."
     )
+    yield from priors(analysis)
+    derived = (
+        "item locations" if any(each.gloss.on_trait for each in analysis.quantities) else "derived values"
+    )
+    yield f"Standard errors came from {error_source(analysis.fit)}; those of {derived} used the delta method."
+    yield BY_EAP
+    if analysis.summary.classification is not None:
+        yield "Classification accuracy and consistency were estimated from the same posterior distributions."
+
+
+def priors(analysis: Analysis) -> Iterator[Text]:
+    fit = analysis.fit
     if fit.priors:
         names = dict.fromkeys(each.split()[0] for each in fit.priors)
         glosses = [_GLOSSES[name] for name in names if name in _GLOSSES]
@@ -260,19 +287,12 @@ def _estimation(analysis: Analysis) -> Iterator[Text]:
         )
         if any("Normal(" in each for each in fit.priors):
             yield "Normal priors are given by their mean and standard deviation."
-    source = fit.se_method.replace("penalised", "penalized").replace(
+
+
+def error_source(fit: Fit) -> str:
+    return fit.se_method.replace("penalised", "penalized").replace(
         "sandwich", "sandwich estimator (Binder, 1983)"
     )
-    derived = (
-        "item locations" if any(each.gloss.on_trait for each in analysis.quantities) else "derived values"
-    )
-    yield f"Standard errors came from {source}; those of {derived} used the delta method."
-    yield (
-        "Respondents were scored by the mean of their posterior distribution (expected a posteriori [EAP] "
-        "scores; Bock & Mislevy, 1982)."
-    )
-    if analysis.summary.classification is not None:
-        yield "Classification accuracy and consistency were estimated from the same posterior distributions."
 
 
 def _prior(analysis: Analysis, phrase: str) -> Text:
@@ -282,7 +302,7 @@ def _prior(analysis: Analysis, phrase: str) -> Text:
     return "log ", symbol(name), " ", analysis.typeset(rest)
 
 
-def _checks(analysis: Analysis) -> Paragraph:
+def checking(analysis: Analysis) -> Paragraph:
     """Only the checks that gave a result."""
     checks, sentences = analysis.checks, []
     if checks.m2 is not None and checks.m2.df:

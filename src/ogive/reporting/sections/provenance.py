@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive import __version__
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
+from ogive.estimation.factors.structure import Bifactor
 from ogive.estimation.fitting import fit
 from ogive.families.catalogue import RECIPES, Recipe
 from ogive.families.priors import Prior
@@ -27,9 +28,10 @@ def notes(analysis: Analysis) -> Iterator[Part]:
     yield Heading("Notes on the Data", anchor="notes")
     # Screening words some of the fit's findings alike, from a rougher count.
     openings = {note[:_OPENING] for note in analysis.fit.notes}
-    classical = () if isinstance(analysis.classical, str) else analysis.classical.notes
+    classical = () if analysis.several or isinstance(analysis.classical, str) else analysis.classical.notes
     further = [note for note in classical if note[:_OPENING] not in openings]
-    found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *further]))
+    given = [analysis.credit, *analysis.summary.sample_notes, *analysis.fit.notes, *further]
+    found = dict.fromkeys(filter(None, given))
     if found:
         yield Bullets([analysis.typeset(_PERSONS.sub("", note)) for note in found])
     else:
@@ -66,6 +68,6 @@ def _source(value: object) -> str:
         return f"[{', '.join(map(_source, value))}]"
     if isinstance(value, Recipe):
         return repr(value.name) if RECIPES.get(value.name) is value else "your_family"
-    return "ogive." * isinstance(value, Prior) + repr(
+    return "ogive." * isinstance(value, Prior | Bifactor) + repr(
         value.item() if isinstance(value, np.generic) else value
     )

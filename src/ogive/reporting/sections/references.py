@@ -29,9 +29,16 @@ WORKS = {
     "Bock & Aitkin, 1981": "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item "
     "parameters: Application of an EM algorithm. *Psychometrika*, *46*(4), 443-459. "
     "https://doi.org/10.1007/BF02293801",
+    "Bock et al., 1988": "Bock, R. D., Gibbons, R., & Muraki, E. (1988). Full-information item factor "
+    "analysis. *Applied Psychological Measurement*, *12*(3), 261-280. "
+    "https://doi.org/10.1177/014662168801200305",
     "Bock & Mislevy, 1982": "Bock, R. D., & Mislevy, R. J. (1982). Adaptive EAP estimation of ability in a "
     "microcomputer environment. *Applied Psychological Measurement*, *6*(4), 431-444. "
     "https://doi.org/10.1177/014662168200600405",
+    "Bradlow et al., 1999": "Bradlow, E. T., Wainer, H., & Wang, X. (1999). A Bayesian random effects model "
+    "for testlets. *Psychometrika*, *64*(2), 153-168. https://doi.org/10.1007/BF02294533",
+    "Browne, 2001": "Browne, M. W. (2001). An overview of analytic rotation in exploratory factor analysis. "
+    "*Multivariate Behavioral Research*, *36*(1), 111-150. https://doi.org/10.1207/S15327906MBR3601_05",
     "Cai & Monroe, 2014": "Cai, L., & Monroe, S. (2014). *A new statistic for evaluating item response "
     "theory models for ordinal data* (CRESST Report 839). National Center for Research on Evaluation, "
     "Standards, and Student Testing.",
@@ -50,9 +57,19 @@ WORKS = {
     "Edwards et al., 2018": "Edwards, M. C., Houts, C. R., & Cai, L. (2018). A diagnostic procedure to "
     "detect departures from local independence in item response theory models. *Psychological Methods*, "
     "*23*(1), 138-149. https://doi.org/10.1037/met0000121",
+    "Gibbons & Hedeker, 1992": "Gibbons, R. D., & Hedeker, D. R. (1992). Full-information item bi-factor "
+    "analysis. *Psychometrika*, *57*(3), 423-436. https://doi.org/10.1007/BF02295430",
+    "Gu & Xu, 2019": "Gu, Y., & Xu, G. (2019). The sufficient and necessary condition for the "
+    "identifiability and estimability of the DINA model. *Psychometrika*, *84*(2), 468-483. "
+    "https://doi.org/10.1007/s11336-018-9619-8",
     "Holland & Thayer, 1988": "Holland, P. W., & Thayer, D. T. (1988). Differential item performance and the "
     "Mantel-Haenszel procedure. In H. Wainer & H. I. Braun (Eds.), *Test validity* (pp. 129-145). Lawrence "
     "Erlbaum Associates.",
+    "Junker & Sijtsma, 2001": "Junker, B. W., & Sijtsma, K. (2001). Cognitive assessment models with few "
+    "assumptions, and connections with nonparametric item response theory. *Applied Psychological "
+    "Measurement*, *25*(3), 258-272. https://doi.org/10.1177/01466210122032064",
+    "Kamata, 2001": "Kamata, A. (2001). Item analysis by the hierarchical generalized linear model. *Journal "
+    "of Educational Measurement*, *38*(1), 79-93. https://doi.org/10.1111/j.1745-3984.2001.tb01117.x",
     "Kang & Chen, 2008": "Kang, T., & Chen, T. T. (2008). Performance of the generalized "
     "S-X\N{SUPERSCRIPT TWO} item fit index for polytomous IRT models. *Journal of Educational Measurement*, "
     "*45*(4), 391-406. https://doi.org/10.1111/j.1745-3984.2008.00071.x",
@@ -80,6 +97,8 @@ WORKS = {
     "https://doi.org/10.1037/a0018966",
     "Meredith, 1993": "Meredith, W. (1993). Measurement invariance, factor analysis and factorial "
     "invariance. *Psychometrika*, *58*(4), 525-543. https://doi.org/10.1007/BF02294825",
+    "Mislevy, 1985": "Mislevy, R. J. (1985). Estimation of latent group effects. *Journal of the American "
+    "Statistical Association*, *80*(392), 993-997. https://doi.org/10.1080/01621459.1985.10478215",
     "Mislevy, 1986": "Mislevy, R. J. (1986). Bayes modal estimation in item response models. "
     "*Psychometrika*, *51*(2), 177-195. https://doi.org/10.1007/BF02293979",
     "Muraki, 1992": "Muraki, E. (1992). A generalized partial credit model: Application of an EM algorithm. "
@@ -93,6 +112,11 @@ WORKS = {
     "https://doi.org/10.1080/01621459.1981.10477633",
     "Rasch, 1960": "Rasch, G. (1960). *Probabilistic models for some intelligence and attainment tests*. "
     "Danish Institute for Educational Research.",
+    "Reckase, 2009": "Reckase, M. D. (2009). *Multidimensional item response theory*. Springer. "
+    "https://doi.org/10.1007/978-0-387-89976-3",
+    "Rodriguez et al., 2016": "Rodriguez, A., Reise, S. P., & Haviland, M. G. (2016). Evaluating bifactor "
+    "models: Calculating and interpreting statistical indices. *Psychological Methods*, *21*(2), 137-150. "
+    "https://doi.org/10.1037/met0000045",
     "Samejima, 1969": "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded "
     "scores. *Psychometrika*, *34*(S1), 1-97. https://doi.org/10.1007/BF03372160",
     "Samejima, 2000": "Samejima, F. (2000). Logistic positive exponent family of models: Virtue of "

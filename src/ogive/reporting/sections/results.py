@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
 from ogive.reporting.quantities import Quantity
-from ogive.reporting.sections import categories, evidence, group_findings, scores
+from ogive.reporting.sections import categories, evidence, group_findings, levels, scores
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol, writer
 from ogive.reporting.sections.prose import (
@@ -40,6 +41,8 @@ def section(analysis: Analysis) -> Iterator[Part]:
         *_estimates(analysis), *categories.results(analysis), *_exceptions(analysis), *_trait(analysis)
     )
     yield paragraph(_precision(analysis).text, *scores.classified(analysis))
+    if explained := list(levels.results(analysis)):
+        yield paragraph(*explained)
     if groups := analysis.summary.groups:
         yield paragraph(*group_findings.results(analysis, groups))
 
@@ -74,9 +77,7 @@ def _estimates(analysis: Analysis) -> Iterator[Text]:
                 f", in {analysis.unit}," * (each.gloss.on_trait and not told),
                 told or each.gloss.on_trait,
             )
-            yield _range(
-                analysis, (capital(each.gloss.plural), name, unit), each.of(analysis.estimates), write
-            )
+            yield span(analysis, (capital(each.gloss.plural), name, unit), each.of(analysis.estimates), write)
 
 
 def _name(quantity: Quantity) -> Text:
@@ -87,7 +88,7 @@ def _any_estimated(analysis: Analysis, quantity: Quantity) -> bool:
     return bool(quantity.of(analysis.estimates, "se_").notna().any(axis=None))
 
 
-def _range(
+def span(
     analysis: Analysis, subject: Text, values: pd.DataFrame, write: Callable[[float], str] = apa.number
 ) -> Text:
     values = values.dropna(how="all")
@@ -105,10 +106,12 @@ def _range(
     return subject, f" ranged from {low} to {high}, with a median of {write(float(np.nanmedian(values)))}."
 
 
-def _exceptions(analysis: Analysis) -> Iterator[Text]:
-    def which(items: list[str]) -> Text:
-        return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
+def _which(analysis: Analysis, items: list[str]) -> Text:
+    return analysis.listed(items) if len(items) < 5 else some(len(items), "item")
 
+
+def _exceptions(analysis: Analysis) -> Iterator[Text]:
+    which = partial(_which, analysis)
     if flat := analysis.unplaced:
         curves = "curves were" if len(flat) > 1 else "curve was"
         yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
@@ -117,6 +120,13 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
         yield say(
             "No *a* is reported for {}, whose {} too steep for it to be estimated.", which(steep), curves
         )
+    yield from oddities(analysis)
+
+
+def oddities(analysis: Analysis) -> Iterator[Text]:
+    which = partial(_which, analysis)
+    if analysis.several and (steep := analysis.marked("runaway")):
+        yield say("The slopes of {} were too steep to estimate, so their loadings are rough.", which(steep))
     if miskeyed := analysis.marked("likely miskeyed"):
         yield say("In {}, a wrong option behaved like the key, which was used as given.", which(miskeyed))
     if backward := analysis.marked("reversed"):

@@ -38,7 +38,10 @@ def minor_factors(finding: Finding) -> str:
     return f"One trait dominates the answers, and {others} too weak to matter."
 
 
-def _traits(_: Analysis, finding: Finding) -> str:
+def _traits(analysis: Analysis, finding: Finding) -> str:
+    if analysis.several:
+        well = "reproduces" if finding.verdict == "ok" else "does not reproduce"
+        return f"The model {well} the items' relations well{' enough' * (finding.verdict == 'ok')}."
     if "groups" not in finding.numbers:
         if finding.verdict == "ok":
             return "The traits could not be counted, but one reproduces the items' relations well enough."
@@ -54,12 +57,12 @@ def _traits(_: Analysis, finding: Finding) -> str:
     return f"{found} Yet the model does not reproduce the items' relations well."
 
 
-def _pairs(_: Analysis, finding: Finding) -> str:
+def _pairs(analysis: Analysis, finding: Finding) -> str:
     if finding.verdict == "ok":
-        return "Beyond the trait, no two items are clearly and strongly related."
+        return f"Beyond {analysis.explainer}, no two items are clearly and strongly related."
     return (
-        f"In {some(len(finding.numbers['sets']), 'set')} of items, answers go together more than the trait "
-        "explains, so the test probably looks more precise than it is."
+        f"In {some(len(finding.numbers['sets']), 'set')} of items, answers go together more than "
+        f"{analysis.explainer} explains, so the test probably looks more precise than it is."
     )
 
 
@@ -86,6 +89,8 @@ def _shape(analysis: Analysis, finding: Finding) -> str:
 
 
 def _clusters(_: Analysis, finding: Finding) -> str:
+    if "p" not in finding.numbers:
+        return "The model allows for clusters, each of which has its own mean."
     if finding.verdict == "ok":
         return "Respondents in one cluster are not clearly more alike than others."
     return (
