@@ -10,7 +10,17 @@ from benchmarks.timing import HERE, Timing, environment, installed, measure
 from benchmarks.workloads import WORKLOADS, Workload
 
 Results = dict[Workload, dict[str, Timing]]
-STUDIES = "planning", "short_forms", "adaptive", "survey", "bifactor", "factors", "dina", "regression"
+STUDIES = (
+    "planning",
+    "short_forms",
+    "adaptive",
+    "survey",
+    "bifactor",
+    "factors",
+    "dina",
+    "regression",
+    "many_factors",
+)
 """Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
-from ogive.errors import ModelError
+from ogive.display.text import listing
+from ogive.errors import DataError, ModelError
 from ogive.estimation.factors.adaptive.answers import Answers
 from ogive.estimation.factors.adaptive.draws import posterior_draws
 from ogive.estimation.factors.adaptive.lines import Bins, Lines
@@ -21,6 +22,9 @@ from ogive.estimation.passes import joined
 from ogive.model.model import Model
 from ogive.scoring.inputs import n_answered
 from ogive.threads import mapped
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BINS = 1024
 _LOOKUPS = 100_000
@@ -45,10 +49,17 @@ def factor_estimates(model: Model, cells: Cells, groups: Ints, method: str) -> d
     }
 
 
-def scored_factors(columns: Iterable[object]) -> list[str]:
-    """The factors that have both of their columns among these."""
-    names = list(map(str, columns))
-    return [name[6:] for name in names if name.startswith("theta_") and f"se_{name[6:]}" in names]
+def scores_on(scores: pd.DataFrame, factor: str | None) -> pd.DataFrame:
+    """A table from `score`, with the columns of `factor` as `theta` and `se`."""
+    names = list(map(str, getattr(scores, "columns", ())))
+    factors = [name.removeprefix("theta_") for name in names if name.startswith("theta_")]
+    if factor is None and ("theta" in names or not factors):
+        return scores
+    if factor is None or str(factor) not in factors:
+        remedy = f"Choose one of {listing(factors)}." if factors else "These scores have none: leave it out."
+        raise DataError(f"`factor` is {factor!r}, but must name a factor of the scores. {remedy}")
+    others = scores.drop(columns=["theta", "se"], errors="ignore")
+    return others.rename(columns={f"theta_{factor}": "theta", f"se_{factor}": "se"})
 
 
 def factor_draws(

@@ -12,9 +12,11 @@ from ogive.arrays import Floats
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, block_size, run_pass
+from ogive.model.factors import FactorModel
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
 from ogive.scoring.conditioned import Conditions
+from ogive.scoring.factors import factor_draws
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.posterior import integrator_on, scoring_grid
 
@@ -41,6 +43,8 @@ def plausible_values(
 
     Each draw is from the person's posterior under their own group, with the model taken as known. `data`,
     `conditioned` and `options` are as in `ogive.score`. The same `seed` gives the same draws.
+
+    Several factors give `pv1_<factor>`, ...; the columns of one number are one joint draw.
     """
     import pandas as pd
 
@@ -48,22 +52,24 @@ def plausible_values(
         if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
             shown = repr(value) if np.isscalar(value) else f"a {type(value).__name__}"
             raise ModelError(f"The {name} is {shown}, but must be a whole number from {least} up.")
-    model = model_of(fit)
+    model = model_of(fit, several=isinstance(getattr(fit, "model", fit), FactorModel))
     responses, notes = responses_for(fit, data, options, "plausible_values", conditioned=conditioned)
     trait, answered = model.trait, n_answered(model, responses.cells)
-    if int(n) * len(answered) > _MOST_DRAWS:
+    if int(n) * len(answered) * max(1, len(trait.density.factors)) > _MOST_DRAWS:
         raise ModelError(f"{n:,} draws for {len(answered):,} rows are over {_MOST_DRAWS:,}. Ask for fewer.")
     groups = group_codes(responses, trait)
     random = np.random.default_rng([_STREAM, seed])
-    draws = random.random((len(answered), n))
-    if conditioned and (conditions := Conditions.of(model, responses, groups)):
+    draws, names = random.random((len(answered), n)), [f"pv{number + 1}" for number in range(n)]
+    if trait.density.factors:
+        draws, names = factor_draws(model, responses.cells, groups, n, random)
+    elif conditioned and (conditions := Conditions.of(model, responses, groups)):
         _draw_conditioned(conditions, draws, random)
         notes = (*notes, conditions.note)
     else:
         indicators = Indicators(responses.cells, model.sets, None, groups, len(trait.groups))
         _draw(indicators, trait, int(answered.max()), draws)
     draws[answered == 0] = np.nan
-    table = pd.DataFrame(draws, responses.index, [f"pv{number + 1}" for number in range(n)], copy=False)
+    table = pd.DataFrame(draws, responses.index, names, copy=False)
     table = table.assign(**frequencies(responses))
     table.attrs = {"model": model.title, "seed": seed, "notes": notes}
     return table

@@ -22,7 +22,7 @@ from ogive.estimation.indicators import Indicators
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.skills import SkillModel
 from ogive.scoring.conditioned import Conditions
-from ogive.scoring.factors import factor_estimates
+from ogive.scoring.factors import factor_estimates, scores_on
 from ogive.scoring.inputs import frequencies, group_codes, n_answered, responses_for
 from ogive.scoring.mastery import mastery_estimates
 from ogive.scoring.modes import likelihood_modes, person_sums, posterior_modes, weighted_modes
@@ -141,13 +141,16 @@ class Scores:
         self.notes += _notes(unscored, infinite)
 
 
-def empirical_reliability(scores: pd.DataFrame, method: str | None = None) -> float:
+def empirical_reliability(
+    scores: pd.DataFrame, method: str | None = None, *, factor: str | None = None
+) -> float:
     """The share of variance that is not error, among the finite scores in a table from `score`.
 
     With V the variance of the scores and E their mean squared standard error, it is V / (V + E) for EAP and
     MAP scores, which are shrunken, and 1 - E / V for ML and WLE scores, whose spread includes their error.
-    `method` is needed only if the table no longer says how it was made.
+    `method` is needed only if the table no longer says how it was made. Of several factors, name a `factor`.
     """
+    scores = scores_on(scores, factor)
     if not {"theta", "se"} <= set(getattr(scores, "columns", ())):
         raise DataError("Expected a table with columns theta and se, as ogive.score gives.")
     method = method or scores.attrs.get("method")

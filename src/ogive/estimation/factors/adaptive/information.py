@@ -26,7 +26,7 @@ class NodeScores:
         self.lines, self.parameters, self.sets = lines, parameters, lines.surface.sets
         self.n_cells = len(parameters.leader)
         self._gradients, self._bends = [], []
-        """For each set, (base's P - 1, K J bins) derivatives in all but the slope, and their fall by logit."""
+        """For each set, (base's P - 1, K J bins) derivatives but the slope's, and their fall by logit."""
         for each, values in zip(self.sets, lines.values, strict=True):
             table = family_of(each).base.gradients(values, lines.bins.edges[1:-1])[1:]
             widths = 2 * values[:, :1] / lines.bins.n

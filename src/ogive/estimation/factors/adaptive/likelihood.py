@@ -38,6 +38,8 @@ _MOST_LOOKUPS = 1e8
 """In a pass, unless the fewest nodes need more."""
 _WANTED_ERROR = 0.25
 _SAMPLE = 256
+_NARROW = 0.1
+"""An eigenvalue of the factors' correlations below which some of them nearly coincide."""
 _MOST_TIER = 5
 _TOLERANCE = 2e-5
 _STALE, _LOST = 0.25, 1.0
@@ -192,7 +194,8 @@ class AdaptiveLikelihood(FactorLikelihood):
             self._run(lines, finer, lambda each, maps: lines.moments(each.persons, maps, each.rule)[:1])
         )
         changes = self._weights * (log_marginals - point.log_marginals)
-        return math.hypot(changes.sum(), float(np.linalg.norm(changes)))
+        # The finer rule is taken to keep a quarter of any bias.
+        return math.hypot(changes.sum() * 4 / 3, float(np.linalg.norm(changes)))
 
     def posterior_moments(self, parameters: Parameters, values: Floats) -> tuple[Floats, ...]:
         lines = self._lines(parameters, values)
@@ -218,11 +221,11 @@ class AdaptiveLikelihood(FactorLikelihood):
     def _for_curvature(self, parameters: Parameters, values: Floats, grid: Nodes) -> tuple[Lines, Adapted]:
         """Errors in second derivatives average out over persons, so fewer nodes serve."""
         assert isinstance(grid, Adapted)
-        fewer = min(grid.n_nodes, max(_FEWEST_NODES, grid.n_nodes // 2))
-        return self._lines(parameters, values), replace(grid, n_nodes=fewer)
+        lines = self._lines(parameters, values)
+        return lines, replace(grid, n_nodes=min(grid.n_nodes, max(_fewest_nodes(lines), grid.n_nodes // 2)))
 
     def _nodes_needed(self, lines: Lines) -> int:
-        """The fewest nodes at which two random turns, on a sample of patterns, promise the wanted error."""
+        """The fewest nodes whose error, judged on a sample of patterns against a finer rule, is as wanted."""
         if self.effort.by_person:
             return 1024 if self.size <= 5 else 2048
         if self._rough:
@@ -231,13 +234,14 @@ class AdaptiveLikelihood(FactorLikelihood):
         persons, repeats = self.answers.persons(self._rows[sample]), 2.0**self._tiers
         turned = [lines.maps(persons, lines.placed(persons, stream)) for stream in (2, 3)]
         lookups = float(self.indicators.cells.answered[self._rows] @ repeats)
-        n_nodes, wanted = _FEWEST_NODES, _WANTED_ERROR if self.size > 3 else 0.005
+        n_nodes, wanted = _fewest_nodes(lines), _WANTED_ERROR if self.size > 3 else 0.01
         while n_nodes < _MOST_NODES and 2 * n_nodes * lookups <= _MOST_LOOKUPS:
-            first, second = (lines.moments(persons, maps, rule_of(self.size, n_nodes))[0] for maps in turned)
-            variance = np.mean((first - second) ** 2) / 2
-            # The logarithm of an unbiased estimate falls short by half its variance.
-            bias = variance / 2 * (self._weights / repeats).sum()
-            if math.sqrt(variance * (self._weights**2 / repeats).sum()) + bias < wanted:
+            errors = lines.moments(persons, turned[0], rule_of(self.size, n_nodes))[0]
+            errors -= lines.moments(persons, turned[1], rule_of(self.size, 4 * n_nodes))[0]
+            # The logarithm of an unbiased estimate falls short by half its variance. Radii may add to that.
+            bias = max(errors.var() / 2, abs(errors.mean()) - 2 * errors.std() / len(errors) ** 0.5)
+            chance = errors.std() * math.sqrt((self._weights**2 / repeats).sum())
+            if chance + bias * (self._weights / repeats).sum() < wanted:
                 break
             n_nodes *= 2
         return n_nodes
@@ -298,3 +302,11 @@ class AdaptiveLikelihood(FactorLikelihood):
         firsts = [some.start for some in self.answers.blocks(self.size, self._rows)]
         edges = np.union1d(firsts, [*(np.flatnonzero(np.diff(self._tiers)) + 1), len(self._rows)]).tolist()
         return list(map(slice, edges, edges[1:]))
+
+
+def _fewest_nodes(lines: Lines) -> int:
+    """Where factors nearly coincide, the information on them is a small difference of large sums."""
+    covariances = lines.surface.covariances
+    sds = np.sqrt(np.einsum("gdd->gd", covariances))
+    narrowest = np.linalg.eigvalsh(covariances / (sds[:, None] * sds[:, :, None])).min()
+    return _FEWEST_NODES * (4 if narrowest < _NARROW else 1)

@@ -31,7 +31,7 @@ class Surface:
         """(items + 1, D), the last for blank slots."""
 
     def quadratics(self, persons: Persons) -> Floats:
-        """(persons, D, D + 1) each log-likelihood's expansion at the mode: its gradient at 0, its curvature."""
+        """(persons, D, D + 1) linear, then quadratic terms of each log-likelihood about the mode."""
         modes = self.climbed(persons, self.means[persons.groups], 1e-4)
         _, gradient, bends = self._jet(persons, modes)
         curvature, priors = self._curvature(persons, np.maximum(bends, 0)), self.precisions[persons.groups]
