@@ -10,6 +10,7 @@ import ogive
 from ogive.estimation.factors import integration
 from ogive.estimation.factors.adaptive import answers
 from ogive.estimation.factors.adaptive.rule import rule_of
+from ogive.estimation.indicators import Indicators
 
 
 def simulated(n, n_factors, length, categories=2, missing=0.0, first_slope=1.5):
@@ -78,10 +79,10 @@ def test_many_factors_are_recovered(n_factors):
     assert 0.5 < np.sqrt(np.nanmean(between**2)) < 1.5
 
 
-def test_order_blocks_threads_and_storage_change_nothing(four, monkeypatch):
+def test_blocks_threads_and_storage_change_nothing(four, monkeypatch):
     table, factors, fit = four
     monkeypatch.setattr(answers, "_MOST_PERSONS", 70)
-    scores = table.to_numpy()[::-1]
+    scores = table.to_numpy()
     stored = sparse.coo_array((scores[scores >= 0], np.nonzero(scores >= 0)), shape=scores.shape)
     data = ogive.read(stored)
     with threadpool_limits(2):
@@ -90,6 +91,19 @@ def test_order_blocks_threads_and_storage_change_nothing(four, monkeypatch):
         )
     assert other.loglik == pytest.approx(fit.loglik, abs=1e-6)
     np.testing.assert_allclose(other.items[["a", "se_a"]], fit.items[["a", "se_a"]], rtol=1e-4)
+
+
+def test_the_likelihood_ignores_the_order_of_rows(four):
+    estimation = four[2].estimation
+    own, parameters = estimation.likelihood, estimation.solution.parameters
+    cells = own.indicators.cells
+    found = []
+    for rows in np.arange(cells.shape[0]), np.random.default_rng(0).permutation(cells.shape[0]):
+        indicators = Indicators(cells.take_persons(rows), own.indicators.sets)
+        likelihood = type(own)(indicators, own.trait, own.effort)
+        grid = likelihood.first_grid(parameters, estimation.values)
+        found.append(likelihood.evaluate(parameters, estimation.values, grid).loglik)
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("method", ["eap", "map"])
