@@ -1,4 +1,4 @@
-"""A source that is read in parts gives what reading it whole gives: the same responses, or the same refusal."""
+"""A source read in parts gives what reading it whole gives: the same responses, or the same refusal."""
 
 import gc
 import gzip

@@ -185,7 +185,7 @@ class Responses(Displayable):
     def sample(self, n: int, seed: int = 0) -> Responses:
         """`n` persons drawn at random from those who answered, in input order and in memory.
 
-        They keep their ids or row numbers, and their weights are rescaled to mean 1. A smaller table is whole.
+        They keep their ids or row numbers, and their weights are rescaled to mean 1. Of fewer, all are taken.
         """
         from ogive.data.sampling import sampled
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.data.stored.shelf import Shelf
 from ogive.densities.grid import Grid, Nodes
 from ogive.estimation import gpu
 from ogive.estimation.booklets import Booklets
 from ogive.estimation.indicators import Block, Blocks, Indicators
 from ogive.estimation.interpolation import Interpolated
 from ogive.estimation.passes import SharedGrid, block_size, expected_counts, summed, summed_pass
-from ogive.estimation.shortcuts import WeightedScores
+from ogive.estimation.shortcuts import PackedScores, WeightedScores
+from ogive.estimation.strata import Strata
 from ogive.estimation.windows import Windows
 
 
@@ -44,6 +47,8 @@ class Counting:
             self._windows = self._windows or Windows(self.indicators, table, grid)
             return self._windows.counts(table, grid)
         table = table.astype(np.float32) if rough else table
+        if self.learns and isinstance(grid, Grid) and Strata.pays(self.indicators):
+            return self._strata.counts(table, grid)
         size = block_size(self.indicators, table.shape[1]) * 8 // table.itemsize
         if size not in self._blocks:
             self._blocks = {size: self.indicators.blocks(size)}
@@ -56,9 +61,20 @@ class Counting:
         blocks = self.indicators.blocks(block_size(self.indicators, len(integrator.grid)))
         return summed_pass(blocks, integrator, integrator.counts)
 
+    def release(self) -> None:
+        """Let go of what only a climb needs. Sparse indicators take several times the answers' memory."""
+        if self.indicators.cells.sparse:
+            self._blocks = {}
+            vars(self).pop("_strata", None)
+            vars(self.indicators).pop("ones", None)
+
     @cached_property
     def booklets(self) -> Booklets | None:
         return Booklets.of(self.indicators)
+
+    @cached_property
+    def _strata(self) -> Strata:
+        return Strata(self.indicators)
 
     @cached_property
     def _weighted_scores(self) -> WeightedScores:
@@ -77,7 +93,18 @@ class StoredCounting(Counting):
     def counts(
         self, table: Floats, grid: Nodes, slopes: Floats | None, *, rough: bool
     ) -> tuple[float, Floats]:
+        if slopes is not None:
+            return summed(self._packed.map(lambda part: part.counts(table, slopes, grid.theta)))
         return summed(self.parts.map(lambda part: part.counts(table, grid, slopes, rough=rough)))
+
+    @cached_property
+    def _packed(self) -> Shelf[PackedScores]:
+        assert self.indicators.parts is not None
+        return self.indicators.parts.derived(PackedScores, costly=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A reducer may take its likelihood along to the parts, where these are of no use."""
+        return {}
 
     def between_knots(self, integrator: Interpolated, slopes: Floats | None) -> tuple[float, Floats, Floats]:
         return summed(self.parts.map(lambda part: part.between_knots(integrator, slopes)))

@@ -164,3 +164,13 @@ class WeightedScores:
         ]
         rows = np.column_stack([np.hstack(sums)[:, : self.n_columns] / sizes[seen, None], np.ones(len(seen))])
         return Block(slice(len(seen)), rows, sizes[seen])
+
+
+class PackedScores(WeightedScores):
+    """For a stored part, which is loaded for every pass: it takes a bit for each answer, and has its totals."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"bytes": self.bytes.astype(np.uint8), "_totals": self._totals}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, bytes=state["bytes"].astype(np.intp))

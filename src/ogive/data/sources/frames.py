@@ -14,6 +14,7 @@ from ogive.data.columns import Column, Sheet, narrow
 from ogive.data.labels import parse_all
 from ogive.data.limits import check_bytes, check_cells
 from ogive.data.sources.naming import named
+from ogive.data.sources.texts import TextColumn
 from ogive.errors import DataError
 
 if TYPE_CHECKING:
@@ -95,7 +96,10 @@ def _small_numbers(name: str, cells: pa.ChunkedArray) -> Column | None:
     low, high = int(numbers.min()), int(numbers.max())
     if high - low > 12:
         return None
-    codes = (numbers - numbers.dtype.type(low)).astype(np.int8, copy=False)
+    codes = numbers.astype(
+        np.int8
+    )  # Both this and `low` may wrap around, and their difference is still right.
+    codes -= np.array(low, numbers.dtype).astype(np.int8)
     if not all((codes == code).any() for code in range(1, high - low)):
         return None
     if cells.null_count:
@@ -118,4 +122,6 @@ def _column(name: str, cells: pa.ChunkedArray) -> Column:
         texts = [None if cell is None else str(cell) for cell in cells.to_pylist()]
         coded = pa.array(texts, pa.string()).dictionary_encode()
     codes = narrow(coded.indices.fill_null(-1).to_numpy(), len(coded.dictionary))
+    if order is None and coded.dictionary.type in (pa.string(), pa.large_string()):
+        return TextColumn.of(name, coded.dictionary, codes)
     return Column(name, coded.dictionary.to_numpy(zero_copy_only=False), codes, order)

@@ -20,6 +20,7 @@ from ogive.arrays import Bools, Ints
 from ogive.data.columns import Column, Sheet, place, stacked
 from ogive.data.responses import Label
 from ogive.data.scales import MAX_LABELS
+from ogive.data.sources.texts import TextColumn
 from ogive.data.stored.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -226,45 +227,26 @@ class StoredSheet(Sheet):
         return replace(self, columns=others, ids=ids, ids_differ=differ)
 
 
-class _PackedColumn(Column):
-    """Many texts, kept by Arrow. As Python strings they would be slow to store and five times as large."""
-
-    texts: Any
-
-    @cached_property
-    def values(self) -> NDArray[Any]:
-        return self.texts.to_numpy(zero_copy_only=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("name", "texts", "codes", "order", "lines")}
-
-    def as_index(self) -> pd.Index[Any]:
-        import pandas as pd
-
-        if self.codes.min() < 0:
-            return super().as_index()
-        return pd.Index(self.texts.take(self.codes).to_pandas(), name="id")
-
-
 def compact(column: Column) -> Column:
     """`column` in the form in which it is stored."""
     import pyarrow as pa
     from pandas.api.types import infer_dtype
 
-    if len(column.values) <= MAX_LABELS or infer_dtype(column.values, skipna=False) != "string":
-        return column.plain()
-    packed = _PackedColumn.__new__(_PackedColumn)
-    texts = pa.array(column.values, pa.large_string())
-    vars(packed).update(
-        name=column.name, texts=texts, codes=column.codes, order=column.order, lines=column.lines
-    )
-    return packed
+    many = not isinstance(column, TextColumn) and len(column.values) > MAX_LABELS
+    if many and infer_dtype(column.values, skipna=False) == "string":
+        return TextColumn.of(
+            column.name, pa.array(column.values, pa.large_string()), column.codes, column.lines
+        )
+    return column.plain()
 
 
 def digested(part: Part) -> dict[str, Digest]:
-    sizes = {name: len(getattr(each, "texts", None) or each.values) for name, each in part.items()}
     return {
-        name: Digest(sizes[name], column.order, _counted(column) if sizes[name] <= MAX_LABELS else None)
+        name: Digest(
+            len(column.texts if isinstance(column, TextColumn) else column.values),
+            column.order,
+            None if column.exceeds(MAX_LABELS) else _counted(column),
+        )
         for name, column in part.items()
     }
 
@@ -281,12 +263,22 @@ def _counted(column: Column) -> tuple[NDArray[Any], list[int]]:
 
 
 def _hashed(column: Column) -> Ints:
+    """A number for each value. A text's comes from its first bytes, eight at a time."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
     from pandas.util import hash_array
 
-    values = (
-        column.texts.to_numpy(zero_copy_only=False) if isinstance(column, _PackedColumn) else column.values
-    )
-    return hash_array(values.astype(np.int64) if values.dtype.kind == "i" else values, categorize=False)
+    if isinstance(column, TextColumn):
+        texts = column.texts
+    elif column.values.dtype.kind in "iuf":
+        return hash_array(column.values.astype(np.float64 if column.values.dtype.kind == "f" else np.int64))
+    else:
+        texts = pa.array(list(map(str, column.values.tolist())), pa.string())
+    texts = pc.utf8_slice_codeunits(texts, 0, 200)
+    n_words = 1 + (pc.max(pc.binary_length(texts)).as_py() or 0) // 8
+    padded = pc.ascii_rpad(texts, 8 * n_words, "\0").buffers()[2]
+    words = hash_array(np.frombuffer(padded, np.uint64, n_words * len(texts))).reshape(-1, n_words)
+    return words @ np.arange(1, 2 * n_words, 2, dtype=np.uint64)
 
 
 def _head(part: Part) -> Part:

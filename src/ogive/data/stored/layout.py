@@ -15,7 +15,7 @@ from ogive.display.text import listing
 
 
 def as_wide(sheet: StoredSheet, options: Options, *, chosen: bool) -> StoredSheet:
-    """`sheet` with its row labels, and without the folders' columns that no option names: part=1 is no answer.
+    """`sheet` with its row labels, and only those columns from folders that an option names.
 
     Unless the items are `chosen`, the files must be linked by shared columns.
     """

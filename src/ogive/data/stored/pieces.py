@@ -16,7 +16,7 @@ from ogive.data.columns import Sheet
 from ogive.data.sources.files import read_file, refuse_header
 from ogive.data.sources.grid import ShortLines, decimal_points
 from ogive.data.sources.naming import NO_ROWS
-from ogive.data.stored import frames, texts
+from ogive.data.stored import frames, lines
 from ogive.data.stored.columns import Origin
 from ogive.data.stored.stores import Cluster, Store
 from ogive.errors import DataError
@@ -56,14 +56,14 @@ def comes_in_parts(source: object) -> bool:
 
 def can_be_cut(source: object) -> bool:
     path = _path(source)
-    return path is not None and path.is_file() and (frames.is_parquet(path) or texts.is_plain(path))
+    return path is not None and path.is_file() and (frames.is_parquet(path) or lines.is_plain(path))
 
 
 def is_large(source: object) -> bool:
     """Whether reading a file that `can_be_cut` all at once would take an uncomfortable share of memory."""
     path = _path(source)
     assert path is not None
-    size = frames.size_in_memory(path) if frames.is_parquet(path) else texts.size_in_memory(path)
+    size = frames.size_in_memory(path) if frames.is_parquet(path) else lines.size_in_memory(path)
     return size > limits.comfortable_bytes()
 
 
@@ -96,11 +96,11 @@ def _of_file(path: Path, header: int | bool | None, *, on_cluster: bool) -> Iter
             yield from (Piece(origin, read, (path.resolve(), rows)) for rows in frames.cuts(path))
         else:
             yield from (Piece(origin, Rows, found) for found in frames.in_turn(path))
-    elif texts.is_plain(path):
-        for lines in texts.cuts(path, header):
+    elif lines.is_plain(path):
+        for run in lines.cuts(path, header):
             if origin.convert is None:
-                origin = replace(origin, convert=decimal_points(lines.separator))
-            yield Piece(origin, _of_lines, (lines,))
+                origin = replace(origin, convert=decimal_points(run.separator))
+            yield Piece(origin, _of_lines, (run,))
     else:
         yield Piece(origin, _whole, (path.resolve(), header))
 
@@ -109,8 +109,8 @@ def _framed(read: Callable[..., frames.Indexed], *arguments: Any) -> Rows:
     return Rows(*read(*arguments))
 
 
-def _of_lines(lines: texts.Lines) -> Rows:
-    sheet, short = lines.read()
+def _of_lines(run: lines.Lines) -> Rows:
+    sheet, short = run.read()
     return Rows(sheet, short=short)
 
 

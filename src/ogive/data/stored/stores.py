@@ -204,8 +204,8 @@ def _is_future(argument: object) -> bool:
 def require_visible(path: Path) -> None:
     if not path.exists():
         raise DataError(
-            f"{path} is not there for a worker to read. Every worker needs the file at that path. Or else read "
-            "it here first, with ogive.read(path), and give the result and the client to ogive.fit."
+            f"{path} is not there for a worker to read. Every worker needs the file at that path. Or else "
+            "read it here first, with ogive.read(path), and give the result and the client to ogive.fit."
         )
 
 

@@ -82,6 +82,7 @@ def opening(analysis: Analysis) -> Iterator[Text]:
         f"The {fit.title} {models} fitted to the answers of {some(fit.n_persons, 'respondent')} to "
         f"{analysis.counted()}."
     )
+    yield from analysis.summary.sample_notes
 
 
 def _lead(analysis: Analysis) -> Iterator[Text]:

@@ -30,8 +30,7 @@ def notes(analysis: Analysis) -> Iterator[Part]:
     openings = {note[:_OPENING] for note in analysis.fit.notes}
     classical = () if analysis.several or isinstance(analysis.classical, str) else analysis.classical.notes
     further = [note for note in classical if note[:_OPENING] not in openings]
-    given = [analysis.credit, *analysis.summary.sample_notes, *analysis.fit.notes, *further]
-    found = dict.fromkeys(filter(None, given))
+    found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *further]))
     if found:
         yield Bullets([analysis.typeset(_PERSONS.sub("", note)) for note in found])
     else:

@@ -1,4 +1,4 @@
-"""Runs of lines from a CSV file. Its top gives the layout of them all, and only the last can have a footer."""
+"""Runs of lines from a CSV file. Its top gives the layout of all, and only the last can have a footer."""
 
 from __future__ import annotations
 
