@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from ogive.diagnostics.pairwise.overall import m2 as m2
     from ogive.diagnostics.screen import screen as screen
     from ogive.diagnostics.sensitivity import sensitivity as sensitivity
+    from ogive.diagnostics.wrong_labels import wrong_labels as wrong_labels
     from ogive.estimation.comparison import compare as compare
     from ogive.estimation.factors.counting import compare_factors as compare_factors
     from ogive.estimation.factors.structure import Bifactor as Bifactor
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from ogive.reporting.report import report as report
     from ogive.scoring.conversion import score_table as score_table
     from ogive.scoring.cuts import classification as classification
+    from ogive.scoring.differences import difference as difference
     from ogive.scoring.plausible import plausible_values as plausible_values
     from ogive.scoring.scores import empirical_reliability as empirical_reliability
     from ogive.scoring.scores import score as score
@@ -94,6 +96,7 @@ _HOMES = {
     "person_fit": "diagnostics.answers.person_fit",
     "check": "diagnostics.checks.checking",
     "sensitivity": "diagnostics.sensitivity",
+    "wrong_labels": "diagnostics.wrong_labels",
     "compare": "estimation.comparison",
     "compare_factors": "estimation.factors.counting",
     "Bifactor": "estimation.factors.structure",
@@ -121,6 +124,7 @@ _HOMES = {
     "score": "scoring.scores",
     "score_table": "scoring.conversion",
     "classification": "scoring.cuts",
+    "difference": "scoring.differences",
     "plausible_values": "scoring.plausible",
 }
 

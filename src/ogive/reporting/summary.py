@@ -113,7 +113,11 @@ class Summary(Displayable):
             scores = scores.assign(**{str(name): each.to_numpy() for name, each in decisions.persons.items()})
         dif = None if self.groups is None or isinstance(self.groups.dif, str) else self.groups.dif.items
         frames = dict(
-            zip(_ANALYSES, (self.fit.items, scores, self.options, self.score_table, dif, self.wrong_labels), strict=True)
+            zip(
+                _ANALYSES,
+                (self.fit.items, scores, self.options, self.score_table, dif, self.wrong_labels),
+                strict=True,
+            )
         )
         frames |= model_tables(self.fit)
         return {f"{name}.csv": frame for name, frame in frames.items() if isinstance(frame, pd.DataFrame)}
@@ -248,6 +252,7 @@ class Summary(Displayable):
                 f"{name}: mean score {row.weakest:.2f} in the weakest third, {row.strongest:.2f} in the strongest."
                 for name, row in likely[:3].iterrows()
             ),
+            *self.wrong_labels.attrs["notes"],
         ]
         return [Heading("Likely wrong labels"), Bullets(lines)]
 

@@ -24,6 +24,7 @@ def section(analysis: Analysis) -> Iterator[Part]:
         f"Abler respondents did worse on {some(len(table), 'item')}, as happens when the answer that is "
         f"labeled correct is wrong. At a false discovery rate of 5% (Benjamini & Hochberg, 1995), {beyond}.",
         "A question that misleads gives the same pattern, so read an item before changing its label.",
+        *table.attrs["notes"],
         f"{label} gives the evidence, strongest first.",
         say("The command {} lists them all.", Span("ogive wrong-labels", code=True))
         if len(shown) < len(table)
