@@ -20,6 +20,7 @@ STUDIES = (
     "dina",
     "regression",
     "many_factors",
+    "sparse",
 )
 """Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -205,30 +205,35 @@ class StoredCells:
         return held(self).entries()
 
     def take_persons(self, rows: Rows) -> Cells:
-        if isinstance(rows, slice) and rows == slice(None):
-            return self
-        rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        """Many persons stay stored. A short run of them comes into memory, as a loop over blocks needs."""
+        if isinstance(rows, slice):
+            return self if rows == slice(None) else self._run(range(self.shape[0])[rows])
         if not len(rows) or (rows[1:] < rows[:-1]).any():
             distinct, back = np.unique(np.append(rows, 0), return_inverse=True)
             return held(self.take_persons(distinct)).take_persons(back[:-1])
         starts = [each.start for each in self.parts.rows]
-        by_part = np.split(rows, np.searchsorted(rows, starts[1:]))
-        used = [part for part, own in enumerate(by_part) if len(own)]
-        chosen = [(by_part[part] - starts[part]).astype(np.int32) for part in used]
+        shares = np.split(rows, np.searchsorted(rows, starts[1:]))
+        used = [part for part, own in enumerate(shares) if len(own)]
+        chosen = [(shares[part] - starts[part]).astype(np.int32) for part in used]
         taken = self.parts.only(used).derived(lambda part, own: part.take_persons(own), chosen)
         return StoredCells.of(replace(taken, sizes=list(map(len, chosen))))
 
-    def take_items(self, items: Ints) -> StoredCells:
-        return self.each(lambda part: part.take_items(items))
+    def _run(self, rows: range) -> Cells:
+        for part, own in enumerate(self.parts.rows if rows and rows.step == 1 else ()):
+            if own.start <= rows.start < rows.stop <= own.stop:
+                if (last := vars(self).get("_last", (-1,)))[0] != part:
+                    last = vars(self)["_last"] = part, *self.parts.only([part]).map(lambda cells: cells)
+                return last[1].take_persons(slice(rows.start - own.start, rows.stop - own.start))
+        taken = self.take_persons(np.arange(rows.start, rows.stop, rows.step))
+        return held(taken) if taken.n_bytes <= limits.comfortable_bytes() else taken
+
+    def take_items(self, items: Ints) -> Cells:
+        return by_part(self, lambda part: part.take_items(items))
 
     def tally(self, weights: Floats | None = None) -> Floats:
         if weights is None:
             return self.counts.copy()
         return _added(self.parts.map(lambda part, own: part.tally(own), self.parts.split(weights)))
-
-    def each(self, change: Callable[[Cells], Cells]) -> StoredCells:
-        """The result of a `change` that treats each person alone."""
-        return StoredCells.of(self.parts.derived(change))
 
     @cached_property
     def sample_rows(self) -> Ints:
@@ -261,6 +266,18 @@ def held(cells: Cells) -> DenseCells | SparseCells:
         own = slice(starts[rows.start], starts[rows.stop])
         _, items[own], scores[own] = part.entries()
     return SparseCells(starts, items, scores, cells.n_items)
+
+
+def by_part(cells: Cells, change: Callable[..., Cells], *by_person: Any, costly: bool = False) -> Cells:
+    """`change(cells, *by_person)`, for a change that treats each person alone. Stored cells stay so."""
+    if not isinstance(cells, StoredCells):
+        return change(cells, *by_person)
+    return StoredCells.of(cells.parts.derived(change, *map(cells.parts.split, by_person), costly=costly))
+
+
+def first_with(cells: Cells, item: int, score: int) -> int:
+    """The first person who has that score on that item."""
+    return int((cells.take_items(np.array([item])).dense()[:, 0] == score).argmax())
 
 
 def first_look(cells: StoredCells, weights: Floats | None) -> tuple[DenseCells | SparseCells, Floats | None]:
@@ -343,7 +360,7 @@ def spread(cells: Cells, targets: Ints, n_items: int) -> Cells:
     if np.array_equal(targets, np.arange(n_items)):
         return cells
     if isinstance(cells, StoredCells):
-        return cells.each(lambda part: spread(part, targets, n_items))
+        return by_part(cells, lambda part: spread(part, targets, n_items))
     if isinstance(cells, DenseCells) and len(targets) >= SPARSE_BELOW * n_items:
         table = np.full(shape, MISSING, dtype=np.int8)
         table[:, targets] = cells.scores

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.cells import Cells, DenseCells, SparseCells, StoredCells, blocks_of, from_entries, held, spaced_rows
+from ogive.data.cells import (
+    Cells,
+    DenseCells,
+    SparseCells,
+    StoredCells,
+    blocks_of,
+    first_look,
+    from_entries,
+    held,
+    spaced_rows,
+)
 from ogive.data.compressed import compressed, holding
 from ogive.data.witnesses import Witnesses
 
@@ -38,7 +48,9 @@ def trait_loadings(cells: Cells, tally: Floats, weights: Floats | None = None) -
     if cells.complete and cells.shape[0] >= 2 * _ENOUGH_ROWS and weights is None:
         cells = cells.take_persons(slice(None, None, cells.shape[0] // _ENOUGH_ROWS))
     if isinstance(cells, SparseCells) and len(cells.items) > _SAMPLED_FROM:
-        rows = spaced_rows(cells.shape[0], max(_SAMPLED_FROM, _ENOUGH_ANSWERS * len(tally)) / len(cells.items))
+        rows = spaced_rows(
+            cells.shape[0], max(_SAMPLED_FROM, _ENOUGH_ANSWERS * len(tally)) / len(cells.items)
+        )
         cells, weights = cells.take_persons(rows), None if weights is None else weights[rows]
     residuals, answered = _centred(cells, means, weights)
     covary = _between_items(residuals)
@@ -143,7 +155,11 @@ def copies(cells: Cells, tally: Floats) -> dict[int, int]:
     if cells.complete or len(others := np.setdiff1d(telling, list(found), assume_unique=True)) < 2:
         return found
     answers = tally.sum(axis=1)
-    pairs = _in_step(cells, tally, others) if isinstance(cells, DenseCells) else _witnessed(cells, answers, others)
+    pairs = (
+        _in_step(cells, tally, others)
+        if isinstance(cells, DenseCells)
+        else _witnessed(cells, answers, others)
+    )
     ranked = (sorted(pair, key=lambda j: (-answers[j], j)) for pair in pairs)
     for original, item in sorted(ranked, key=lambda pair: (-answers[pair[0]], pair)):
         if original not in found and item not in found and _repeats(cells, item, original, answers[item]):

@@ -14,6 +14,7 @@ from ogive.arrays import Floats, Ints
 from ogive.data import screening, structure
 from ogive.data.choices import choices, labels_scored, ratio
 from ogive.data.responses import Responses
+from ogive.diagnostics.banks import is_bank
 from ogive.diagnostics.categories import read_scores
 from ogive.diagnostics.covariances import Covariances, covariances
 from ogive.diagnostics.keyed import Keyed
@@ -148,8 +149,10 @@ def classical(data: Any) -> Classical:
 
     item_rest, if_deleted = np.full((2, len(n)), np.nan)
     alpha = omega = sd = math.nan
-    pairs = _covariances(data, items)
-    if pairs is None:
+    pairs = None if is_bank(data.cells) else _covariances(data, items)
+    if is_bank(data.cells):
+        trouble = "each person answered a small part of a large bank, so there is no total score"
+    elif pairs is None:
         trouble = "some pairs of items were answered by fewer than two persons, as in a booklet design"
     else:
         own, total = variances[items], pairs.with_total.sum()

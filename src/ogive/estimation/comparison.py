@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ogive.arrays import Floats
+from ogive.data.cells import Cells
+from ogive.data.choices import row_blocks
 from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
 from ogive.display.text import listing
@@ -89,13 +92,15 @@ def _checksum(data: Responses, names: list[str]) -> float:
     items = [places[name] for name in names]
     keys = np.zeros((len(data.items), data.tally.shape[1] + 1))
     keys[items, :-1] = np.sin(np.sqrt(data.tally[items] + np.pi * np.arange(1, len(items) + 1)[:, None]))
-    n_rows, size = data.cells.shape[0], 1 + 1_000_000 // len(keys)
-    patterns = np.concatenate(
-        [
-            keys[np.arange(len(keys)), data.cells.dense(slice(start, start + size))].sum(axis=1)
-            for start in range(0, n_rows, size)
-        ]
-    )
+
+    def total(cells: Cells) -> Floats:
+        if not cells.sparse:
+            return np.asarray(keys[np.arange(len(keys)), cells.dense()].sum(axis=1))
+        persons, columns, scores = cells.entries()
+        return np.bincount(persons, keys[columns, scores], cells.shape[0])
+
+    blocks = row_blocks(data.cells, int(data.cells.answered.mean()) if data.cells.sparse else len(keys))
+    patterns = np.concatenate([total(data.cells.take_persons(rows)) for rows in blocks])
     return float(np.sum(np.sin(patterns) ** 2 * (1 if data.row_weights is None else data.row_weights)))
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.data.compressed import compressed
 from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.condensing import condensed_scores
 from ogive.estimation.expansion import Scale
 from ogive.estimation.information import Scores
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import Posteriors, expected_counts, summed
+from ogive.estimation.passes import Posteriors, summed
 from ogive.estimation.point import Point
 
 
@@ -34,6 +37,21 @@ class Covariance:
     """(J, P, P) for each section."""
     matrix: Floats | None
     """(cells, cells), up to the likelihood's `dense_limit` of free parameters."""
+    shared: tuple[Floats, Floats] | None = None
+    """Without the matrix: two (cells, m) factors, whose product is the covariance between different rows."""
+
+    def along(self, parameters: Parameters, gradient: Floats) -> float:
+        """The variance of a function with this (cells,) gradient. Undetermined cells count as known."""
+        if self.matrix is not None:
+            return float(gradient @ np.nan_to_num(self.matrix) @ gradient)
+        assert self.shared is not None
+        left, right = (each * gradient[:, None] for each in self.shared)
+        within = sum(
+            np.vdot(left[each.cells].sum(axis=1), right[each.cells].sum(axis=1))
+            for each in parameters.sections
+        )
+        own = Blockwise(parameters, list(map(np.nan_to_num, self.blocks))).times(gradient) @ gradient
+        return max(float(own + left.sum(axis=0) @ right.sum(axis=0) - within), 0.0)
 
     @classmethod
     def whole(cls, parameters: Parameters, matrix: Floats) -> Covariance:
@@ -51,16 +69,20 @@ def covariance(
     if sampling is None:
         result = inverse.matrix if isinstance(inverse, _Exact) else inverse.blocks()
     else:
-        influences = map(inverse.times, _independent_scores(likelihood, parameters, point, sampling))
-        if dense:
-            result = summed((each @ each.T,) for each in influences)[0]
-        else:
-            result = list(summed(tuple(_outer_blocks(parameters, each, each)) for each in influences))
+        few = dense and (sampling.counts is None or sampling.clusters is not None)
+        scores = (
+            condensed_scores(likelihood, parameters, point, sampling.clusters)
+            if few
+            else inverse.person_scores()
+        )
+        result = inverse.sandwich(_independent_scores(scores, parameters, point, sampling))
 
     unknown = np.where(inverse.undetermined, np.nan, 1.0)
     if isinstance(result, list):
         pairs = zip(result, parameters.split(unknown), strict=True)
-        return Covariance([each * own[:, None] * own[:, :, None] for each, own in pairs], None)
+        assert isinstance(inverse, _ByItem)
+        shared = inverse.shared @ inverse.weights, inverse.shared
+        return Covariance([each * own[:, None] * own[:, :, None] for each, own in pairs], None, shared)
     return Covariance.whole(parameters, result * unknown * unknown[:, None])
 
 
@@ -70,6 +92,7 @@ class _Exact:
     def __init__(
         self, likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools
     ) -> None:
+        self.person_scores = lambda: likelihood.person_scores(parameters, point)
         kept = estimated[parameters.leaders]
         information = likelihood.observed_information(parameters, point.values, point.grid)
         inverse, undetermined = np.zeros(information.shape), np.zeros(len(kept))
@@ -79,8 +102,9 @@ class _Exact:
         self.matrix = parameters.scattered(parameters.scattered(inverse).T)
         self.undetermined = parameters.scattered(undetermined) > 0
 
-    def times(self, vectors: Floats) -> Floats:
-        return self.matrix @ vectors
+    def sandwich(self, pieces: Iterable[tuple[float, Any]]) -> Floats:
+        influences = ((weight, self.matrix @ piece) for weight, piece in pieces)
+        return np.asarray(summed((weight * (each @ each.T),) for weight, each in influences)[0])
 
 
 class _ByItem:
@@ -99,7 +123,7 @@ class _ByItem:
         own[parameters.sections[-1].span] = False
         self.shared = _shared_directions(likelihood, parameters, point, estimated, own)
 
-        scores = Scores(likelihood, parameters, point.values, point.grid)
+        self.scores = scores = Scores(likelihood, parameters, point.values, point.grid)
         along = []
         for direction in self.shared.T:
             pairs = zip(scores.gradients, parameters.split(direction), strict=True)
@@ -108,17 +132,15 @@ class _ByItem:
 
         def reducer(posteriors: Posteriors) -> tuple[Floats, ...]:
             shape = (len(along), *posteriors.chances.shape)
-            paths = np.array([table.T @ posteriors.ones.T for table in along]).reshape(shape)
+            paths = np.array([scores.grid.spread(table.T @ posteriors.ones.T) for table in along]).reshape(
+                shape
+            )
             paths -= np.einsum("tqn,qn->tn", paths, posteriors.chances)[:, None]
             lost = np.einsum("tqn,uqn->tu", paths * posteriors.weighted(posteriors.chances), paths)
-            persons = scores.of_persons(posteriors)
-            return (
-                expected_counts(posteriors)[1],
-                lost,
-                *_outer_blocks(parameters, posteriors.weighted(persons), persons),
-            )
+            products = _own_products(parameters, _of_persons(scores, posteriors, 0.5))
+            return scores.counts(posteriors), lost, *products
 
-        sums, lost, *products = scores.summed(reducer)
+        sums, lost, *products = scores.summed(reducer, scores.by_answers)
         complete = scores.complete(sums)
         observed = [
             block + product - np.einsum("pkjq,rkjq->jpr", gradients * counts, gradients)
@@ -142,8 +164,21 @@ class _ByItem:
             within = self.shared[:, inside]
             self.weights[np.ix_(inside, inside)] -= _inverted((within.T @ diagonal.times(within))[None])[0][0]
 
-    def times(self, vectors: Floats) -> Floats:
-        return self.own.times(vectors) + self.shared @ (self.weights @ (self.shared.T @ vectors))
+    def person_scores(self) -> Iterator[tuple[slice | Ints, Any]]:
+        """As the likelihood's, but as sparse as the answers."""
+        scores = self.scores
+        return scores.run(lambda each: (each.block.rows, _of_persons(scores, each, 1)), scores.by_answers)
+
+    def sandwich(self, pieces: Iterable[tuple[float, Any]]) -> list[Floats]:
+        """The diagonal blocks, which need only the middle's own blocks and its product with T."""
+        parameters, shared, weights = self.parameters, self.shared, self.weights
+        along, *middle = summed(
+            tuple(weight * each for each in (piece @ (piece.T @ shared), *_own_products(parameters, piece)))
+            for weight, piece in pieces
+        )
+        half = self.own.times(along) @ weights + shared @ (weights @ shared.T @ along @ weights) / 2
+        parts = zip(self.own.blocks, middle, _outer_blocks(parameters, half, shared), strict=True)
+        return [own @ inner @ own + across + across.mT for own, inner, across in parts]
 
     def blocks(self) -> list[Floats]:
         corrections = _outer_blocks(self.parameters, self.shared @ self.weights, self.shared)
@@ -159,9 +194,9 @@ def _shared_directions(
     long test. The way in which the own cells respond to a tied parameter is a direction too.
     """
     tangents = Scale(parameters, point.values, likelihood.trait.reference).tangents(point.values)
-    terms = zip(parameters.sections, parameters.split(point.values), point.counts, strict=True)
+    terms = zip(parameters.sections, parameters.split(point.values), point.nodes, point.counts, strict=True)
     complete = Blockwise(
-        parameters, [each.term.scoring(values, point.grid.nodes, counts)[1] for each, values, counts in terms]
+        parameters, [each.term.scoring(values, nodes, counts)[1] for each, values, nodes, counts in terms]
     )
     ties = parameters.ties * estimated[:, None]
     responses = [complete.solve(complete.times(tie), own) for tie in ties.T]
@@ -186,26 +221,69 @@ def _outer_blocks(parameters: Parameters, left: Floats, right: Floats) -> list[F
     return [left[section.cells] @ right[section.cells].mT for section in parameters.sections]
 
 
+def _of_persons(scores: Scores, posteriors: Posteriors, power: float) -> Any:
+    """(cells, persons) scores, dense or sparse, times that power of the persons' weights."""
+    weights = posteriors.block.weights
+    if isinstance(posteriors.ones, np.ndarray):
+        return scores.of_persons(posteriors) * (1.0 if weights is None else weights**power)
+    found = scores.of_answers(posteriors)
+    if weights is not None:
+        found.data *= np.repeat(weights**power, np.diff(found.indptr))
+    return found.T
+
+
+def _own_products(parameters: Parameters, piece: Any) -> list[Floats]:
+    """The diagonal blocks of piece @ piece.T. A sparse column must hold each item's cells side by side."""
+    if isinstance(piece, np.ndarray):
+        return _outer_blocks(parameters, piece, piece)
+    piece, most = piece.tocsc(), max(each.cells.shape[1] for each in parameters.sections)
+    cells, values, size = piece.indices.astype(np.intp), piece.data, piece.shape[0] * (most + 1)
+    # Row c of the band has the products of cell c with c, c + 1, ..., and last with anything else.
+    places = cells + np.repeat(np.arange(piece.shape[1]) * (piece.shape[0] + most), np.diff(piece.indptr))
+    band = np.bincount(cells * (most + 1), values**2, size)
+    for step in range(1, most):
+        apart = np.minimum((places[step:] - places[:-step]).view(np.uintp), most).view(np.intp)
+        band += np.bincount(cells[:-step] * (most + 1) + apart, values[:-step] * values[step:], size)
+    pairs = ((each.cells[:, :, None], each.cells[:, None]) for each in parameters.sections)
+    return [band[np.minimum(one, other) * (most + 1) + np.abs(one - other)] for one, other in pairs]
+
+
 def _independent_scores(
-    likelihood: Likelihood, parameters: Parameters, point: Point, sampling: Sampling
-) -> Iterator[Floats]:
-    """(cells, m) pieces whose outer products add up to the variance of the objective's gradient.
+    pieces: Iterable[tuple[slice | Ints, Any]], parameters: Parameters, point: Point, sampling: Sampling
+) -> Iterator[tuple[float, Any]]:
+    """Weights and (cells, m) pieces, whose outer products add up to the variance of the objective's gradient.
 
     Each column is a person or a cluster (Binder, 1983). Each prior counts as one more observation.
     """
-    pieces = likelihood.person_scores(parameters, point)
     if sampling.clusters is None:
         for rows, piece in pieces:
-            yield piece if sampling.counts is None else piece / np.sqrt(sampling.counts[rows])
+            yield 1.0, piece if sampling.counts is None else piece * sampling.counts[rows] ** -0.5
     else:
-        labels, clusters = np.unique(sampling.clusters, return_inverse=True)
-        totals = np.zeros((len(labels), len(point.values)))
-        for rows, piece in pieces:
-            np.add.at(totals, clusters[rows], piece.T)
-        yield (totals - totals.mean(axis=0)).T * np.sqrt(len(labels) / (len(labels) - 1))
+        totals = _by_cluster(pieces, sampling.clusters, len(point.values))
+        n_clusters = totals.shape[1]
+        yield n_clusters / (n_clusters - 1), totals
+        yield -1 / (n_clusters - 1), totals.sum(axis=1)[:, None]
 
     firmness = np.sqrt(np.maximum(parameters.prior_derivatives(point.values)[1], 0))
-    under_prior = np.flatnonzero(firmness)
-    for start in range(0, len(under_prior), 256):
-        cells = under_prior[start : start + 256]
-        yield (np.arange(len(firmness))[:, None] == cells) * firmness[cells]
+    if len(cells := np.flatnonzero(firmness)):
+        yield 1.0, compressed(firmness[cells], cells, np.arange(len(cells) + 1), len(firmness)).T
+
+
+def _by_cluster(pieces: Iterable[tuple[slice | Ints, Any]], codes: Ints, n_cells: int) -> Any:
+    """(cells, clusters) totals of the persons' scores, as sparse as those are."""
+    labels, clusters = np.unique(codes, return_inverse=True)
+    shape = len(labels), n_cells
+    subtotals: list[Any] = []
+    for rows, piece in pieces:
+        if isinstance(piece, np.ndarray):
+            subtotals = subtotals or [np.zeros(shape)]
+            np.add.at(subtotals[0], clusters[rows], piece.T)
+            continue
+        own = clusters[rows]
+        members = compressed(np.ones(len(own)), own, np.arange(len(own) + 1), len(labels))
+        subtotals.append(members.T.tocsr() @ piece.T)
+        # Adding only subtotals of like size keeps the work in proportion to the answers.
+        while len(subtotals) > 1 and 2 * subtotals[-1].nnz > subtotals[-2].nnz:
+            subtotals.append(subtotals.pop() + subtotals.pop())
+    totals = sum(subtotals[1:], subtotals[0])
+    return totals.T if isinstance(totals, np.ndarray) else totals.sorted_indices().T

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells, DenseCells, StoredCells, held, in_order
+from ogive.data.cells import Cells, DenseCells, SparseCells, StoredCells, held, in_order
+from ogive.data.compressed import compressed, run_of
 from ogive.data.stored.shelf import Shelf
 from ogive.model.parts import ItemSet
 
@@ -145,7 +146,7 @@ class Indicators:
         return [
             Block(
                 slice(rows.start + self.first_row, rows.stop + self.first_row),
-                self.ones[rows],
+                self.of_rows(rows),
                 None if self.weights is None else self.weights[rows],
             )
             for rows in _equal_cuts(self.n_rows, size)
@@ -176,12 +177,16 @@ class Indicators:
             np.zeros(self.n_rows, np.int8) if self.groups is None else self.groups,
             held(self.cells),
         )
-        return self._dense(cells.scores, groups) if isinstance(cells, DenseCells) else self._sparse(groups)
+        return (
+            self._dense(cells.scores, groups)
+            if isinstance(cells, DenseCells)
+            else self._sparse(cells, groups)
+        )
 
     def of_rows(self, rows: slice) -> Matrix:
         """`ones[rows]`, for few enough rows to hold."""
         if self.parts is None:
-            return self.ones[rows]
+            return self.ones[rows] if isinstance(self.ones, np.ndarray) else run_of(self.ones, rows)
         cells, groups = (
             held(self.cells.take_persons(rows)),
             None if self.groups is None else self.groups[rows],
@@ -209,19 +214,22 @@ class Indicators:
         ones[self.group_columns] = groups == np.arange(self.n_groups, dtype=groups.dtype)[:, None]
         return ones.view(np.uint8).T
 
-    def _sparse(self, groups: Ints) -> Matrix:
-        from scipy.sparse import csr_array
-
-        persons, items, scores = self.cells.entries()
-        width = 1 + max(int(scores.max(initial=0)), *(int(each.scores.max()) for each in self.sets))
-        column_of = np.full((self.cells.shape[1], width), -1, dtype=np.int32)
+    def _sparse(self, cells: SparseCells, groups: Ints) -> Matrix:
+        width = 1 + max(int(cells.scores.max(initial=0)), *(int(each.scores.max()) for each in self.sets))
+        column_of = np.full((cells.n_items, width), -1, dtype=np.int32)
         for each, columns in zip(self.sets, self.columns, strict=True):
             places = np.r_[columns.lowest, columns.upper].reshape(each.scores.T.shape)
             column_of[each.items, each.scores.T] = places
-        found = column_of[items, scores]
-        rows = np.concatenate([persons[found >= 0], np.arange(self.n_rows, dtype=np.int32)])
-        found = np.concatenate([found[found >= 0], groups.astype(np.int32) + self.group_columns.start])
-        return csr_array((np.ones(len(rows), np.uint8), (rows, found)), shape=(self.n_rows, self.n_columns))
+        found, starts = np.empty(len(cells.items) + self.n_rows, np.int32), np.zeros(self.n_rows + 1, np.intp)
+        for rows, run in cells.runs():
+            own, ends = column_of.take(run.items * np.intp(width) + run.scores), run.starts[1:]
+            if len(outside := np.flatnonzero(own < 0)):
+                own, ends = np.delete(own, outside), ends - outside.searchsorted(ends)
+            own = np.insert(own, ends, groups[rows].astype(np.int32) + self.group_columns.start)
+            first = starts[rows.start]
+            found[first : first + len(own)] = own
+            starts[1:][rows] = first + ends + np.arange(1, len(ends) + 1)
+        return compressed(np.ones(starts[-1], np.uint8), found[: starts[-1]], starts, self.n_columns)
 
 
 def _of_part(

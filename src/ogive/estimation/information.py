@@ -13,11 +13,12 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
+from ogive.data.compressed import Compressed, compressed, row_runs
 from ogive.densities.grid import Nodes
 from ogive.estimation.blockwise import Blockwise
 from ogive.estimation.indicators import Blocks
 from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import Posteriors, SharedGrid, expected_counts, run_pass, summed_pass
+from ogive.estimation.passes import Integrator, Posteriors, SharedGrid, run_pass, summed_pass
 
 if TYPE_CHECKING:
     from ogive.estimation.likelihood import Likelihood
@@ -29,12 +30,17 @@ DENSE_LIMIT = 1500
 _NEGLIGIBLE = 1e-8
 _BLOCK_CELLS = 1_500_000
 _CACHED_CELLS = 40_000
+_ON_A_LONG_TEST = 128
+"""The fewest persons in a block, each of which reads every item's tables."""
+_BLOCK_ANSWERS = 60_000
 
 
 class Scores:
     """Derivatives of persons' log-likelihoods in every cell, at one point, and the reducers built on them."""
 
     def __init__(self, likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Nodes) -> None:
+        # Gradients are held at the knots, which serves the normal density's but no other's.
+        grid = grid.plain if likelihood.trait.density.shape_names else grid
         self.indicators, self.parameters, self.values, self.grid = (
             likelihood.indicators,
             parameters,
@@ -42,14 +48,26 @@ class Scores:
             grid,
         )
         self.booklets = likelihood.counting.booklets
-        self.integrator = SharedGrid(likelihood.folded(likelihood.tables(parameters, values, grid), grid))
+        self.knotted = grid.plain is not grid
+        self.integrator: Integrator = (
+            likelihood.interpolated(likelihood.at_knots(parameters, values, grid), grid)
+            if self.knotted
+            else SharedGrid(likelihood.folded(likelihood.tables(parameters, values, grid), grid))
+        )
         pairs = zip(parameters.sections, parameters.split(values), strict=True)
-        self.gradients = [section.term.gradients(own, grid.nodes) for section, own in pairs]
+        self.gradients = [section.term.gradients(own, grid.knots) for section, own in pairs]
         """(P, K, J, Q) for each section."""
         self.width = sum(each[..., 0].size for each in self.gradients)
 
-    def run(self, reducer: Callable[[Posteriors], Reduced]) -> Iterator[Reduced]:
-        return run_pass(self._blocks(16), self.integrator, reducer)
+    @property
+    def by_answers(self) -> int:
+        """How many persons a block should hold at least, for a reducer that uses `of_answers`."""
+        indicators = self.indicators
+        answers = max(_BLOCK_ANSWERS, 15 * indicators.n_columns)
+        return max(16, answers * indicators.n_rows // indicators.size) if indicators.cells.sparse else 16
+
+    def run(self, reducer: Callable[[Posteriors], Reduced], least: int = 16) -> Iterator[Reduced]:
+        return run_pass(self._blocks(least), self.integrator, reducer)
 
     def summed(self, reducer: Callable[[Posteriors], tuple[Any, ...]], least: int = 16) -> tuple[Any, ...]:
         """A pass that adds up, in blocks of at least `least` persons but otherwise of bounded memory."""
@@ -58,18 +76,49 @@ class Scores:
     def _blocks(self, least: int) -> Blocks:
         if self.booklets is not None:
             return self.booklets.widened(self.indicators)
+        least = max(least, _ON_A_LONG_TEST * self.knotted)
         return self.indicators.blocks(max(least, min(_BLOCK_CELLS // (self.width + len(self.grid)), 2500)))
+
+    def of_answers(self, posteriors: Posteriors) -> Compressed:
+        """(persons, cells) `of_persons` turned, for sparse indicators, at a cost that follows the answers."""
+        ones, (gradients, cells) = posteriors.ones, self._by_column
+        assert not isinstance(ones, np.ndarray)
+        chances = np.ascontiguousarray(self.grid.gathered(posteriors.chances).T)
+        lengths = np.diff(ones.indptr)
+        means = np.empty((len(ones.indices), cells.shape[1]))
+        for rows in row_runs(ones.indptr, 1 + _CACHED_CELLS // gradients[0].size):
+            own = slice(ones.indptr[rows.start], ones.indptr[rows.stop])
+            repeated = chances[rows].repeat(lengths[rows], axis=0)
+            np.einsum("epq,eq->ep", gradients.take(ones.indices[own], axis=0), repeated, out=means[own])
+        places = cells.take(ones.indices, axis=0).ravel()
+        padding = np.flatnonzero(places < 0)
+        starts = ones.indptr * np.intp(cells.shape[1])
+        starts -= padding.searchsorted(starts)
+        return compressed(np.delete(means, padding), np.delete(places, padding), starts, len(self.values))
+
+    @cached_property
+    def _by_column(self) -> tuple[Floats, Ints]:
+        """(columns, P, Q) gradients of each sparse column's log chance, and their cells, padded with -1."""
+        indicators, most = self.indicators, max(map(len, self.gradients))
+        gradients = np.zeros((indicators.n_columns, most, len(self.grid.knots)))
+        cells = np.full(gradients.shape[:2], -1, np.int32)
+        columns = [*(np.r_[each.lowest, each.upper] for each in indicators.columns), indicators.group_columns]
+        for section, own, where in zip(self.parameters.sections, self.gradients, columns, strict=True):
+            gradients[where, : len(own)] = own.reshape(len(own), -1, own.shape[-1]).swapaxes(0, 1)
+            cells[where, : len(own)] = np.tile(section.cells, (own.shape[1], 1))
+        return gradients, cells
 
     def of_persons(self, posteriors: Posteriors) -> Floats:
         """(cells, persons) each person's marginal score: the posterior mean of their complete-data score."""
-        n_nodes, n_persons = posteriors.chances.shape
+        chances = self.grid.gathered(posteriors.chances)
+        n_nodes, n_persons = chances.shape
         scores = np.empty((len(self.values), n_persons))
         for persons in blocks_of(n_persons, max(64, _CACHED_CELLS // self.width)):
             answers = self.indicators.unfold(_dense(posteriors.ones[persons].T))
             for section, gradients, chosen in zip(
                 self.parameters.sections, self.gradients, answers, strict=True
             ):
-                means = gradients.reshape(-1, n_nodes) @ posteriors.chances[:, persons]
+                means = gradients.reshape(-1, n_nodes) @ chances[:, persons]
                 target = scores[section.span].reshape(section.n_rows, -1, n_persons)[:, :, persons]
                 np.einsum("pkjn,kjn->jpn", means.reshape(-1, *chosen.shape), chosen, out=target)
         return scores
@@ -109,7 +158,11 @@ class Scores:
             total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
         whole = np.zeros((len(self.values),) * 2)
         whole[np.ix_(cells, cells)] = total
-        return expected_counts(posteriors)[1], whole
+        return self.counts(posteriors), whole
+
+    def counts(self, posteriors: Posteriors) -> Floats:
+        """The reducer to (columns, knots) expected counts."""
+        return posteriors.ones.T @ self.grid.gathered(posteriors.weighted(posteriors.chances)).T
 
     def complete(self, sums: Floats) -> Blockwise:
         """The complete-data information and the priors', given (columns, Q) expected counts."""
@@ -117,7 +170,8 @@ class Scores:
         parts = zip(
             parameters.sections, parameters.split(self.values), self.indicators.unfold(sums), strict=True
         )
-        blocks = [section.term.curvature(own, self.grid.nodes, np.maximum(n, 0)) for section, own, n in parts]
+        least = -np.inf if self.knotted else 0
+        blocks = [each.term.curvature(own, self.grid.knots, np.maximum(n, least)) for each, own, n in parts]
         return Blockwise(parameters, blocks).plus_diagonal(parameters.prior_derivatives(self.values)[1])
 
     @cached_property
@@ -143,7 +197,7 @@ def observed_information(
     likelihood: Likelihood, parameters: Parameters, values: Floats, grid: Nodes
 ) -> Floats:
     """`Likelihood.observed_information`, on nodes that everyone shares."""
-    scores = Scores(likelihood, parameters, values, grid)
+    scores = Scores(likelihood, parameters, values, grid.plain)
     sums, missing = scores.summed(scores.missing, least=1000)
     by_cell = scores.complete(sums).dense() - (missing + missing.T) / 2
     return parameters.gathered(parameters.gathered(by_cell).T)

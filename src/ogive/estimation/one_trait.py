@@ -79,6 +79,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
             solution = regression.centred(likelihood)
     names = [data.items[item] for item in selection.items.tolist()]
     found = review(likelihood, asked, solution, names, loadings, selection.tally)
+    likelihood.counting.release()
 
     method, notes = Calibration.method, []
     if shape.shape_names:

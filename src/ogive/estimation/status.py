@@ -12,7 +12,7 @@ import numpy as np
 from ogive.arrays import Bools, Floats
 from ogive.data import screening
 from ogive.display.text import counted, listing
-from ogive.estimation import runaway
+from ogive.estimation import runaway, scarcity
 from ogive.estimation.em import Solution
 from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
@@ -115,6 +115,12 @@ def review(
 
 def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, solution: Solution) -> None:
     parameters, point = solution.parameters, solution.point
+    found.mark(
+        scarcity.held_for_scarcity(parameters),
+        "few answers: held by a prior",
+        "The answers are too few for a slope from them alone for",
+        "A prior holds it near 1 until more persons have answered.",
+    )
     if parameters is not asked:
         found.mark(
             runaway.held_by_prior(parameters, asked),
@@ -152,15 +158,21 @@ def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally:
     parameters, point = solution.parameters, solution.point
     opposed = screening.runs_against(loadings, tally.sum(axis=1))
     reverse, flats = [], []
-    for each, section, counts in zip(found.sets, parameters.sections, point.counts, strict=False):
+    scarce = scarcity.held_for_scarcity(parameters)
+    for each, section, counts, few in zip(
+        found.sets, parameters.sections, point.counts, scarce, strict=False
+    ):
         slopes = section.cells[:, 0]
         own = ~parameters.common[slopes]
-        forced = ~own | parameters.has_prior[slopes]
+        forced = (~own | parameters.has_prior[slopes]) & ~few
         against = opposed[each.items] & each.family.ordered
         flat = _flat(each, found.trait, counts, point.grid.knots, own)
         reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
         flats.append(flat)
-    found.mark_directions(reverse, flats)
+    # So few answers leave b without meaning, but are no evidence against the item.
+    found.mark_directions(reverse, [flat & ~few for flat, few in zip(flats, scarce, strict=True)])
+    for each, flat in zip(found.sets, flats, strict=True):
+        found.flat[each.items] = flat
 
 
 def _mark_bounds(found: Review, solution: Solution) -> None:

@@ -78,7 +78,9 @@ def from_sparse(array: Any) -> Sheet:
     entries = array.tocoo()
     pieces = blocks_of(entries.nnz)
     values = np.unique(np.concatenate([_distinct(entries.data[rows]) for rows in pieces]))
-    codes = np.concatenate([narrow(np.searchsorted(values, entries.data[rows]), len(values)) for rows in pieces])
+    codes = np.concatenate(
+        [narrow(np.searchsorted(values, entries.data[rows]), len(values)) for rows in pieces]
+    )
     persons = Column("id", np.arange(array.shape[0]), entries.row)
     items = Column("item", np.array(numbered_items(array.shape[1]), dtype=object), entries.col)
     return Sheet((persons, items, Column("resp", values, codes)), listed=True)

@@ -13,6 +13,8 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
+from ogive.data.choices import row_blocks
+from ogive.data.compressed import compressed
 from ogive.diagnostics.answers.fitted import Fitted
 from ogive.diagnostics.categories import by_score, ranks
 from ogive.model.totals import score_and_total_chances
@@ -21,6 +23,8 @@ from ogive.threads import mapped
 _LEAST_BOOKLET = 20
 _MOST_WORK = 5e8
 """The limit on the sum over booklets and groups of categories x (highest total)^2: a few seconds."""
+_HALVED_FROM = 20_000_000
+"""So many numbers of posteriors are kept in single precision."""
 _USUAL_BINS = 10
 _LEAST_BIN = 20
 _LEAST_CHANCE = 1e-15
@@ -67,13 +71,13 @@ def booklets(fitted: Fitted) -> list[Booklet] | None:
     rows = np.flatnonzero(present if data.row_weights is None else present & (data.row_weights > 0))
     found = [Booklet(rows, calibrated)]
     if fitted.answered[rows].min() < len(calibrated):
-        cells = data.cells.take_persons(rows).take_items(calibrated)
-        _, firsts, inverse = np.unique(_pattern_keys(cells), return_index=True, return_inverse=True)
+        keys = _pattern_keys(data.cells, calibrated)[rows]
+        _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
         if np.bincount(inverse, None if data.counts is None else data.counts[rows]).min() < _LEAST_BOOKLET:
             return None
         members = np.split(rows[np.argsort(inverse, kind="stable")], np.bincount(inverse).cumsum()[:-1])
         found = [
-            Booklet(own, calibrated[cells.dense(first)[0] >= 0])
+            Booklet(own, calibrated[data.cells.dense(rows[first])[0, calibrated] >= 0])
             for own, first in zip(members, firsts[:, None], strict=True)
         ]
     widths = fitted.by_item([np.full(len(each.items), each.scores.shape[1]) for each in fitted.sets])
@@ -81,10 +85,15 @@ def booklets(fitted: Fitted) -> list[Booklet] | None:
     return found if work * len(fitted.shares) <= _MOST_WORK else None
 
 
-def _pattern_keys(cells: Cells) -> Ints:
-    """(persons,) a 64-bit hash of the set of items that each answered, which must not be empty."""
-    marks = np.random.default_rng(0).integers(2**64, size=cells.shape[1], dtype=np.uint64)
-    return np.add.reduceat(marks[cells.entries()[1]], np.cumsum(cells.answered) - cells.answered)
+def _pattern_keys(cells: Cells, items: Ints) -> Ints:
+    """(persons,) a 64-bit hash of which of these `items` each answered."""
+    marks = np.zeros(cells.shape[1], np.uint64)
+    marks[items] = np.random.default_rng(0).integers(2**64, size=len(items), dtype=np.uint64)
+    keys = np.zeros(cells.shape[0], np.uint64)
+    for rows in row_blocks(cells, int(cells.answered.mean())):
+        persons, answered, _ = cells.take_persons(rows).entries()
+        np.add.at(keys[rows], persons, marks[answered])
+    return keys
 
 
 def sum_score_tables(fitted: Fitted, booklet: Booklet) -> Iterator[tuple[Ints, Floats, Floats]]:
@@ -143,22 +152,19 @@ def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestT
     chance of each category that owes nothing to the answer being judged.
     """
     data, theta = fitted.fit.data, fitted.theta
-    posteriors = np.empty((data.cells.shape[0], len(theta)))
+    shape = data.cells.shape[0], len(theta)
+    posteriors = np.empty(shape, float if shape[0] * shape[1] < _HALVED_FROM else np.float32)
     for _ in fitted.run(lambda each: np.copyto(posteriors[each.block.rows], each.chances.T)):
         pass
-    persons, items, scores = data.cells.entries()
-    if data.row_weights is not None:
-        counted = data.row_weights[persons] > 0
-        persons, items, scores = persons[counted], items[counted], scores[counted]
     width = data.tally.shape[1]
-    keys = items.astype(np.intp) * width + scores
-    persons = persons[np.argsort(keys.astype(np.min_scalar_type(data.tally.size)), kind="stable")]
-    edges = np.r_[0, np.bincount(keys, minlength=data.tally.size).cumsum()]
+    persons, edges = _by_answer(data.cells, width)
     step = _LATTICE * fitted.fit.model.reference_sd
 
     def table(job: tuple[int, Ints, Ints, Floats]) -> RestTable:
         item, scores, order, chances = job
         takers = [persons[edges[key] : edges[key + 1]] for key in item * width + scores]
+        if data.row_weights is not None:
+            takers = [rows[data.row_weights[rows] > 0] for rows in takers]
         wanted = np.vstack([chances, theta])
         sums = np.hstack(
             [
@@ -197,6 +203,15 @@ def rest_score_tables(fitted: Fitted, bins: int | None = None) -> Iterator[RestT
     batch = max(1, 50_000 * len(jobs) // len(persons))
     for found in mapped(tables, [jobs[block] for block in blocks_of(len(jobs), batch)]):
         yield from found
+
+
+def _by_answer(cells: Cells, width: int) -> tuple[Ints, Ints]:
+    """The persons of all answers, by item and then score, and where each item and score starts."""
+    _, items, scores = cells.entries()
+    keys = items.astype(np.int32) * np.int32(width)
+    keys += scores
+    turned = compressed(scores, keys, np.r_[0, cells.answered.cumsum()], cells.shape[1] * width).tocsc()
+    return turned.indices, turned.indptr
 
 
 def _bins(levels: Ints, counts: Floats, n_bins: int) -> Ints:

@@ -163,14 +163,16 @@ def _tested(fit: Fit, table: pd.DataFrame, design_effect: float) -> pd.DataFrame
     LD X2 is too conservative for this: a set of dependent items pulls up its own slopes. Two very easy items
     correlate highly if the same two persons fail both, so the tail is that of a Poisson count as skewed.
     """
+    import pandas as pd
     from scipy.special import ndtr
 
     used = ((table["n"] >= _FEWEST_PERSONS) & table["q3"].notna()).to_numpy()
     pairs, skewness = table[used], _skewness(fit)
-    first, second = np.triu_indices(len(skewness), 1)
+    names = pd.Index(fit.model.names)
+    first, second = (skewness[names.get_indexer(pd.Index(pairs[side]))] for side in ("item1", "item2"))
     root = np.sqrt((pairs["n"] - 1) / design_effect)
     z = pairs["q3_adjusted"] * root
-    excess = np.maximum(z.clip(0) * skewness[first[used]] * skewness[second[used]] / root, 1e-4)
+    excess = np.maximum(z.clip(0) * first * second / root, 1e-4)
     cautious = z * np.sqrt(2 * ((1 + excess) * np.log1p(excess) - excess)) / excess
     p, p_normal = np.minimum(ndtr([-cautious, -z]) * len(pairs), 1)
     return pairs.assign(p=p, p_normal=p_normal).sort_values("q3_adjusted", ascending=False)

@@ -11,6 +11,7 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data import factoring
 from ogive.data.responses import Responses
+from ogive.diagnostics.banks import core_choice, core_items
 from ogive.diagnostics.categories import read_scores
 from ogive.diagnostics.factors.parallel import MOST_PERSONS, Parallel
 from ogive.diagnostics.keyed import Keyed
@@ -29,6 +30,7 @@ NOISE_SDS = 2.5
 LEAST_SHARE = 0.05
 """Of the sum of the earlier eigenvalues. However large the sample, a smaller factor is not counted."""
 _FEWEST_ITEMS = 4
+_FEWEST_ANSWERS = 6
 _DEFINING_ITEMS = 3
 _FURTHER_ROWS = 4
 
@@ -116,6 +118,9 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
         random = np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    whole, kept = data, core_items(data.cells)
+    if len(kept) < len(data.items):
+        data = _core_of(data, kept)
     _check_size(int((np.count_nonzero(data.tally, axis=1) > 1).sum()), data.n_persons)
     with own_threads():
         parallel = Parallel(data, random)
@@ -126,6 +131,9 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
 
     names = np.array(data.items, dtype=object)[parallel.items]
     notes = _notes(data, parallel, len(solutions) - 1)
+    if data is not whole:
+        choice = core_choice(whole.cells)
+        notes.append(f"These are the {len(kept)} {choice} of the bank's {len(whole.items):,} items.")
     if spare := len(solutions) - 1 - pattern.shape[1]:
         notes.append(
             f"Past the threshold but not counted: {counted(spare, 'factor')} with under {_DEFINING_ITEMS} "
@@ -140,6 +148,27 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
     loadings = np.full((len(data.items), len(groups)), np.nan)
     loadings[parallel.items] = pattern
     return Dimensions(data, len(groups), groups, tuple(notes), observed, thresholds, loadings)
+
+
+def _only(data: Responses, items: Ints) -> Responses:
+    return replace(
+        data,
+        cells=data.cells.take_items(items),
+        items=tuple(data.items[item] for item in items),
+        codings=tuple(data.codings[item] for item in items),
+        options=None,
+    )
+
+
+def _core_of(bank: Responses, items: Ints) -> Responses:
+    data = _only(bank, items)
+    if (usual := np.average(data.cells.answered, weights=data.cells.answered)) < _FEWEST_ANSWERS:
+        raise ModelError(
+            "Parallel analysis needs items that the same persons answered. In this bank, a person who met "
+            f"any of the {len(items)} most answered items met about {usual:.0f}. Choose a set that goes "
+            "together with `items`."
+        )
+    return data
 
 
 def _check_size(n_items: int, n_persons: int) -> None:
@@ -220,14 +249,7 @@ def _fewest(candidates: list[Floats], data: Responses, items: Ints, random: np.r
     def splits(group: tuple[int, ...]) -> bool:
         if len(group) < 2 * _DEFINING_ITEMS:
             return False
-        own = replace(
-            data,
-            cells=data.cells.take_items(np.array(group)),
-            items=tuple(data.items[item] for item in group),
-            codings=tuple(data.codings[item] for item in group),
-            options=None,
-        )
-        return bool(_candidates(_extracted(Parallel(own, random))[2]))
+        return bool(_candidates(_extracted(Parallel(_only(data, np.array(group)), random))[2]))
 
     for pattern in candidates[:-1]:
         groups = sorted((tuple(items[own].tolist()) for own in _main(pattern).T), key=len, reverse=True)

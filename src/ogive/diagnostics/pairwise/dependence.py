@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.diagnostics.banks import is_bank
 from ogive.diagnostics.categories import directions
 from ogive.diagnostics.multiplicity import holm
 from ogive.diagnostics.pairwise.bias import bias_of_q3
+from ogive.diagnostics.pairwise.neighbours import PARTNERS, Neighbours
 from ogive.diagnostics.pairwise.pairs import (
     STRIP,
     Persons,
@@ -48,11 +50,18 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     of all pairs, with items of negative slope turned round. With several factors or skills, each pair's own
     bias is taken off first. `x2` is the signed LD X2, with its `df`, `p` and Holm's `p_adjusted`.
     Under sampling weights or clusters there is no p. `attrs["notes"]` explains any NaN.
-    """
-    import pandas as pd
-    from scipy.special import chdtrc
 
+    In a sparse bank of over 500 items, an item is paired only with the five that it is most often given with.
+    """
     sample, names = Sample(fit), fit.model.names
+    # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
+    backward = (
+        np.zeros(len(names), bool)
+        if sample.several
+        else (directions(fit.model) < 0) & fit.model.locations_meaningful
+    )
+    if is_bank(sample.everyone.cells) and not sample.several:
+        return _of_bank(sample, names, backward)
     if len(names) > MOST_ITEMS:
         raise ModelError(
             f"local_dependence lists every pair of up to {MOST_ITEMS:,} items, and this test has "
@@ -79,32 +88,57 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
     q3[n < 3] = np.nan
     known = np.isfinite(q3)
     if sample.several:
-        backward, aligned = np.zeros(len(names), bool), q3.copy()
+        aligned = q3.copy()
         one, other = np.triu_indices(len(items), 1)
         bias, signs = (each[one, other] for each in bias_of_q3(sample))
         aligned[places(one, other)] = signs * (q3[places(one, other)] - bias)
     else:
-        # Q3's bias changes sign with an item's direction. A flat item has none, whatever its slope's sign.
-        backward = (directions(fit.model) < 0) & fit.model.locations_meaningful
         aligned = np.where(backward[first] == backward[second], q3, -q3)
     mean = np.average(aligned[known], weights=n[known]) if known.any() else np.nan
+    notes = _notes(sample, names, backward, n, x2)
+    if len(items) < len(names):
+        n = np.where(np.isnan(n), _answered_both(fit)[first, second], n)
+    return _listed(sample, names, (first, second), [n, q3, aligned - mean, x2, g2, df], notes)
+
+
+def _of_bank(sample: Sample, names: Sequence[str], backward: Bools) -> pd.DataFrame:
+    signs = np.where(backward[sample.positions], -1.0, 1.0)
+    with own_threads(), np.errstate(divide="ignore", invalid="ignore"):
+        pairs = Neighbours(sample, residuals(sample))
+        one, other, n, q3 = pairs.one, pairs.other, pairs.n, np.where(pairs.n < 3, np.nan, pairs.q3)
+        x2, g2, df = tests = np.full((3, len(n)), np.nan)
+        for at, observed, expected in pairs.tables():
+            tests[:, at] = _chi_squares(observed, expected, n[at], sample, (one[at], other[at]))
+        adjusted = q3 * signs[one] * signs[other] - pairs.mean_q3(signs)
+    chosen = f"In this bank, each item is paired with up to {PARTNERS} that it is most often given with."
+    notes = chosen, *_notes(sample, names, backward, n, x2)
+    places = sample.positions[one], sample.positions[other]
+    return _listed(sample, names, places, [n, q3, adjusted, x2, g2, df], notes)
+
+
+def _listed(
+    sample: Sample,
+    names: Sequence[str],
+    pairs: tuple[Ints, Ints],
+    figures: list[Floats],
+    notes: tuple[str, ...],
+) -> pd.DataFrame:
+    import pandas as pd
+    from scipy.special import chdtrc
+
+    n, q3, adjusted, x2, g2, df = figures
     # One person in a cell that expects next to none gives a huge x2. So its far tail, which is all that a
     # correction for many pairs looks at, counts only as far as the likelihood ratio bears it out.
     sizes = np.array([np.abs(x2), np.minimum(np.abs(x2), g2)])
     p, cautious = chdtrc(df, sizes) if sample.sampling is None else sizes * np.nan
-    notes = _notes(sample, len(names), n, x2)
-    if backward.any():
-        notes += (f"q3_adjusted takes {listing(np.array(names)[backward])} as scored the other way round.",)
-    if len(items) < len(names):
-        n = np.where(np.isnan(n), _answered_both(fit)[first, second], n)
     labels = pd.Index(names)
     table = pd.DataFrame(
         {
-            "item1": labels.take(first),
-            "item2": labels.take(second),
+            "item1": labels.take(pairs[0]),
+            "item2": labels.take(pairs[1]),
             "n": n.round().astype(int),
             "q3": q3,
-            "q3_adjusted": aligned - mean,
+            "q3_adjusted": adjusted,
             "x2": x2,
             "df": df,
             "p": p,
@@ -214,14 +248,14 @@ def _answered_both(fit: Fit) -> Floats:
     return both
 
 
-def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ...]:
+def _notes(sample: Sample, names: Sequence[str], backward: Bools, n: Floats, x2: Floats) -> tuple[str, ...]:
     notes = ["q3_adjusted also allows for the bias that the scores give each pair's Q3."] * sample.several
-    if left_out := n_items - len(sample.positions):
+    if left_out := len(names) - len(sample.positions):
         notes.append(f"There are no statistics for pairs with {counted(left_out, 'item')} without estimates.")
     one_only = (sample.taken & ~sample.taken.all(axis=0)).sum(axis=1)
     if across := int(one_only.sum() ** 2 - one_only @ one_only) // 2:
         notes.append("Two groups' versions of items have no persons in common, and so no statistics.")
-    if apart := int((n == 0).sum()) - across:
+    if (apart := int((n == 0).sum()) - across) > 0:
         notes.append(f"Nobody answered both items of {counted(apart, 'pair')}.")
     if constant := int(((n > 0) & np.isnan(x2)).sum()):
         notes.append(
@@ -229,4 +263,6 @@ def _notes(sample: Sample, n_items: int, n: Floats, x2: Floats) -> tuple[str, ..
         )
     if sample.sampling is not None:
         notes.append("Under sampling weights or clusters x2 is not chi-square, so it has no p.")
+    if backward.any():
+        notes.append(f"q3_adjusted takes {listing(np.array(names)[backward])} as scored the other way round.")
     return tuple(notes)

@@ -7,7 +7,7 @@ model's means: on complete data that changes nothing, and otherwise it keeps the
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,7 @@ class Margins:
 class Designs:
     """The distinct sets of items that persons answered."""
 
+    items: Ints
     answered: NDArray[np.uint8]
     """(designs, items / 8) packed bits."""
     weights: Floats
@@ -43,7 +44,8 @@ class Designs:
     """(designs,) the sum of the persons' squared weights."""
 
     @classmethod
-    def of(cls, persons: Persons) -> Designs:
+    def of(cls, persons: Persons, items: Ints) -> Designs:
+        """For `persons` whose cells hold those `items`."""
         n_rows, n_items = persons.cells.shape
         weights = np.ones(n_rows) if persons.weights is None else persons.weights
         squares = weights
@@ -53,14 +55,19 @@ class Designs:
             )
         if persons.cells.complete:
             return cls(
-                np.packbits(np.ones((1, n_items), bool), axis=1), weights.sum()[None], squares.sum()[None]
+                items,
+                np.packbits(np.ones((1, n_items), bool), axis=1),
+                weights.sum()[None],
+                squares.sum()[None],
             )
         cuts = blocks_of(n_rows, 1 + 4_000_000 // n_items)
         bits = np.vstack([np.packbits(persons.cells.dense(rows) >= 0, axis=1) for rows in cuts])
         _, first, design = np.unique(
             bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True
         )
-        return cls(bits[first], *(np.bincount(design, each).astype(float) for each in (weights, squares)))
+        return cls(
+            items, bits[first], *(np.bincount(design, each).astype(float) for each in (weights, squares))
+        )
 
 
 def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]]) -> tuple[float, int]:
@@ -116,6 +123,7 @@ def _scale_to_sums(covariance: Floats, designs: Designs, first: Ints, second: In
         return np.full(len(first), designs.weights[0])
     from scipy.linalg.blas import ssyrk
 
+    first, second = designs.items.searchsorted(first), designs.items.searchsorted(second)
     totals, shared = np.zeros(len(first)), np.zeros(covariance.shape, np.float32, order="F")
     for rows in blocks_of(len(designs.weights), 1024):
         by_item = np.ascontiguousarray(np.unpackbits(designs.answered[rows], axis=1).T)
@@ -176,8 +184,7 @@ class _Implied:
     def observed(self, persons: Persons) -> Floats:
         """(S,) weighted sums."""
         margins = self.margins
-        if len(margins.items) < persons.cells.shape[1]:
-            persons = replace(persons, cells=persons.cells.take_items(margins.items))
+        persons = persons.among(margins.items)
         products, valued = np.zeros((len(margins.items),) * 2), self.sample.valued(margins.items)
         for rows, cells in persons.blocks():
             deviations = filled(

@@ -9,6 +9,7 @@ from importlib import import_module
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
+from ogive.diagnostics.banks import core_choice, core_items
 from ogive.diagnostics.keyed import Keyed
 from ogive.diagnostics.pairwise.margins import Designs, Margins, statistic
 from ogive.diagnostics.pairwise.pairs import Persons, Sample, correlations
@@ -25,6 +26,12 @@ NOT_TESTABLE = "not testable"
 
 _MOST_WORK = 2e11
 """Bounds designs x margins^2, the cost of counting the persons whom every two margins share."""
+_MOST_SPREAD = 0.02
+"""The share of the trait's variance that may lie between the persons of different items."""
+_BY_ABILITY = (
+    "Abler persons were given other items, as in an adaptive test. The estimates allow for that, but this "
+    "test cannot: it expects each pair's persons to be a random sample. Rely on item fit instead."
+)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -91,11 +98,15 @@ def m2(fit: Fit) -> OverallFit:
 
     sample = Sample(fit)
     import_module("scipy.linalg")  # Its BLAS can be held only once it is loaded.
+    if _given_by_ability(sample):
+        return OverallFit(NOT_TESTABLE, math.nan, math.nan, _BY_ABILITY)
     with own_threads():
-        designs = [Designs.of(persons) for _, persons in sample.groups]
+        core = core_items(sample.everyone.cells)
+        groups = {group: persons.among(core) for group, persons in sample.groups}
+        designs = [Designs.of(persons, core) for persons in groups.values()]
         affordable = math.sqrt(_MOST_WORK / sum(len(each.weights) for each in designs))
         budget = int(min(MOST_MARGINS / len(designs) ** (1 / 3), max(affordable, MOST_MARGINS / 4)))
-        surveys = [_survey(sample, group, persons, budget) for group, persons in sample.groups]
+        surveys = [_survey(sample, group, persons, core, budget) for group, persons in groups.items()]
         chosen = [
             (*group, design, survey.margins)
             for group, design, survey in zip(sample.groups, designs, surveys, strict=True)
@@ -107,9 +118,12 @@ def m2(fit: Fit) -> OverallFit:
     srmsr, chance = (math.sqrt(each / persons) if pairs else math.nan for each in (squares, pairs))
     n, r = (np.concatenate([getattr(each, name) for each in surveys]) for name in ("n", "r"))
     scarce = sum(each.n_scarce for each in surveys)
-    enough = sum(math.comb(sample.taken[group].sum(), 2) for group, _ in sample.groups) - scarce
+    enough = sum(math.comb(sample.taken[group, core].sum(), 2) for group, _ in sample.groups) - scarce
     reduced = not obstacle and len(n) < enough
     notes = [obstacle] if obstacle else []
+    if len(core) < len(sample.positions):
+        choice = core_choice(sample.everyone.cells)
+        notes.append(f"All these figures are for the bank's {len(core)} {choice} items.")
     if reduced:
         notes.append(
             f"The reduced form tests {len(n):,} of the {enough:,} pairs, evenly spread. SRMSR uses all."
@@ -141,7 +155,8 @@ def m2(fit: Fit) -> OverallFit:
     if room <= 0:
         notes.append("There is no CFI or TLI, as the items are no more related than chance would make them.")
     return OverallFit(
-        kind=("M2" if sample.n_categories.max() == 2 else "C2") + (" (reduced)" if reduced else ""),
+        kind=("M2" if sample.n_categories.max() == 2 else "C2")
+        + " (reduced)" * (reduced or len(core) < len(sample.positions)),
         srmsr=srmsr,
         srmsr_chance=chance,
         note=" ".join(notes),
@@ -153,6 +168,20 @@ def m2(fit: Fit) -> OverallFit:
         rmsea_upper=upper,
         cfi=max(1 - excess / room, 0.0) if room > 0 else math.nan,
         tli=(baseline / len(n) - stat / df) / (room / len(n)) if room > 0 else math.nan,
+    )
+
+
+def _given_by_ability(sample: Sample) -> bool:
+    """Whether the mean traits of sparse items' persons differ by more than chance and groups explain."""
+    if sample.several or not sample.everyone.cells.sparse:
+        return False
+    theta, trait = sample.point.grid.knots[:, 0], sample.trait
+    n, sums = np.hstack(
+        [[np.ones(len(theta)), theta] @ each.sum(axis=0).T for each in sample.point.counts[:-1]]
+    )
+    spread = (sums @ (sums / n) - sums.sum() ** 2 / n.sum()) / n.sum()
+    return bool(
+        spread > (_MOST_SPREAD + 2 * len(n) / n.sum()) * trait.sds.max() ** 2 + np.ptp(trait.means) ** 2 / 4
     )
 
 
@@ -173,23 +202,23 @@ def _tested(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]])
     return stat, df, ""
 
 
-def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Survey:
-    """Correlate all pairs, and choose at most `budget` margins."""
-    implied, taken = sample.implied(group), sample.taken[group]
-    ranks, candidates = _candidates(sample, taken, budget)
-    everything = np.arange(len(ranks))
+def _survey(sample: Sample, group: int, persons: Persons, core: Ints, budget: int) -> _Survey:
+    """Correlate all pairs of the `core` items, which are those of `persons`, and choose `budget` margins."""
+    implied, taken = sample.implied(group), sample.taken[group, core]
+    lengths, everything = sample.n_categories[core] - 1, np.arange(len(core))
+    ranks, candidates = _candidates(sample, core, taken, budget)
     misfit, n_scarce, found = np.zeros(3), 0, []
-    for strip, n, r, _ in correlations(persons, sample.valued()):
+    for strip, n, r, _ in correlations(persons, sample.valued(core)):
         later = (everything[strip, None] < everything) & taken[strip, None] & taken
         known = later & np.isfinite(r)
-        residuals = (r - implied.correlations(everything[strip], everything))[known]
+        residuals = (r - implied.correlations(core[strip], core))[known]
         misfit += n[known] @ residuals**2, n[known].sum(), known.sum()
         n_scarce += int((later & (n < FEWEST_PERSONS)).sum())
         usable = later & (n >= FEWEST_PERSONS) & candidates[strip, None] & candidates
         rows, columns = np.nonzero(usable)
         found.append((rows + strip.start, columns, n[usable], r[usable]))
     first, second, n, r = map(np.concatenate, zip(*found, strict=True))
-    room = budget - int((sample.n_categories - 1)[np.union1d(first, second)].sum())
+    room = budget - int(lengths[np.union1d(first, second)].sum())
     if len(first) > room:
         # Taking whole classes of rank differences gives every item about as many partners, near and far.
         low, apart = np.minimum(ranks[first], ranks[second]), np.abs(ranks[first] - ranks[second])
@@ -198,19 +227,19 @@ def _survey(sample: Sample, group: int, persons: Persons, budget: int) -> _Surve
         first, second, n, r = first[kept], second[kept], n[kept], r[kept]
     items = np.union1d(first, second)
     return _Survey(
-        misfit, Margins(items, items.searchsorted(first), items.searchsorted(second)), n, r, n_scarce
+        misfit, Margins(core[items], items.searchsorted(first), items.searchsorted(second)), n, r, n_scarce
     )
 
 
-def _candidates(sample: Sample, taken: Bools, budget: int) -> tuple[Ints, Bools]:
+def _candidates(sample: Sample, core: Ints, taken: Bools, budget: int) -> tuple[Ints, Bools]:
     """Each item's rank by easiness, which column order does not change, and whether it may be tested.
 
     Where the items' shares alone would crowd out the pairs, an even spread of the items is taken.
     """
-    lengths = sample.n_categories - 1
+    lengths = sample.n_categories[core] - 1
     if lengths[taken].sum() + math.comb(taken.sum(), 2) <= budget:
         return np.arange(len(lengths)), np.ones(len(lengths), bool)
-    ranks = np.argsort(np.argsort(_easiness(sample) / lengths))
+    ranks = np.argsort(np.argsort(_easiness(sample)[core] / lengths))
     order = np.argsort(ranks * math.sqrt(2) % 1)
     candidates = np.zeros(len(ranks), bool)
     candidates[order] = np.cumsum((lengths * taken)[order]) <= budget / 5

@@ -7,7 +7,7 @@ worked in strips of items, so that nothing here is items x items.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -47,6 +47,12 @@ class Persons:
         counts = None if self.counts is None else self.counts[rows]
         weights = self.weights[rows] if self.weights is not None and self.weighted else counts
         return Persons(self.cells.take_persons(rows), counts, weights)
+
+    def among(self, items: Ints) -> Persons:
+        """The same persons, with their answers to these ascending `items`."""
+        return (
+            self if len(items) == self.cells.shape[1] else replace(self, cells=self.cells.take_items(items))
+        )
 
     def total(self, by_row: Floats | None) -> float:
         return float(self.cells.shape[0] if by_row is None else by_row.sum())
@@ -210,12 +216,17 @@ def correlations(persons: Persons, values: Values) -> Iterator[tuple[slice, Floa
         else:
             moments = _pairwise_moments(persons, values, strip)
         total = persons.total(weights) if persons.cells.complete else moments[0]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            x, y, xx, yy, xy = (each / total for each in moments[1:6])
-            across, down, both = xx - x * x, yy - y * y, xy - x * y
-            varies = (across > 1e-9 * xx) & (down > 1e-9 * yy)
-            r = np.where(varies, both / np.sqrt(across * down), np.nan).clip(-1, 1)
+        r, both = correlated(moments[1:6], total)
         yield strip, np.broadcast_to(moments[-1], r.shape), r, both
+
+
+def correlated(sums: list[Floats], total: Floats | float) -> tuple[Floats, Floats]:
+    """Correlations and covariances from the sums of x, y, xx, yy and xy over a `total` weight."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        x, y, xx, yy, xy = (each / total for each in sums)
+        across, down, both = xx - x * x, yy - y * y, xy - x * y
+        varies = (across > 1e-9 * xx) & (down > 1e-9 * yy)
+        return np.where(varies, both / np.sqrt(across * down), np.nan).clip(-1, 1), both
 
 
 def _complete_moments(persons: Persons, values: Values, strip: slice) -> list[Any]:

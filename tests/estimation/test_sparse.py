@@ -1,0 +1,176 @@
+"""Sparse storage gives what dense storage gives, in memory that follows the answers."""
+
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import coo_array
+
+import ogive
+from benchmarks.banks import simulated_bank
+from ogive.data import structure
+from ogive.data.cells import DenseCells
+from ogive.data.responses import Responses
+from ogive.diagnostics import banks
+from ogive.estimation import strata
+from ogive.estimation.likelihood import Likelihood
+
+
+def as_dense(data: Responses) -> Responses:
+    assert data.cells.sparse
+    return replace(data, cells=DenseCells(data.cells.dense()))
+
+
+def as_long(answers: Any, **by_person: Any) -> pd.DataFrame:
+    entries = answers.tocoo()
+    columns = {"id": entries.row, "item": entries.col, "resp": entries.data}
+    return pd.DataFrame(columns | {name: each[entries.row] for name, each in by_person.items()})
+
+
+def assert_same(fit: ogive.Fit, expected: ogive.Fit) -> None:
+    assert fit.converged
+    assert fit.loglik == pytest.approx(expected.loglik, rel=1e-8)
+    assert fit.model.status == expected.model.status
+    for name in (name[3:] for name in expected.items if name.startswith("se_")):
+        assert ((fit.items[name] - expected.items[name]) / expected.items[f"se_{name}"]).abs().max() < 0.01
+        np.testing.assert_allclose(fit.items[f"se_{name}"], expected.items[f"se_{name}"], rtol=0.01)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(strata, "_block_answers", lambda indicators: indicators.size // 10)
+    monkeypatch.setattr(Likelihood, "dense_limit", 0)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize(
+    ("model", "design", "options"),
+    [
+        ("2pl", "even", {}),
+        ("2pl", "adaptive", {}),
+        ("3pl", "even", {"guessing": 0.2}),
+        ("graded", "uneven", {"n_categories": 3}),
+    ],
+)
+def test_sparse_answers_give_the_dense_fit_and_scores(model: str, design: str, options: Any) -> None:
+    data = ogive.read(simulated_bank(2000, 200, 11, design, **options).answers)
+    fit, expected = ogive.fit(data, model), ogive.fit(as_dense(data), model)
+    assert_same(fit, expected)
+    pd.testing.assert_frame_equal(ogive.score(fit), ogive.score(fit, as_dense(data)), atol=1e-8)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("roles", [{"weights": "w"}, {"weights": "w", "cluster": "school", "group": "sex"}])
+def test_sparse_sandwiches_are_the_dense_ones(roles: dict[str, Any]) -> None:
+    persons = np.arange(2000)
+    table = as_long(
+        simulated_bank(2000, 180, 10).answers, w=1 + persons % 3, school=persons % 97, sex=persons % 2
+    )
+    data = ogive.read(table, **roles)
+    models = dict.fromkeys(data.items[::4], "3pl")
+    assert_same(ogive.fit(data, models), ogive.fit(as_dense(data), models))
+
+
+@pytest.mark.parametrize("design", ["even", "adaptive"])
+def test_errors_by_item_are_near_the_exact_ones(design: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    fit = ogive.fit(simulated_bank(3000, 220, 12, design).answers, "2pl")
+    exact = fit.estimation.errors("b")[0]
+    monkeypatch.setattr(Likelihood, "dense_limit", 0)
+    ratios = replace(fit.estimation).errors("b")[0] / exact
+    assert np.abs(np.median(ratios, axis=0) - 1).max() < 0.03
+
+
+def test_scarce_items_are_held_by_a_prior_and_do_not_slow_the_fit() -> None:
+    bank = simulated_bank(4000, 900, 15, "uneven")
+    fit = ogive.fit(bank.answers, "2pl")
+    items = fit.model.items
+    scarce = np.array(["few answers" in status for status in fit.model.status])
+    n = fit.data.tally.sum(axis=1)
+    assert fit.converged
+    assert fit.estimation.solution.passes < 40
+    assert scarce[fit.model.calibrated & (n < 50)].all()
+    assert not scarce[n > 240].any()
+    assert np.abs(items["a"] - bank.a)[scarce].max() < 2.5
+    assert not any("flat" in status for status in np.array(fit.model.status)[scarce])
+
+
+def passages(n_persons: int, n_items: int, effect: float) -> tuple[Any, Any, Any]:
+    """Items come in pairs, and only the first pair shares more than the trait."""
+    random = np.random.default_rng(1)
+    pairs = simulated_bank(n_persons, n_items // 2, 6).answers.tocoo()
+    persons, items = pairs.row.repeat(2), (2 * pairs.col[:, None] + [0, 1]).ravel()
+    theta, shared = random.normal(size=(2, n_persons))
+    logits = (
+        1.2 * theta[persons] + random.normal(0, 0.5, n_items)[items] + effect * shared[persons] * (items < 2)
+    )
+    return persons, items, (random.logistic(size=len(items)) < logits).astype(np.int8)
+
+
+def test_a_bank_lists_the_pairs_that_go_together_with_their_usual_figures(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    persons, items, scores = passages(6000, 220, effect=3.0)
+    table = as_long(coo_array((scores, (persons, items))), sex=np.arange(6000) % 2).sort_values("item")
+    fit = ogive.fit(ogive.read(table, group="sex"), "2pl")
+    everything = ogive.local_dependence(fit).set_index(["item1", "item2"])
+    monkeypatch.setattr(banks, "LARGEST_TEST", 100)
+    chosen = ogive.local_dependence(fit).set_index(["item1", "item2"])
+    assert len(chosen) <= 5 * 220
+    assert {(str(item), str(item + 1)) for item in range(0, 220, 2)} <= set(chosen.index)
+    same = ["n", "q3", "x2", "df", "p"]
+    pd.testing.assert_frame_equal(chosen[same], everything.loc[chosen.index, same], atol=1e-8)
+    np.testing.assert_allclose(chosen["q3_adjusted"], everything.loc[chosen.index, "q3_adjusted"], atol=0.01)
+    assert chosen["p"].idxmin() == ("0", "1")
+
+
+def test_m2_holds_for_the_core_of_a_bank_and_not_for_adaptive_answers(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.setattr(banks, "LARGEST_TEST", 100)
+    monkeypatch.setattr(banks, "_CORE", 30)
+    answers = simulated_bank(6000, 400, 25, "uneven").answers
+    overall = ogive.m2(ogive.fit(answers, "2pl"))
+    assert "30 most answered" in overall.note
+    assert 0.01 < overall.p < 0.99
+    assert ogive.m2(ogive.fit(answers, "rasch")).p < 1e-6
+    adaptive = ogive.m2(ogive.fit(simulated_bank(2000, 200, 11, "adaptive").answers, "2pl"))
+    assert adaptive.kind == "not testable"
+    assert "adaptive" in adaptive.note
+
+
+def test_copies_and_disconnected_blocks_are_found_in_sparse_answers() -> None:
+    persons, items, scores = passages(6000, 220, effect=0.0)
+    scores[items == 11], scores[items == 21] = scores[items == 10], 1 - scores[items == 20]
+    kept = (items != 21) | (persons % 10 > 0)
+    items = np.where(persons < 100, items + 220, items)
+    data = ogive.read(coo_array((scores[kept], (persons[kept], items[kept]))))
+    assert data.cells.sparse
+    assert structure.copies(data.cells, data.tally) == {11: 10, 21: 20}
+    assert any(np.array_equal(block, np.arange(220)) for block in structure.blocks(data.cells))
+
+
+def peak_bytes(work: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_nothing_is_persons_by_items_or_items_by_items() -> None:
+    """Either table would take 200 MB or more, even at a byte a cell."""
+    answers = simulated_bank(15_000, 15_000, 8).answers
+
+    def analyse() -> None:
+        fit = ogive.fit(answers, "2pl")
+        assert fit.items["se_a"].notna().sum() > 10_000
+        for step in ogive.score, ogive.person_fit, ogive.m2, ogive.local_dependence:
+            step(fit)
+        ogive.classical(fit.data)
+
+    assert peak_bytes(analyse) < 200e6
