@@ -59,7 +59,8 @@ def plausible_values(
         raise ModelError(f"{n:,} draws for {len(answered):,} rows are over {_MOST_DRAWS:,}. Ask for fewer.")
     groups = group_codes(responses, trait)
     random = np.random.default_rng([_STREAM, seed])
-    draws, names = random.random((len(answered), n)), [f"pv{number + 1}" for number in range(n)]
+    draws: Floats = random.random((len(answered), n))
+    names = [f"pv{number + 1}" for number in range(n)]
     if trait.density.factors:
         draws, names = factor_draws(model, responses.cells, groups, n, random)
     elif conditioned and (conditions := Conditions.of(model, responses, groups)):

@@ -82,4 +82,5 @@ class Answers:
         sizes = np.diff(self.first_items)
         for first, end, n_items in zip(self.first_rows, self.first_rows[1:], sizes, strict=False):
             slots = np.nonzero((persons.rows >= first) & (persons.rows < end))
-            yield slots, *np.divmod(persons.rows[slots] - first, n_items)
+            categories, items = np.divmod(persons.rows[slots] - first, n_items)
+            yield slots, categories, items
