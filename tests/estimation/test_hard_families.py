@@ -180,3 +180,24 @@ def test_a_shared_asymptote_stays_shared_as_it_falls_to_zero():
     assert fit.converged
     assert fit.items["c"].nunique() == 1
     assert 0 < fit.items["c"].iloc[0] < 0.005
+
+
+def test_many_options_are_no_sign_of_a_runaway_slope():
+    random, scores = np.random.default_rng(0), np.arange(11)
+    logits = 1.5 * scores * random.normal(size=(1000, 1, 1)) - 0.27 * (scores - 5) ** 2
+    table = (logits + random.gumbel(size=(1000, 6, 11))).argmax(axis=2)
+    fit = quiet_fit(table, "nominal")
+    assert not fit.priors
+    assert set(fit.items.status) == {"ok"}
+    assert fit.items.a.mean() == pytest.approx(15, rel=0.1)
+
+
+@pytest.mark.parametrize(("fixed", "tied"), [({"c": 0.97}, ()), ({"c": 0.97}, "u"), ({"u": 0.1}, "c")])
+def test_one_asymptote_may_be_fixed_beyond_the_usual_value_of_the_other(fixed, tied):
+    table = base(3000)
+    first, (floor, ceiling) = table.columns[0], (fixed.get("c", 0), fixed.get("u", 1))
+    table[first] = (np.random.default_rng(1).random(3000) < np.where(table[first], ceiling, floor)) * 1
+    fit = quiet_fit(table, "4pl", fixed={name: {first: value} for name, value in fixed.items()}, tied=tied)
+    assert fit.converged
+    assert fit.items.loc[first, list(fixed)].to_dict() == fixed
+    assert (fit.items.c <= fit.items.u).all()

@@ -124,6 +124,7 @@ def starting_values(specification: Specification, families: Sequence[Family], sk
         start = section.term.from_plain(start)
         if family.n_categories > 2 and family.ordered and not np.isfinite(own_fixed).all():
             _keep_order(start[:, family.intercepts], own_fixed[:, family.intercepts])
+        each.family.make_room(start, own_fixed)
         starts.append(start)
     mean_is_free, sd_is_free = parameters.free[parameters.sections[-1].cells[specification.trait.reference]]
     if mean_is_free:

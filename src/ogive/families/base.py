@@ -124,6 +124,10 @@ class Family(Term):
         """(J,) how steeply, and in which direction, each item follows the trait."""
         return values[:, 0]
 
+    def make_room(self, start: Floats, fixed: Floats) -> None:
+        """Move the extras in (J, P) `start` to where they are valid beside the `fixed` ones, NaN if free."""
+        return
+
     def steepness(self, values: Floats) -> Floats:
         """(J,) the size of slope by which an item is judged to have run away."""
         return np.abs(self.slopes(values))

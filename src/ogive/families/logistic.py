@@ -77,6 +77,12 @@ class FourParameter(Family):
         curve = cumulative_start(np.column_stack([1 - knows, knows]), loadings * stretch)
         return np.column_stack([curve, floor, 1 - slip])[:, : len(self.names)]
 
+    def make_room(self, start: Floats, fixed: Floats) -> None:
+        if "u" in self.extras:
+            # In all items alike, since c or u may be tied.
+            start[:, 2] = np.fmin(start[:, 2], np.fmin.reduce(fixed[:, 3]) / 2)
+            start[:, 3] = np.fmax(start[:, 3], (1 + np.fmax.reduce(fixed[:, 2])) / 2)
+
     def log_table(self, values: Floats, nodes: Floats) -> Floats:
         return np.log(self._curve(values, nodes)[0])
 

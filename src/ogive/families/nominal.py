@@ -11,6 +11,9 @@ from ogive.families.coordinates import Linear
 from ogive.families.glossary import Gloss
 from ogive.families.odds import LinearOdds, evenly_spaced_means, lines_from_means
 
+_NEIGHBOURS = 5
+"""Whether an item has run away is judged by the range of so many neighbouring slopes."""
+
 
 class Nominal(LinearOdds):
     """Each option has a slope of its own, so no order is assumed, and the item has no location."""
@@ -48,6 +51,12 @@ class Nominal(LinearOdds):
 
     def slopes(self, values: Floats) -> Floats:
         return np.ptp(self.lines(values)[0], axis=0)
+
+    def steepness(self, values: Floats) -> Floats:
+        # The whole range grows with the number of options, though no curve gets any steeper.
+        slopes = np.sort(self.lines(values)[0], axis=0)
+        reach = min(_NEIGHBOURS, self.n_categories) - 1
+        return np.asarray((slopes[reach:] - slopes[:-reach]).max(axis=0))
 
     def locations(self, values: Floats) -> Floats:
         slopes, intercepts = (each.T for each in self.lines(values))
