@@ -151,6 +151,22 @@ def test_a_significant_but_tiny_effect_is_not_flagged():
     assert not row.flagged
 
 
+@pytest.mark.parametrize("method", ["lr", "wald", "mh", "logistic"])
+@pytest.mark.parametrize(("absent", "reference"), ["ba", "ab"])
+def test_an_item_that_one_of_three_groups_lacks_is_tested_in_the_others(method, absent, reference):
+    frame = simulated(groups=3, n=400, shift=1)
+    options = {"method": method, "reference": reference, "anchors": "q1:q7"}
+    result = ogive.dif_analysis(grouped(frame.assign(q0=frame.q0.mask(frame.g == absent))), **options)
+    found, two = result.items.loc["q0"], ogive.dif(grouped(frame[frame.g != absent]), **options).loc["q0"]
+    assert (found.status, found.flagged, found.favours, found.df) == ("ok", True, reference, two.df)
+    # The third group still helps to estimate the anchors.
+    close = 0.05 if method in ("lr", "wald") else 1e-6
+    assert [found.stat, found.effect] == pytest.approx([two.stat, two.effect], rel=close)
+    assert result.items.df["q1"] == 2 * two.df
+    assert f"q0: no answers in group {absent}, so the other groups are compared." in result.notes
+    assert result.test_effect.signed["c"] < -0.1
+
+
 def test_items_that_a_group_lacks_are_not_testable_and_leave_the_others_alone():
     frame = simulated(steps=2, items=10)
     focal = frame.g == "b"

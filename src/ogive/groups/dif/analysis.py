@@ -88,7 +88,7 @@ def dif_analysis(
     model = "auto" if isinstance(model, str) and model.strip().lower() == "2pl" else model
     responses = responses_for(data, model)[0]
     labels, place = _groups(responses, reference)
-    gaps, notes = Gaps.of(responses), list(responses.notes)
+    gaps, notes = Gaps.of(responses, place), list(responses.notes)
     if anchors is not None:
         candidates = _named(responses, anchors, gaps)
     else:
@@ -122,7 +122,7 @@ def dif_analysis(
         )
     idle = gaps.unlinked
     if method in ("mh", "logistic"):
-        idle = idle | gaps.partial
+        idle = idle | set(gaps.partial)
         if len(against := table.index[table.pop("against") == 1]):
             notes.append(
                 f"Scores on {listing(against)} fall as the other items' total rises. Totals then match "
@@ -131,7 +131,7 @@ def dif_analysis(
             )
             warnings.warn(notes[-1], DataWarning, stacklevel=2)
     items = _finished(table, found.anchors - idle, labels, place, alpha)
-    notes += [*found.notes, *_remarks(items, chosen=anchors is None)]
+    notes += [*found.notes, *_remarks(items, gaps, chosen=anchors is None)]
     free = set(responses.items) - found.anchors - gaps.unlinked
     if anchors is None and not purify:
         free |= worst(items)
@@ -223,10 +223,13 @@ def _finished(
     return table[[*_FIRST, *others, "anchor", "status"]].set_axis(item_index(tuple(table.index)))
 
 
-def _remarks(items: pd.DataFrame, *, chosen: bool) -> list[str]:
+def _remarks(items: pd.DataFrame, gaps: Gaps, *, chosen: bool) -> list[str]:
     notes = []
     for status, rows in items[items["status"] != OK].groupby("status", sort=False):
         notes.append(f"{listing(rows.index)}: {status}.")
+    tested = items[items["status"] == OK]
+    for groups, rows in tested.groupby(tested.index.map(gaps.partial), sort=False):
+        notes.append(f"{listing(rows.index)}: no answers in {groups}, so the other groups are compared.")
     if not chosen and len(doubted := items.index[items["flagged"] & items["anchor"]]):
         notes.append(f"Flagged against the other anchors, yet kept as anchors: {listing(doubted)}.")
     if chosen and 2 * items["flagged"].sum() > items["p"].notna().sum():

@@ -108,6 +108,13 @@ class Groups:
         self._copies = np.arange(origins.size).reshape(origins.shape)
         self._shared = table.leader[origins]
         self._shared[:, -2:] = np.where(table.free[of_trait.cells], self._copies[:, -2:], FIXED)
+        # A group has no value of its own for an item that it did not answer, and takes the reference's.
+        self._answered = np.ones(origins.shape, dtype=bool)
+        for answered, likelihood in zip(self._answered, self.likelihoods, strict=True):
+            seen = likelihood.indicators.cells.tally(likelihood.indicators.weights).any(axis=1)
+            for each, section in zip(whole.sets, of_items, strict=True):
+                answered[section.cells] = seen[each.items, None]
+        self._copies = np.where(self._answered, self._copies, self._copies[self.reference])
         values = pooled.solution.point.values[origins]
 
         self.slopes, self.intercepts = (each[origins[0]] for each in testable_cells(pooled))
@@ -124,6 +131,10 @@ class Groups:
     def hypothesis(self, own: Bools) -> Hypothesis:
         """The one under which each group has its `own` value of these (cells,)."""
         return Hypothesis(np.where(own, self._copies, self._shared))
+
+    def focal(self, cells: Bools | Ints) -> Ints:
+        """The groups, apart from the reference, that answered the item with these `cells`."""
+        return np.setdiff1d(np.flatnonzero(self._answered[:, cells].all(axis=1)), self.reference)
 
     def information(self, state: State) -> Floats:
         """(groups, cells, cells) minus the objective's second derivatives."""

@@ -60,11 +60,10 @@ def _table(
     }
     for block in matching.blocks():
         columns["against"][block.items] = _against(block)
-        for name, values in tests(block).items():
+        found = tests(block)
+        found["focal"] = np.take(block.members[0].groups[1:], found["focal"])
+        for name, values in found.items():
             columns[name][block.items] = values
     columns["p"] = chdtrc(columns["df"], columns["stat"])
-    columns["focal"] = np.take(
-        matching.order[1:] or matching.order, np.nan_to_num(columns["focal"]).astype(int)
-    )
     columns["matters"] = columns["matters"] == 1
     return pd.DataFrame(columns | {"status": matching.status}, index=pd.Index(items, name="item"))

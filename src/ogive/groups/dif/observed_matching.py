@@ -42,11 +42,13 @@ class Matched(NamedTuple):
     """(strata,) each stratum's form, numbered from 0, and its total."""
     scores: Ints
     """(categories,) the scores that anyone gave."""
+    groups: tuple[int, ...]
+    """The groups that answered it, as places among the data's labels."""
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Items with as many categories, their tables padded with empty strata. Group 0 is the reference."""
+    """Items alike in groups and categories, padded with empty strata. Group 0 is the reference."""
 
     data: Responses
     members: list[Matched]
@@ -127,13 +129,13 @@ class Matching:
         self.forms, self.totals = self._forms_and_totals()
 
     def blocks(self) -> Iterator[Block]:
-        waiting: dict[int, list[Matched]] = {}
+        waiting: dict[object, list[Matched]] = {}
         for item in range(len(self.status)):
             if self.status[item] == "ok" and (matched := self._matched(item)):
-                members = waiting.setdefault(len(matched.scores), [])
+                members = waiting.setdefault(kind := (len(matched.scores), matched.groups), [])
                 members.append(matched)
                 if len(members) * max(matched.table.size, len(matched.places) // 50) > BLOCK_CELLS:
-                    yield Block(self.data, waiting.pop(len(matched.scores)))
+                    yield Block(self.data, waiting.pop(kind))
         yield from (Block(self.data, members) for members in waiting.values())
 
     def _lack(self, item: int) -> str:
@@ -143,9 +145,10 @@ class Matching:
             return f"not testable: {'everyone has the same score' if used.any() else 'nobody answered it'}"
         if len(given) < 2:
             return "not testable: only one group has answers"
-        for label, own in zip(self.labels, given, strict=True):
-            if not own.any():
-                return f"not testable: nobody in group {label} answered it"
+        present = given.any(axis=1)
+        if not present[0] or present.sum() < 2:
+            return f"not testable: nobody in group {self.labels[present.argmin()]} answered it"
+        for label, own in compress(zip(self.labels, given, strict=True), present):
             if (absent := used & ~own).any():
                 return f"not testable: nobody in group {label} scored {absent.argmax()}"
         return "ok"
@@ -197,8 +200,9 @@ class Matching:
         width = totals.max(initial=0) - lowest + 1
         keys, strata = _numbered(self.forms[rows] * width + totals - lowest)
         values, categories = _numbered(scores)
-        shape = len(keys), len(self.labels), len(values)
-        places = (strata * shape[1] + self.groups[rows]) * shape[2] + categories
+        present = self.tally[item].any(axis=1)
+        shape = len(keys), int(present.sum()), len(values)
+        places = (strata * shape[1] + (present.cumsum() - 1)[self.groups[rows]]) * shape[2] + categories
         table = self._table(rows, places, shape)
 
         given = table.sum(axis=2) > 0
@@ -210,7 +214,8 @@ class Matching:
         if cluster is not None and len(_numbered(cluster.codes[rows])[0]) < FEWEST_CLUSTERS:
             self.status[item] = f"not testable: it was answered in under {FEWEST_CLUSTERS} clusters"
             return None
-        return Matched(item, rows, places, table, _numbered(keys // width)[1], keys % width, values)
+        forms, groups = _numbered(keys // width)[1], tuple(compress(self.order, present))
+        return Matched(item, rows, places, table, forms, keys % width, values, groups)
 
 
 def _by_item(cells: Cells, counted: Bools) -> list[tuple[Rows, Ints]]:

@@ -48,7 +48,7 @@ class Sweep:
                 else:
                     self.places[name], self.cells[name] = (place, row), cells
         fitted = {self.model.names[item] for each in self.model.sets for item in each.items.tolist()}
-        self._linking = fitted - gaps.partial
+        self._linking = fitted - set(gaps.partial)
         self._free = np.zeros(len(testable), dtype=bool)
         self._base, self._information = groups.pooled, groups.information(groups.pooled)
 
@@ -115,7 +115,7 @@ class Sweep:
             return "a fit did not converge"
         if np.isnan(stat):
             return "the data do not determine its parameters in every group"
-        n_focal = len(groups.rows) - 1
+        n_focal = len(groups.focal(cells))
         return [
             stat,
             of_slopes,

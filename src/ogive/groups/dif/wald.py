@@ -17,7 +17,8 @@ def wald_statistics(
     held = (state.values <= groups.lower + 1e-9) | (state.values >= groups.upper - 1e-9)
     if held[:, cells].any():
         return np.nan, np.nan
-    places = hypothesis.places[:, cells]
+    compared = np.ix_([groups.reference, *groups.focal(cells)], cells)
+    places, values = hypothesis.places[compared], state.values[compared]
     identity = np.arange(hypothesis.size)[:, None, None] == places
     contrasts = (identity[:, 1:] * 1.0 - identity[:, :1]).reshape(hypothesis.size, -1)
     kept = ~held.flat[hypothesis.leaders]
@@ -29,7 +30,7 @@ def wald_statistics(
     strengths = np.linalg.eigvalsh(covariance)
     if strengths[0] <= 1e-12 * strengths[-1]:
         return np.nan, np.nan
-    gaps = (state.values[1:, cells] - state.values[0, cells]).ravel()
+    gaps = (values[1:] - values[0]).ravel()
     slopes = np.tile(groups.slopes[cells], len(places) - 1)
     of_slopes = gaps[slopes] @ np.linalg.solve(covariance[np.ix_(slopes, slopes)], gaps[slopes])
     return float(gaps @ np.linalg.solve(covariance, gaps)), float(of_slopes)
