@@ -14,6 +14,7 @@ STUDIES = (
     "planning",
     "short_forms",
     "adaptive",
+    "wide",
     "survey",
     "bifactor",
     "factors",
@@ -21,6 +22,7 @@ STUDIES = (
     "regression",
     "many_factors",
     "sparse",
+    "gpu",
 )
 """Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import ogive
+from ogive.cli import main
 from ogive.estimation.likelihood import Likelihood
 
 ITEMS = pd.DataFrame({"a": np.linspace(0.8, 2, 15), "b": np.linspace(1.5, -1.5, 15), "c": 0.2})
@@ -58,3 +59,17 @@ def test_no_other_file_is_taken_for_a_checkpoint(finished, tmp_path):
     with pytest.raises(ogive.ModelError, match="would be overwritten"):
         ogive.fit(DATA, checkpoint=path)
     assert path.read_bytes() == content
+
+
+def test_the_command_stops_on_ctrl_c_and_resumes_or_starts_from_a_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    DATA.to_csv("answers.csv")
+    whole = ogive.fit("answers.csv", "3pl")
+    whole.model.save("model.json")
+    command, begun = ["fit", "answers.csv", "--model", "3pl"], interrupt_at(monkeypatch, 5)
+    assert main([*command, "--checkpoint", "progress.json"]) == 130
+    assert capsys.readouterr().out == ""
+    for option in ["--checkpoint", "progress.json"], ["--start", "model.json"]:
+        before = len(begun)
+        assert main([*command, *option]) == 0
+        assert len(begun) - before < whole.passes

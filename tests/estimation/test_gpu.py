@@ -9,6 +9,7 @@ import pytest
 from reference import stand_in_gpu
 
 import ogive
+from ogive.cli import main
 from ogive.estimation import gpu
 
 
@@ -80,3 +81,12 @@ def test_without_cupy_or_a_gpu_there_is_one_clear_error(monkeypatch):
         ogive.score(ogive.fit(ogive.example("checklist")), device="cuda")
     with pytest.raises(ogive.ModelError, match='Choose "cpu" or "cuda"'):
         ogive.fit("not read.csv", device="tpu")
+
+
+@pytest.mark.parametrize("cuda", ["stand-in"], indirect=True)
+def test_the_commands_take_the_device(cuda, tmp_path):
+    ogive.fit(ogive.example("checklist")).model.save(model := tmp_path / "model.json")
+    for command in ["fit"], ["score", str(model)]:
+        stand_in_gpu.UPLOADS.clear()
+        assert main([*command, "example:checklist", "--device", "cuda"]) == 0
+        assert stand_in_gpu.UPLOADS

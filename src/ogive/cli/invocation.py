@@ -30,7 +30,8 @@ class Invocation:
         """`ogive name` with these options, but for `changes`."""
         model = None if self.model == "auto" or name == "compare" else self.model
         options = {"model": model, **asdict(self.reading), **asdict(self.estimation), **(changes or {})}
-        del options["bank"]  # Trying out a step must not rewrite the bank.
+        # Trying out a step must not rewrite the bank, and needs nothing that only sped up this run.
+        options |= dict.fromkeys(("bank", "start", "checkpoint"))
         if name == "compare":
             options |= dict.fromkeys(OWN_OPTIONS)
         words = ["ogive", name, self.file]

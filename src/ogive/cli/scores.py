@@ -33,6 +33,7 @@ def score(
     unconditioned: bool = False,
     seed: int = 0,
     out: str | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
 ) -> None:
@@ -54,14 +55,18 @@ def score(
         The same seed gives the same plausible values.
     out
         Write the scores to this .csv or .parquet file.
+    device
+        cuda computes EAP scores on an NVIDIA GPU.
     """
     from ogive.data.writing import checked_target, write_table
+    from ogive.estimation.gpu import on_device
     from ogive.scoring.inputs import responses_for
     from ogive.scoring.scores import Scores
 
     if out is not None and json:
         raise OgiveError("Give --out or --json, not both.")
     target = None if out is None else checked_target(out, reading.files(file))
+    placed = on_device(device, reading.scheduler)
     saved, cuts = ogive.load(model), cut_scores(cut) if cut else None
     conditioned = not unconditioned and (method in ("eap", "map") or plausible is not None)
     responses, read = responses_for(saved, open_source(file), reading.arguments(), conditioned=conditioned)
@@ -76,12 +81,13 @@ def score(
     if plausible is not None:
         added.append(ogive.plausible_values(saved, plausible, responses, seed, conditioned=conditioned))
     columns = {str(name): column.to_numpy() for table in added for name, column in table.items()}
-    if json:
-        table = scores.table().assign(**columns)
-    elif target is None:
-        print_csv(scores.runs(columns))
-    else:
-        write_table(target, scores.runs(columns))
+    with placed:
+        if json:
+            table = scores.table().assign(**columns)
+        elif target is None:
+            print_csv(scores.runs(columns))
+        else:
+            write_table(target, scores.runs(columns))
     notes = list(dict.fromkeys([*read, *scores.notes, *said]))
     tell_notes(notes)
     if json:

@@ -38,6 +38,12 @@ class Modelling(Estimation):
         Numeric columns that predict the trait, such as age,female.
     multilevel
         With --cluster, give each cluster a random mean, and estimate the intraclass correlation.
+    start
+        A model.json to start from, which saves passes when it is close.
+    checkpoint
+        A file that keeps the latest estimates. After an interruption, the same command goes on from there.
+    device
+        cuda makes the passes on an NVIDIA GPU.
     """
 
     factors: _Sets = None
@@ -49,6 +55,9 @@ class Modelling(Estimation):
     q_matrix: Annotated[str | None, Parameter(group=_GROUP)] = None
     regression: _Sets = None
     multilevel: Annotated[bool, Parameter(group=_GROUP, show_default=False)] = False
+    start: str | None = None
+    checkpoint: str | None = None
+    device: Literal["cpu", "cuda"] | None = None
 
     def reading(self, given: Reading) -> Reading:
         """`given`, with the predictors read as covariates."""
@@ -77,6 +86,9 @@ class Modelling(Estimation):
             "q_matrix": self.q_matrix,
             "regression": self.regression and split(self.regression),
             "multilevel": self.multilevel or None,
+            "start": None if self.start is None else ogive.load(self.start),
+            "checkpoint": self.checkpoint,
+            "device": self.device,
         }
         if self.rotation and not isinstance(given["factors"], int):
             raise ModelError("--rotation is for explored factors. Give their number, as in --factors 2.")
