@@ -24,6 +24,9 @@ HOSTILE = ["<script>", "=SUM(A1)", "a_b & 50%", r"$\x^$", "Größe", "数学", "
 OF_TWO_FORMS = {"equating", "linking"}
 OF_DESIGNS = {
     "adaptive": lambda fit: ogive.simulate_adaptive(fit, 200, max_items=3),
+    "mastery": lambda fit: ogive.fit(
+        fit.data, q_matrix={"a": fit.model.names[::2], "b": fit.model.names[1::2]}
+    ),
     "plan": lambda fit: ogive.plan(fit, [200, 400], 5),
     "short_form": lambda fit: ogive.short_form(fit, 3, 0.0),
     "survey": lambda fit: surveyed(dict.fromkeys(fit.model.names, fit.data)),
@@ -93,6 +96,7 @@ def test_report_pictures_keep_names_as_text_and_ids_apart(answers):
     assert set(charts) == set(plot.__all__) - OF_TWO_FORMS - OF_GROUPS - {
         *OF_DESIGNS,
         "categories",
+        "loadings",
         "options",
     }
     for name, chart in charts.items():

@@ -58,7 +58,9 @@ class Invocation:
         from ogive.estimation.sharing import Sharing
 
         data = joined(self.data)
-        part, key = data.only(step.options["items"] or ()), self.reading.key
+        wanted = step.options["items"]
+        assert isinstance(wanted, tuple)
+        part, key = data.only(wanted), self.reading.key
         kept, single = {"", *part.items}, set(unfolded(part.items, part.codings))
         test = list(unfolded(data.items, data.codings))
         changes: dict[str, Any] = {"items": tuple(name for name in test if name in single)}
