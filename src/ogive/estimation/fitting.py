@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ogive.data.responses import Label
+from ogive.data.responses import Label, Responses
 from ogive.densities.catalogue import density_for
 from ogive.errors import ModelError
-from ogive.estimation import one_trait
 from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.calibration import Calibration
 from ogive.estimation.checkpoint import Checkpoint
 from ogive.estimation.conditional.levels import Levels
-from ogive.estimation.conditional.regressing import require_one_normal_trait
-from ogive.estimation.factors import several
 from ogive.estimation.factors.structure import Factors, structure_for
 from ogive.estimation.gpu import on_device
-from ogive.estimation.request import Models, Request, responses_for, tied_names
+from ogive.estimation.request import (
+    Models,
+    Request,
+    model_for,
+    require_one_normal_trait,
+    responses_for,
+    tied_names,
+)
 from ogive.estimation.result import Fit
-from ogive.estimation.selection import select
+from ogive.estimation.selection import Selection, select
 from ogive.estimation.sharing import Free, Sharing
-from ogive.estimation.skills import diagnosis
 from ogive.estimation.skills.qmatrix import QMatrix
 from ogive.estimation.wishes import Fixed, Priors
 from ogive.model.model import HasModel, Model, model_of
@@ -102,7 +106,7 @@ def fit(
     if checkpoint is not None and (factors is not None or q_matrix is not None):
         raise ModelError("`checkpoint` is for models of one trait. Leave it out for factors or skills.")
     responses, recipes = responses_for(
-        data, diagnosis.model_for(model, q_matrix), anchors, client, levels.to_read(data)
+        data, model_for(model, q_matrix), anchors, client, levels.to_read(data)
     )
     saved = None if checkpoint is None else Checkpoint(checkpoint, recipes)
     request = Request(
@@ -123,10 +127,9 @@ def fit(
         q_matrix=None if q_matrix is None else QMatrix.of(q_matrix, responses.items),
     )
     require_one_normal_trait(request)
-    calibrate = one_trait.calibrate if request.structure is None else several.calibrate
     if request.q_matrix is not None:
-        calibrate, arguments["q_matrix"] = diagnosis.calibrate, request.q_matrix.by_skill()
-    converged = False
+        arguments["q_matrix"] = request.q_matrix.by_skill()
+    calibrate, converged = _calibrator(request), False
     try:
         with placed, own_threads(), np.errstate(all="ignore"):
             calibration = calibrate(responses, select(responses, recipes, request.anchors), request)
@@ -135,6 +138,17 @@ def fit(
         if saved is not None:
             saved.close(converged=converged)
     return calibration.concluded(arguments)
+
+
+def _calibrator(request: Request) -> Callable[[Responses, Selection, Request], Calibration]:
+    """Only the one that is needed is loaded, as loading takes longer than most fits."""
+    if request.q_matrix is not None:
+        from ogive.estimation.skills.diagnosis import calibrate
+    elif request.structure is not None:
+        from ogive.estimation.factors.several import calibrate
+    else:
+        from ogive.estimation.one_trait import calibrate
+    return calibrate
 
 
 def _own_copy(argument: Any) -> Any:

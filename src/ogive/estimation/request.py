@@ -23,7 +23,7 @@ from ogive.estimation.factors.structure import Structure
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.skills.qmatrix import QMatrix
 from ogive.estimation.wishes import Fixed, Priors, require_items
-from ogive.families.catalogue import Recipe, recipe_for, recipe_of
+from ogive.families.catalogue import DINA, Recipe, recipe_for, recipe_of
 from ogive.model.model import Model
 
 Models: TypeAlias = str | Recipe | Mapping[str, str | Recipe]
@@ -54,6 +54,29 @@ class Request:
         estimated = [name for name in names if name not in self.anchors]
         title = listing(dict.fromkeys(self.recipes[name].title for name in estimated))
         return "".join(f"shared-{name} " for name in self.tied) + title if estimated else self.anchors_title
+
+
+def require_one_normal_trait(request: Request) -> None:
+    if not request.levels:
+        return
+    if request.structure is not None or request.q_matrix is not None:
+        other = "`factors`" if request.structure is not None else "the DINA model"
+        raise ModelError(
+            f"`regression` and `multilevel` are for one trait, and cannot go with {other}. Leave them out: "
+            "`group` still gives each group its own distribution, and `cluster` robust standard errors."
+        )
+    if request.shape.shape_names:
+        raise ModelError(
+            f"With `regression` or `multilevel` the trait's residual is normal, and no {request.shape.title} "
+            "can be fitted. To estimate the trait's overall shape, fit without them."
+        )
+
+
+def model_for(model: Models, q_matrix: Any) -> Models:
+    """A Q-matrix makes the model DINA."""
+    if q_matrix is not None and not (isinstance(model, str) and model.strip().lower() in ("auto", DINA.name)):
+        raise ModelError(f'`q_matrix` is for the model "dina", not {model!r}. Leave one of them out.')
+    return model if q_matrix is None else DINA
 
 
 def recipes_for(data: Responses, model: Models) -> list[Recipe]:

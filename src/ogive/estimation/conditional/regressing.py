@@ -24,7 +24,6 @@ from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import FIXED, Parameters, flattened
-from ogive.estimation.request import Request
 from ogive.estimation.selection import Selection
 from ogive.estimation.shapes import widened
 from ogive.estimation.uncertainty import Estimation
@@ -35,22 +34,6 @@ _FIRST_SHARE = 0.1
 _FEW_CLUSTERS = 20
 _FAR = 3.0
 """Two categories this many residual SDs apart may be on their way to an infinite gap."""
-
-
-def require_one_normal_trait(request: Request) -> None:
-    if not request.levels:
-        return
-    if request.structure is not None or request.q_matrix is not None:
-        other = "`factors`" if request.structure is not None else "the DINA model"
-        raise ModelError(
-            f"`regression` and `multilevel` are for one trait, and cannot go with {other}. Leave them out: "
-            "`group` still gives each group its own distribution, and `cluster` robust standard errors."
-        )
-    if request.shape.shape_names:
-        raise ModelError(
-            f"With `regression` or `multilevel` the trait's residual is normal, and no {request.shape.title} "
-            "can be fitted. To estimate the trait's overall shape, fit without them."
-        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.calibration import Calibration, climb_from, indicators_for
 from ogive.estimation.parameters import all_free, flattened
-from ogive.estimation.request import Models, Request
+from ogive.estimation.request import Request
 from ogive.estimation.selection import Selection
 from ogive.estimation.skills.likelihood import SkillLikelihood
 from ogive.estimation.skills.qmatrix import unidentified
@@ -30,13 +29,6 @@ from ogive.model.parts import EVERYONE, ItemSet, Trait
 from ogive.model.skills import patterns_of
 
 _START = 0.2
-
-
-def model_for(model: Models, q_matrix: Any) -> Models:
-    """A Q-matrix makes the model DINA."""
-    if q_matrix is not None and not (isinstance(model, str) and model.strip().lower() in ("auto", DINA.name)):
-        raise ModelError(f'`q_matrix` is for the model "dina", not {model!r}. Leave one of them out.')
-    return model if q_matrix is None else DINA
 
 
 def calibrate(data: Responses, selection: Selection, request: Request) -> Calibration:
