@@ -187,31 +187,24 @@ def _posterior_sums(
     sides: Bools,
 ) -> tuple[Floats, Floats, Floats]:
     """(persons, cuts) chances of the upper (cuts, groups, Q) `sides`, and the sums for `agreement`."""
-    from scipy.sparse import csr_array
-
-    n_groups, n_levels, upper = indicators.n_groups, len(sides) + 1, sides.T.astype(float)
+    n_groups, n_levels, upper = indicators.n_groups, len(sides) + 1, sides.astype(float)
     groups = np.asarray(indicators.groups, dtype=np.intp)
     weights = (answered > 0) * (1.0 if responses.row_weights is None else responses.row_weights)
     squares = weights * (1.0 if responses.weights is None else responses.weights)
-    everyone = np.arange(len(groups))
-    by_level = csr_array(
-        (weights, (everyone, levels * n_groups + groups)), (len(groups), n_levels * n_groups)
-    )
-    by_group = csr_array((squares, (everyone, groups)), (len(groups), n_groups))
     above = np.empty((len(groups), len(sides)))
 
     def reducer(each: Posteriors) -> tuple[Floats, Floats]:
-        rows, chances = each.block.rows, np.ascontiguousarray(each.chances.T)
-        for group in np.unique(groups[rows]):
-            own = groups[rows] == group
-            above[everyone[rows][own]] = np.minimum(chances[own] @ upper[:, group], 1.0)
-        return by_level[rows].T @ chances, by_group[rows].T @ chances**2
+        rows, chances = each.block.rows, each.chances
+        by_group = groups[rows] == np.arange(n_groups)[:, None]
+        by_level = levels[rows] == np.arange(n_levels)[:, None, None]
+        above[rows] = np.minimum(((upper @ chances) * by_group).sum(axis=1).T, 1.0)
+        placed = (by_level * by_group * weights[rows]) @ chances.T
+        return placed, (by_group * squares[rows]) @ np.square(chances, out=chances).T
 
-    placed, own_pairs = summed(
-        run_pass(indicators.blocks(block_size(indicators, len(upper))), integrator, reducer)
-    )
+    blocks = indicators.blocks(block_size(indicators, upper.shape[2]))
+    placed, own_pairs = summed(run_pass(blocks, integrator, reducer))
     above[answered == 0] = np.nan
-    return above, placed.reshape(n_levels, n_groups, -1), own_pairs
+    return above, placed, own_pairs
 
 
 def _at_cut(placed: Floats, own_pairs: Floats, rank: int, side: Bools) -> dict[str, float]:

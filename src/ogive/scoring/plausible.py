@@ -87,7 +87,7 @@ def _draw(indicators: Indicators, trait: Trait, longest: int, draws: Floats) -> 
     theta = grid.theta
 
     def draw(each: Posteriors) -> Floats:
-        return theta[0] + spacing * _quantiles(each.chances.T, draws[each.block.rows])
+        return theta[0] + spacing * _quantiles(each.chances, draws[each.block.rows])
 
     blocks = indicators.blocks(block_size(indicators, len(theta)))
     found = run_pass(blocks, integrator_on(indicators, trait, grid, theta), draw)
@@ -101,25 +101,26 @@ def _draw_conditioned(conditions: Conditions, draws: Floats, random: np.random.G
     for rows, each in conditions.posteriors(grid.theta):
         for columns in np.array_split(np.arange(draws.shape[1]), draws.shape[1] if each.nested else 1):
             heights, cells = conditions.given_effects(each, grid.theta, random), np.ix_(rows, columns)
-            draws[cells] = grid.theta[0] + grid.spacing * _quantiles(heights.T, draws[cells])
+            draws[cells] = grid.theta[0] + grid.spacing * _quantiles(heights, draws[cells])
 
 
 def _quantiles(heights: Floats, levels: Floats) -> Floats:
-    """(persons, n) quantiles, counted in cells, of densities with these (persons, Q) heights at the nodes.
+    """(persons, n) quantiles, counted in nodes, of densities with these (Q, persons) heights at the nodes.
 
-    The log density is taken as straight across a cell, and each cell's mass is corrected for the bend.
-    Straight lines in the density itself would inflate the variance.
+    A running sum of the heights finds the nearest node. Only there is it corrected for the density's bend
+    (Euler-Maclaurin), and the log density taken as straight. Flat cells would inflate the variance.
     """
-    heights = np.ascontiguousarray(heights)
-    growth = heights[:, 1:] / heights[:, :-1]
-    growth[growth == 1] += 1e-12
-    rates = np.log(growth)
-    masses = heights[:, :-1] * (growth - 1) / rates
-    masses[:, 1:-1] *= 1 - ((rates[:, 2:] - rates[:, :-2]) / 24).clip(-0.1, 0.1)
-    rows = np.arange(len(heights))[:, None]
-    # One running sum over all the persons lets one search serve them all.
-    ends = masses.cumsum().reshape(masses.shape)
-    targets = ends[:, -1:] - (1 - levels) * masses.sum(axis=1, keepdims=True)
-    cells = (np.searchsorted(ends.ravel(), targets) - rows * masses.shape[1]).clip(0, masses.shape[1] - 1)
-    part = (1 - (ends[rows, cells] - targets) / masses[rows, cells]).clip(0, 1 - 1e-12)
-    return cells + np.log1p(part * (growth[rows, cells] - 1)) / rates[rows, cells]
+    n_nodes, n_persons = heights.shape
+    sums = np.cumsum(heights, axis=0)
+    targets, flat = levels.T * sums[-1], np.ravel(heights)
+    at, left = np.tile(np.arange(n_persons), (len(targets), 1)), n_nodes
+    while half := left // 2:
+        at += (sums.take(at + (half - 1) * n_persons) <= targets) * (half * n_persons)
+        left -= half
+    nodes = at // n_persons
+    before, here, after = (
+        flat.take(at + side) for side in (-n_persons * (nodes > 0), 0, n_persons * (nodes < n_nodes - 1))
+    )
+    beyond = (sums.take(at) - targets + (after - here) / 24) / (here + (after - 2 * here + before) / 24)
+    rates = np.log(after / before).clip(-2, 2) / 2 + 1e-9
+    return (nodes + np.log1p((1 - beyond).clip(-0.1, 1.1) * np.expm1(rates)) / rates - 0.5).T
