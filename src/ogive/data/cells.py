@@ -336,7 +336,8 @@ def from_entries(persons: Ints, items: Ints, scores: Ints, shape: tuple[int, int
         packed |= items[rows]
         packed <<= 7
         packed |= scores[rows]
-        packed.sort()
+        if (packed[1:] < packed[:-1]).any():
+            packed.sort()
         own_scores[rows] = packed.astype(np.int8) & 127
         packed >>= 7
         own_items[rows] = packed & (1 << bits) - 1

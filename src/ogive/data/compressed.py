@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -35,7 +36,9 @@ def run_of(matrix: Compressed, rows: slice) -> Compressed:
 
 def holding(matrix: Compressed, values: Floats | Ints) -> Compressed:
     """Other values in the same places."""
-    return compressed(values, matrix.indices, matrix.indptr, matrix.shape[1])
+    other = copy(matrix)
+    other.data = values
+    return other
 
 
 def row_runs(starts: Ints, size: int) -> list[slice]:

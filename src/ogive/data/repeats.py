@@ -31,7 +31,8 @@ def has_repeats(answers: LongAnswers) -> bool:
         for rows in blocks_of(n_rows):
             seen[_pairs(answers, rows)] = True
         return bool(np.count_nonzero(seen) < n_rows)
-    ordered = (np.sort(_pairs(answers, rows)) for rows in person_blocks(answers.persons))
+    pieces = (_pairs(answers, rows) for rows in person_blocks(answers.persons))
+    ordered = (np.sort(pairs) for pairs in pieces if (pairs[1:] <= pairs[:-1]).any())
     return any((pairs[1:] == pairs[:-1]).any() for pairs in ordered)
 
 

@@ -75,7 +75,7 @@ def from_sparse(array: Any) -> Sheet:
             f"The {array.format.upper()} format pads with zeros, which cannot be told from answers of 0. "
             "Build the array in COO, CSR or CSC format."
         )
-    entries = array.tocoo()
+    entries = array.tocoo(copy=False)
     pieces = blocks_of(entries.nnz)
     values = np.unique(np.concatenate([_distinct(entries.data[rows]) for rows in pieces]))
     codes = np.concatenate(
