@@ -97,7 +97,7 @@ def main() -> None:
                 ]
             )
     return print_table(
-        "Simulated data in Parquet. Times include imports and reading, and the memory is the whole process's.",
+        "Simulated data in Parquet. Times include imports and reading, and memory is the whole process's.",
         ["Fit", "Passes", "Scores to Parquet", "Peak memory", "Over a tenth of the persons", "Target"],
         rows,
     )

@@ -89,7 +89,8 @@ def test_sparse_and_complete_tables_agree(client, monkeypatch):
     reference = ogive.fit(gappy := surveyed()[ITEMS])
     monkeypatch.setattr(cells, "SPARSE_BELOW", 1.0)
     for stream in None, True:
-        assert (data := ogive.read(gappy, stream=stream)).cells.sparse
+        data = ogive.read(gappy, stream=stream)
+        assert data.cells.sparse
         assert_agree(ogive.fit(data), reference)
 
 

@@ -217,21 +217,31 @@ def test_folders_that_name_a_column(tmp_path):
     ],
     ids=range(8),
 )
-def test_a_folder_names_the_file_at_fault_and_leaves_nothing_behind(tmp_path, monkeypatch, content, message):
-    for name in "data", "temporary":
-        (tmp_path / name).mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    (tmp_path / "data/a.csv").write_text(text())
-    (tmp_path / "data/b.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+def test_a_folder_names_the_file_at_fault(tmp_path, content, message):
+    (tmp_path / "a.csv").write_text(text())
+    (tmp_path / "b.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(ogive.DataError, match=message):
-        ogive.read(tmp_path / "data")
-    gc.collect()
-    assert not list((tmp_path / "temporary").iterdir())
+        ogive.read(tmp_path)
 
 
 def test_temporary_files_go_with_the_responses(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    data = ogive.read(table(), stream=True)
-    assert list(tmp_path.glob("ogive-*/*"))
+    opened, make = [], tempfile.TemporaryFile
+
+    def watched():
+        opened.append(make(dir=tmp_path))
+        return opened[-1]
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", watched)
+    (path := tmp_path / "a.csv").write_text(text())
+    data = ogive.read(path, stream=True)
+    gc.collect()
+    assert [file.closed for file in opened] == [True, False]  # The cells as they were read, and as scores.
     del data
-    assert not list(tmp_path.iterdir())
+    assert opened[1].closed
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_no_room_for_temporary_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with pytest.raises(ogive.DataError, match=r"cannot be kept in .*absent.* Set TMPDIR"):
+        ogive.read(table(), stream=True)

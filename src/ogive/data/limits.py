@@ -36,7 +36,7 @@ def check_bytes(size: int, name: str) -> None:
     if size > MAX_BYTES:
         raise DataError(
             f"{name} holds more than {MAX_BYTES / 1e9:g} GB of data, the most that ogive reads from one "
-            "file. Save only the columns that you need, or pass the responses as an array."
+            "file at once. Save it as Parquet or UTF-8 CSV on disk, which are read in parts at any size."
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import sources
-from ogive.data.cells import MISSING, from_array, from_entries
+from ogive.data.cells import MISSING, Cells, by_part, first_with, from_array, from_entries
 from ogive.data.coding import listed_coding, reversed_codings, score_answers, score_map, unknown_label
 from ogive.data.columns import Column, Sheet, place
 from ogive.data.keys import Key, keyed_codings
@@ -239,7 +239,6 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
             _require_same_key(items[j], own, codings[j])
     seen = source.cells.tally() > 0
     lookup = np.zeros(seen.shape, dtype=np.int8)
-    persons, old, scores = source.cells.entries()
     for j, score in np.argwhere(seen & (target >= 0)[:, None]).tolist():
         own, coding = source.codings[j], codings[target[j]]
         if coding.labels == coding.scores and own.scores != tuple(range(len(own.scores))):
@@ -250,7 +249,7 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
         if MISSING in new and SKIP in labels:
             raise _no_skip_option(source.items[j])
         if MISSING in new:
-            row = int(persons[((old == j) & (scores == score)).argmax()])
+            row = first_with(source.cells, j, score)
             label = next(label for label in labels if folded(label) not in score_map(coding))
             raise unknown_label(source.items[j], label, coding, place(row, source.ids))
         if len(new) > 1:
@@ -259,9 +258,13 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
                 "tells apart. Give the source instead of the responses read from it."
             )
         lookup[j, score] = new.pop()
-    kept = target[old] >= 0
-    shape = source.cells.shape[0], len(items)
-    cells = from_entries(persons[kept], target[old[kept]], lookup[old[kept], scores[kept]], shape)
+
+    def moved(cells: Cells) -> Cells:
+        persons, old, scores = cells.entries()
+        kept, shape = target[old] >= 0, (cells.shape[0], len(items))
+        return from_entries(persons[kept], target[old[kept]], lookup[old[kept], scores[kept]], shape)
+
+    cells = by_part(source.cells, moved, costly=True)
     absent = _absent(items, source.items)
     # Notes on the source's own coding no longer hold.
     notes = _overlap_notes(absent, _absent(source.items, items))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data import screening
-from ogive.data.cells import Cells, from_entries
+from ogive.data.cells import Cells, StoredCells, from_entries
 from ogive.data.choices import ratio, row_blocks
 from ogive.data.labels import shown
 from ogive.data.responses import Coding, Part, Responses
@@ -173,6 +174,10 @@ def _runs(cells: Cells, targets: Ints) -> Iterator[tuple[Ints, Ints, Ints, Ints,
 
 def _summed(cells: Cells, targets: Ints, counts: Floats | None) -> tuple[Cells, Floats]:
     """The sums over the items of each target, and (targets,) how many persons answered only some of them."""
+    if isinstance(cells, StoredCells):
+        shares = cells.parts.split(counts)
+        found = cells.parts.derived(lambda part, own: _summed(part, targets, own), shares, costly=True)
+        return StoredCells.of(found.derived(itemgetter(0))), np.sum(list(found.map(itemgetter(1))), axis=0)
     sizes = np.bincount(targets)
     partial, blocks = np.zeros(len(sizes)), []
     for persons, items, scores, starts, lengths in _runs(cells, targets):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.cells import MISSING, Cells, DenseCells, from_array, from_entries
+from ogive.data.cells import MISSING, Cells, DenseCells, by_part, from_array, from_entries
 from ogive.data.responses import Coding, Label, Responses, Version
 from ogive.errors import DataError
 
@@ -40,7 +41,9 @@ def split_by_group(data: Responses, items: Collection[str]) -> Responses:
         raise DataError(f"{twice!r} is an item, and also the name for another item in one group. Rename it.")
     return replace(
         _renamed(data, names, origins),
-        cells=_split(data.cells, np.array(origins), np.array(owners), data.group.codes),
+        cells=by_part(
+            data.cells, partial(_split, np.array(origins), np.array(owners)), data.group.codes, costly=True
+        ),
         codings=tuple(codings),
         options=data.options and split_by_group(replace(data.options, group=data.group), items),
         scored=data.scored and split_by_group(data.scored, items),
@@ -54,11 +57,10 @@ def joined(data: Responses) -> Responses:
     own = sources(data.items, data.codings)
     columns = {name: column for column, name in enumerate(own)}
     places = {name: place for place, name in enumerate(columns)}
-    persons, items, scores = data.cells.entries()
-    targets = np.array([places[name] for name in own])[items]
+    targets = np.array([places[name] for name in own])
     return replace(
         _renamed(data, list(columns), list(columns.values())),
-        cells=from_entries(persons, targets, scores, (data.cells.shape[0], len(columns))),
+        cells=by_part(data.cells, partial(_merged, targets), costly=True),
         codings=tuple(replace(data.codings[column], version=None) for column in columns.values()),
         options=data.options and joined(data.options),
         scored=data.scored and joined(data.scored),
@@ -77,7 +79,12 @@ def _renamed(data: Responses, names: Sequence[str], origins: Sequence[int]) -> R
     )
 
 
-def _split(cells: Cells, origins: Ints, owners: Ints, groups: Ints) -> Cells:
+def _merged(targets: Ints, cells: Cells) -> Cells:
+    persons, items, scores = cells.entries()
+    return from_entries(persons, targets[items], scores, (cells.shape[0], int(targets.max()) + 1))
+
+
+def _split(origins: Ints, owners: Ints, cells: Cells, groups: Ints) -> Cells:
     if isinstance(cells, DenseCells):
         scores = cells.scores.take(origins, axis=1)
         for column in np.flatnonzero(owners >= 0).tolist():

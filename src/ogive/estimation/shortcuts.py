@@ -167,7 +167,7 @@ class WeightedScores:
 
 
 class PackedScores(WeightedScores):
-    """For a stored part, which is loaded for every pass: it takes a bit for each answer, and has its totals."""
+    """For a stored part, which is loaded for every pass: a bit for each answer, and its totals."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"bytes": self.bytes.astype(np.uint8), "_totals": self._totals}

@@ -22,7 +22,7 @@ def sample_notes(fit: Fit, sample: Fit) -> list[str]:
     if sample is fit:
         return []
     return [
-        f"The estimates and scores are those of all {fit.n_persons:,} persons. The checks, the comparisons of "
-        "models and of groups, the classical statistics and the answers in the figures are those of a random "
-        f"sample of {sample.n_persons:,} (seed 0)."
+        f"The estimates and scores are those of all {fit.n_persons:,} persons. The checks, the comparisons "
+        "of models and of groups, the classical statistics and the answers in the figures are those of a "
+        f"random sample of {sample.n_persons:,} (seed 0)."
     ]

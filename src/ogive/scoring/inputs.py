@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells
+from ogive.data.cells import Cells, first_with
 from ogive.data.columns import place
 from ogive.data.labels import position_of, shown
 from ogive.data.matching import absence_note, match
@@ -128,8 +128,7 @@ def _refuse_unseen(model: Model, responses: Responses) -> None:
         unseen[each.items, each.scores.T] = False
     if unseen.any():
         item, score = np.argwhere(unseen)[0]
-        persons, items, scores = responses.cells.entries()
-        row = int(persons[((items == item) & (scores == score)).argmax()])
+        row = first_with(responses.cells, item, score)
         coding = model.codings[item]
         raise DataError(
             f"Item {model.names[item]} has {shown(coding.labels[coding.scores.index(score)])} in "

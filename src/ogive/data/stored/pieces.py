@@ -54,17 +54,13 @@ def comes_in_parts(source: object) -> bool:
     return _is_dask(source) or ((path := _path(source)) is not None and path.is_dir())
 
 
-def can_be_cut(source: object) -> bool:
-    path = _path(source)
-    return path is not None and path.is_file() and (frames.is_parquet(path) or lines.is_plain(path))
-
-
-def is_large(source: object) -> bool:
-    """Whether reading a file that `can_be_cut` all at once would take an uncomfortable share of memory."""
-    path = _path(source)
-    assert path is not None
-    size = frames.size_in_memory(path) if frames.is_parquet(path) else lines.size_in_memory(path)
-    return size > limits.comfortable_bytes()
+def is_to_be_cut(source: object, *, asked: bool) -> bool:
+    """Whether `source` is a file that can be read in parts, and should be: it is large, or we are `asked`."""
+    if (path := _path(source)) is None or not path.is_file():
+        return False
+    if frames.is_parquet(path):
+        return asked or frames.size_in_memory(path) > limits.comfortable_bytes()
+    return (asked or lines.size_in_memory(path) > limits.comfortable_bytes()) and lines.is_plain(path)
 
 
 def pieces_of(source: Any, header: int | bool | None, store: Store) -> Iterator[Piece]:

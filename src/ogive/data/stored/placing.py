@@ -26,9 +26,7 @@ def sheet_of(source: object, options: Options) -> Sheet:
 
         asked = options.stream or options.client is not None
         whole = options.stream is False or options.given & _WHOLE_ONLY
-        if pieces.comes_in_parts(source) or (
-            not whole and pieces.can_be_cut(source) and (asked or pieces.is_large(source))
-        ):
+        if pieces.comes_in_parts(source) or (not whole and pieces.is_to_be_cut(source, asked=asked)):
             from ogive.data.stored.joining import stored_sheet
 
             if options.given & {"sheet", "transpose"}:

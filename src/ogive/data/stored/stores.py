@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import mmap
-import os
 import pickle
-import shutil
-import tempfile
 import warnings
-import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -24,17 +18,20 @@ import numpy as np
 
 from ogive import __version__
 from ogive.data import limits
+from ogive.data.stored.spill import Spill, Spilled
 from ogive.errors import DataError
 from ogive.threads import alone, mapped, own_threads
 
 Result = TypeVar("Result")
 Jobs: TypeAlias = Iterable[tuple[Any, ...]]
 """The arguments of each call. Any of them may be a handle."""
-_MAPPED_FROM = 1 << 16
 
 
 class Store(ABC):
     """Runs work beside the parts."""
+
+    def __reduce__(self) -> NoReturn:
+        raise DataError("Responses on disk or on a cluster cannot be pickled. Save the fit's model.")
 
     @abstractmethod
     def run(self, work: Callable[..., Result], jobs: Jobs) -> Iterator[Result]:
@@ -50,17 +47,14 @@ class Store(ABC):
 
 
 class Disk(Store):
-    """Temporary files, a few of which are in memory at a time. Each goes when its handle does."""
-
-    def __init__(self) -> None:
-        self.folder = tempfile.mkdtemp(prefix="ogive-")
-        weakref.finalize(self, _remove, Path(self.folder), os.getpid())
+    """Temporary files, from which a few parts are in memory at a time."""
 
     def run(self, work: Callable[..., Result], jobs: Jobs) -> Iterator[Result]:
         return mapped(lambda job: _Call(work, job).load(), jobs)
 
     def keep(self, work: Callable[..., Any], jobs: Jobs) -> list[Any]:
-        return list(self.run(lambda *job: _File(self, work(*job)), jobs))
+        file = Spill()
+        return list(self.run(lambda *job: file.add(work(*job)), jobs))
 
     def defer(self, work: Callable[..., Any], jobs: Jobs) -> list[Any]:
         return [_Call(work, job) for job in jobs]
@@ -72,57 +66,7 @@ class _Call:
     job: tuple[Any, ...]
 
     def load(self) -> Any:
-        return self.work(*(each.load() if isinstance(each, _Call | _File) else each for each in self.job))
-
-
-class _File:
-    """Large arrays are mapped into memory, so that work on one column or a few rows reads only those."""
-
-    def __init__(self, disk: Disk, part: object) -> None:
-        self.disk = disk
-        self.spans: list[slice] = []
-        try:
-            with tempfile.NamedTemporaryFile(dir=disk.folder, delete=False) as file:
-                self.path = Path(file.name)
-                weakref.finalize(self, _remove, self.path, os.getpid())
-                frame = pickle.dumps(part, protocol=5, buffer_callback=partial(self._in_frame, file))
-                self.frame = self._written(file, frame)
-        except OSError as error:
-            raise DataError(
-                f"The responses are too large for memory, and cannot be kept in {disk.folder}: "
-                f"{error.strerror}. Set TMPDIR to a folder with about 3 bytes free for each cell."
-            ) from error
-
-    def _in_frame(self, file: Any, buffer: pickle.PickleBuffer) -> bool:
-        if buffer.raw().nbytes < _MAPPED_FROM:
-            return True
-        self.spans.append(self._written(file, buffer.raw()))
-        return False
-
-    @staticmethod
-    def _written(file: Any, content: bytes | memoryview) -> slice:
-        file.write(bytes(-file.tell() % 64))
-        start = file.tell()
-        return slice(start, start + file.write(content))
-
-    def load(self) -> Any:
-        try:
-            with self.path.open("rb") as file:
-                content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        except OSError as error:
-            raise DataError(
-                f"The responses were kept in {self.disk.folder}, which cannot be read: {error.strerror}. "
-                "Read them again."
-            ) from error
-        # Only this process has written to the folder, which no other user can enter.
-        return pickle.loads(content[self.frame], buffers=[content[span] for span in self.spans])
-
-
-def _remove(path: Path, process: int) -> None:
-    """A forked process must leave its parent's files alone."""
-    if os.getpid() == process:
-        with suppress(OSError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        return self.work(*(each.load() if isinstance(each, _Call | Spilled) else each for each in self.job))
 
 
 class Cluster(Store):
@@ -146,9 +90,6 @@ class Cluster(Store):
             self.ahead = max(32, 8 * sum(client.nthreads().values()))
         if odd := [worker for worker, version in versions.items() if version != __version__]:
             raise DataError(f"The worker {odd[0]} lacks ogive {__version__}. Install that on every worker.")
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("Responses on a cluster cannot be pickled. Save the fit's model instead.")
 
     def run(self, work: Callable[..., Result], jobs: Jobs) -> Iterator[Result]:
         """Only so many results wait on the workers, however slowly they are used."""
