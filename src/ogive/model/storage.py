@@ -199,6 +199,8 @@ def load(path: str | os.PathLike[str], families: Recipe | Iterable[Recipe] = ())
     if not all(isinstance(each, Recipe) for each in given):
         raise ModelError(f"`families` is {families!r}, but must list what ogive.custom_family returned.")
     remedy = "Give the model.json of ogive analyze, or a file from Model.save"
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f"`load` takes a path, not {type(path).__name__}. {remedy}.")
     try:
         # The standard library tells UTF-8 from UTF-16, and skips the mark that some editors put first.
         content = Path(path).expanduser().read_bytes()

@@ -176,7 +176,7 @@ def _log_chances(trained: Fit, fold: Fold, by_proportions: Floats, shares: Float
 
     The scores that an item's curves do cover keep their (items, scores) `shares` of its probability.
     """
-    model, logs = trained.model, by_proportions.copy()
+    model, logs = model_of(trained), by_proportions.copy()
     theta = score(trained)["theta"].to_numpy()
     groups = group_codes(fold.training, model.trait)
     theta = np.where(np.isnan(theta), model.trait.means[groups], theta)
