@@ -22,6 +22,8 @@ STUDIES = (
     "regression",
     "many_factors",
     "sparse",
+    "streaming",
+    "cluster",
     "gpu",
 )
 """Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
