@@ -60,7 +60,8 @@ def wrong_labels(
     """
     fitted = estimation.fit(*read_with_model(open_source(file), model, estimation.reading(reading)))
     table = ogive.wrong_labels(fitted)
-    found = f"Abler respondents do worse on {counted(len(table), 'item')}, {table['likely'].sum():,} beyond chance."
+    items, likely = counted(len(table), "item"), table["likely"].sum()
+    found = f"Abler respondents do worse on {items}, {likely:,} beyond chance."
     _show(fitted, "items", table, found + f" In the table, {table.attrs['method']}" * bool(len(table)), json)
 
 

@@ -40,6 +40,10 @@ class Nodes(ABC):
         """The same nodes, with nothing interpolated."""
         return self
 
+    def thinned(self, sd: float) -> slice:
+        """The nodes that serve for one item or two, where the trait has this SD."""
+        return slice(None)
+
     def spread(self, at_knots: Floats) -> Floats:
         """(Q, n) smooth curves, from their values at the knots."""
         return at_knots

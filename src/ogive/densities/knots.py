@@ -10,6 +10,9 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 
+_THINNEST = 0.1
+"""The widest spacing of thinned nodes, in SDs."""
+
 
 @dataclass(frozen=True)
 class Knotted(Grid):
@@ -36,6 +39,9 @@ class Knotted(Grid):
     @property
     def plain(self) -> Grid:
         return Grid(self.low, self.high, self.spacing)
+
+    def thinned(self, sd: float) -> slice:
+        return slice(None, None, max(1, int(_THINNEST * sd / self.spacing)))
 
     def spread(self, at_knots: Floats) -> Floats:
         return self.interpolation @ at_knots

@@ -81,8 +81,8 @@ def wrong_labels(fit: Fit) -> pd.DataFrame:
     )
     if len(table) > _TOO_MANY * sum(len(each.items) for each in ordered):
         notes.append(
-            "So many negative slopes are not all wrong labels. With few respondents chance gives them, and so "
-            "does a second trait: check that the scores agree with each respondent's mean."
+            "So many negative slopes are not all wrong labels. With few respondents chance gives them, and "
+            "so does a second trait: check that the scores agree with each respondent's mean."
         )
     table.attrs = {"method": _METHOD, "notes": tuple(notes)}
     return table

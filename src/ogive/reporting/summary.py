@@ -246,10 +246,11 @@ class Summary(Displayable):
             return []
         likely = self.wrong_labels.query("likely")
         lines = [
-            f"Abler respondents do worse on {counted(len(self.wrong_labels), 'item')}, {len(likely):,} beyond "
-            "chance. The evidence for each is in wrong_labels.csv.",
+            f"Abler respondents do worse on {counted(len(self.wrong_labels), 'item')}, {len(likely):,} "
+            "beyond chance. The evidence for each is in wrong_labels.csv.",
             *(
-                f"{name}: mean score {row.weakest:.2f} in the weakest third, {row.strongest:.2f} in the strongest."
+                f"{name}: mean score {row.weakest:.2f} in the weakest third, "
+                f"{row.strongest:.2f} in the strongest."
                 for name, row in likely[:3].iterrows()
             ),
             *self.wrong_labels.attrs["notes"],

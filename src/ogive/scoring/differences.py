@@ -41,9 +41,9 @@ def difference(
 ) -> pd.DataFrame:
     """The EAP score of `first` less that of `second`: one id, several, or by default everyone else.
 
-    There is a row for each of `second`, with `difference`, `se`, the interval from `lower` to `upper`, and the
-    two-sided `p` of no difference. For a `Fit` these include the uncertainty of the item estimates, by the
-    delta method (Tsutakawa & Soltys, 1988), and an allowance for their bias where respondents are few.
+    There is a row for each of `second`, with `difference`, `se`, the interval from `lower` to `upper`, and
+    the two-sided `p` of no difference. For a `Fit` these include the uncertainty of the item estimates, by
+    the delta method (Tsutakawa & Soltys, 1988), and an allowance for their bias where respondents are few.
     `se_items_known` leaves both out, and is all that a `Model` gives.
     `data` are new responses, read with `options`, as in `ogive.score`.
     """
@@ -138,7 +138,7 @@ def _score_gradient(fit: Fit, answers: Ints, group: int, theta: float, se: float
     """
     parameters, nodes = fit.estimation.solution.parameters, np.array([[theta - se], [theta + se]])
     chosen = [each.scores.T == answers[each.items] for each in fit.model.sets]
-    chosen.append(np.arange(parameters.sections[-1].n_rows)[None] == group)
+    chosen.append(np.equal(np.arange(parameters.sections[-1].n_rows)[None], group))
     parts = zip(parameters.sections, parameters.split(fit.estimation.values), chosen, strict=True)
     rises = [
         np.einsum("pkj,kj->jp", section.term.gradients(values, nodes) @ [-se / 2, se / 2], own)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -42,10 +42,19 @@ class Fitted:
     def sets(self) -> tuple[ItemSet, ...]:
         return self.fit.model.sets
 
-    @property
+    @cached_property
     def theta(self) -> Floats:
-        """(Q,) the nodes."""
-        return self.fit.estimation.solution.point.grid.theta
+        """(Q,) the nodes. Those of a very long test are thinned to what one item's curve needs."""
+        grid = self.fit.estimation.solution.point.grid
+        return grid.theta[grid.thinned(self.fit.model.trait.sds.min())]
+
+    @cached_property
+    def _thinning(self) -> Floats | None:
+        """(Q, the fit's nodes) shares out each node between the two kept beside it, which keeps means."""
+        nodes = self.fit.estimation.solution.point.grid.theta
+        if len(nodes) == len(self.theta):
+            return None
+        return np.array([np.interp(nodes, self.theta, own) for own in np.eye(len(self.theta))])
 
     @cached_property
     def chances(self) -> list[Floats]:
@@ -56,6 +65,7 @@ class Fitted:
     def shares(self) -> Floats:
         """(groups, Q) the population at each node."""
         heights = np.exp(self.fit.estimation.solution.point.tables[-1][0])
+        heights = heights if self._thinning is None else heights @ self._thinning.T
         return heights / heights.sum(axis=1, keepdims=True)
 
     @cached_property
@@ -114,7 +124,12 @@ class Fitted:
         """A pass over everyone's posteriors, or over those of some `persons`."""
         persons, point = persons or self.indicators, self.fit.estimation.solution.point
         integrator = Interpolated(point.grid, persons.fold(point.tables[:-1]), point.tables[-1][0])
-        return run_pass(persons.blocks(block_size(persons, len(self.theta))), integrator, reducer)
+        thinning = self._thinning
+
+        def thinned(each: Posteriors) -> Reduced:
+            return reducer(each if thinning is None else replace(each, chances=thinning @ each.chances))
+
+        return run_pass(persons.blocks(block_size(persons, len(point.grid))), integrator, thinned)
 
     def by_item(self, arrays: list[Floats]) -> Floats:
         """(items, ...) from a (J, ...) array for each item set, with NaN for an item without estimates."""

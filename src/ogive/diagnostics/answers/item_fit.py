@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -120,11 +121,17 @@ def _test(fitted: Fitted) -> tuple[str, str, Floats, Floats]:
     sums = np.zeros((2, len(fitted.fit.model.names)))
     found = booklets(fitted)
     if found is None:
+        alike = defaultdict(list)
         for each in rest_score_tables(fitted):
             if len(each.n) > 1:
-                sums[:, [each.item]] = pearson(
-                    each.observed[None, :, each.order], each.expected[None, :, each.order]
-                )
+                # Bins' sizes matter only where one is a single person's, so most tables can go together.
+                lone = each.observed.sum(axis=1).min() <= 1
+                alike[each.observed.shape, each.item if lone else -1].append(each)
+        for tables in alike.values():
+            pairs = np.array(
+                [(each.observed[:, each.order], each.expected[:, each.order]) for each in tables]
+            )
+            sums[:, [each.item for each in tables]] = pearson(pairs[:, 0], pairs[:, 1])
         return "rest-score X2", " in bins of the EAP score on the other items", sums[0], sums[1]
     for booklet in found:
         for items, observed, expected in sum_score_tables(fitted, booklet):

@@ -26,7 +26,7 @@ def rmsd(fitted: Fitted) -> Floats:
         weight = 1 / (np.maximum(at_nodes, _EMPTY_NODE * n) * n * len(chances))
         square = ((counts - at_nodes * chances) ** 2 * weight).sum(axis=(0, 2))
         free = own[section.cells].T[:, None, :, None]
-        gradients = section.term.gradients(values, point.grid.nodes) * free
+        gradients = section.term.gradients(values, fitted.theta[:, None]) * free
         noise = (_count_variance(chances, gradients, at_nodes, overlap) * weight).sum(axis=(0, 2))
         found.append(np.sqrt(np.column_stack([square, np.maximum(square - noise, 0)])))
     return fitted.by_item(found)

@@ -16,6 +16,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, DenseCells, blocks_of
 from ogive.data.versions import form_columns
+from ogive.densities.grid import Grid
 from ogive.densities.multinormal import MultiNormal
 from ogive.diagnostics.categories import recoded, worth
 from ogive.diagnostics.pairwise.population import NormalPopulation, Population, in_item_order
@@ -134,8 +135,10 @@ class Sample:
         if isinstance(density, MultiNormal):
             spreads = zip(values[:, density.mean_places], density.roots(values), strict=True)
             return [NormalPopulation(self.sets, mean, root) for mean, root in spreads]
-        heights = np.exp(self.point.tables[-1][0] + self.point.grid.log_volume)
-        return [Population(self.sets, self.point.grid.nodes, own / own.sum()) for own in heights]
+        grid = self.point.grid
+        kept = grid.thinned(self.trait.sds.min()) if isinstance(grid, Grid) else slice(None)
+        heights = np.exp(self.point.tables[-1][0][:, kept] + grid.log_volume)
+        return [Population(self.sets, grid.nodes[kept], own / own.sum()) for own in heights]
 
     def implied(self, group: int) -> Moments:
         population = self.populations[group]
