@@ -13,10 +13,10 @@ from scipy.special import expit, logsumexp
 import ogive
 from ogive.cli import main
 from ogive.densities.knots import Knotted
-from ogive.estimation import covariance, likelihood
-from ogive.estimation.parameters import flattened
 from ogive.diagnostics.banks import core_items
 from ogive.display.document import Document
+from ogive.estimation import covariance, likelihood
+from ogive.estimation.parameters import flattened
 from ogive.reporting.sections import labels
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.summary import Summary
@@ -24,7 +24,7 @@ from ogive.scoring import posterior
 
 
 def simulated(n_persons, n_items, *, floor=0.0, steps=(0.0,), missing=0.0, wrong=0, seed=0):
-    """Answers, with NaN for missing ones, and the true traits. The first `wrong` items are scored backward."""
+    """Answers, NaN where missing, and the true traits. The first `wrong` items are scored backward."""
     random = np.random.default_rng(seed)
     a, b = random.uniform(0.8, 1.8, n_items), random.uniform(-1.2, 1.2, n_items)
     theta, draws = random.normal(size=n_persons), random.random((n_persons, n_items))

@@ -31,7 +31,7 @@ DOUBTFUL = (
 """An item could have this name too, so the codes and the other names decide."""
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 17)
 def words(name: str) -> str:
     """'StudentID', 'student_id' and 'Student.Id' are all 'student id'."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))

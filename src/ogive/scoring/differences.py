@@ -137,7 +137,7 @@ def _score_gradient(fit: Fit, answers: Ints, group: int, theta: float, se: float
     That is the posterior covariance of the trait and the complete-data gradient, here by a two-point rule.
     """
     parameters, nodes = fit.estimation.solution.parameters, np.array([[theta - se], [theta + se]])
-    chosen = [each.scores.T == answers[each.items] for each in fit.model.sets]
+    chosen = [answers[each.items] == each.scores.T for each in fit.model.sets]
     chosen.append(np.equal(np.arange(parameters.sections[-1].n_rows)[None], group))
     parts = zip(parameters.sections, parameters.split(fit.estimation.values), chosen, strict=True)
     rises = [
