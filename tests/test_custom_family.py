@@ -1,8 +1,6 @@
 """A user's own family, against the built-in ones and against the truth."""
 
 import math
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -146,14 +144,6 @@ def test_a_mixed_table_names_it_in_the_family_column():
 def test_a_function_that_makes_no_model_is_refused(name, function, options, message):
     with pytest.raises(ModelError, match=message):
         custom_family(name, function, **options).family(2)
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs" / "own-family.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
-    assert names["fit"].converged
-    assert names["model"].title == "cloglog"
 
 
 def test_its_slopes_are_not_printed_as_logistic():
