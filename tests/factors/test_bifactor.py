@@ -218,6 +218,12 @@ def test_a_level_ridge_is_climbed_to_its_maximum():
     assert fit.items["se_a"].notna().all()
 
 
+def test_a_steep_specific_slope_with_a_finite_maximum_is_left_alone():
+    fit = ogive.fit(simulated(1500, {"a": [6, 3, 3], "z": [0] * 3}, categories=5), factors=by_letter("a"))
+    assert 5 < fit.items.loc["a1", "a_a"] < 10
+    assert (fit.priors, set(fit.items["status"])) == ((), {"ok"})
+
+
 def test_a_testlet_of_copies_is_reported():
     table = simulated(300, {"a": [1.0], "b": [1.0] * 3, "z": [0] * 3})
     table["a2"] = table["a1"].where(table.index > 0, 1 - table["a1"])

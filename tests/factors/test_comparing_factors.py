@@ -64,7 +64,7 @@ def test_an_added_factor_raises_p(larger, df):
     row = last_row("2pl", larger)
     assert row["df"] == df
     assert chi2.sf(row["chi2"], df) < row["p"] < 1e-6
-    assert "upper bound" in row["note"]
+    assert f"p of {chi2.sf(row['chi2'], df):.2g} is raised" in row["note"]
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,8 @@ def _test(smaller: Fit, larger: Fit) -> tuple[dict[str, float], list[str]]:
         differ = abs(larger.loglik - smaller.loglik) > 0.01 and smaller.converged and larger.converged
         return {}, [_NOT_NESTED if differ else "the same model"]
 
-    chi2, remarks = 2 * (larger.loglik - smaller.loglik), nesting.remarks
+    chi2 = 2 * (larger.loglik - smaller.loglik)
+    remarks = nesting.remarks(chi2, df)
     edges = {name: bounds for each in larger.model.sets for name, bounds in each.family.bounds.items()}
     on_edge = {
         key[1]

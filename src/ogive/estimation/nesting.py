@@ -19,11 +19,13 @@ class Nesting:
     models_clusters: bool = False
     """Whether the larger model accounts for the sampling design, so that the test holds in spite of it."""
 
-    @property
-    def remarks(self) -> list[str]:
+    def remarks(self, chi2: float, df: int) -> list[str]:
         reasons = list(self.doubts)
         if self.searched:
-            reasons.append("an added factor can chase noise, so p is raised to an upper bound")
+            reasons.append(
+                f"an added factor can chase noise, so the chi-square's p of {Nesting().p(chi2, df):.2g} is "
+                "raised to an approximate upper bound"
+            )
         elif self.boundary:
             reasons.append(f"{self.boundary} is a boundary, which makes p too large")
         return [f"inexact: {reason}" for reason in reasons]
@@ -37,7 +39,7 @@ class Nesting:
         """
         from scipy.special import chdtrc
 
-        tail = float(chdtrc(df, chi2))
+        tail = float(chdtrc(df, max(chi2, 0.0)))
         if not self.searched or not tail:
             return tail
         return math.exp(min(0.0, math.log(tail) + self.searched * math.log(2) / 2))

@@ -19,9 +19,8 @@ from ogive.model.parts import ItemSet
 
 STEEP = 10.0
 """A slope beyond this on a unit-SD trait has run away."""
-SPECIFIC = 0.5
-"""The share of that for a specific factor. It then takes the place of the item's noise, and the likelihood
-is level long before."""
+LEVEL = 0.02
+"""A value that can grow at less than this cost in log-likelihood has no finite estimate."""
 SLOPE_LIMIT = 60.0
 """Where plain maximum likelihood gives up on a slope. It is then reported as having no finite estimate."""
 SLOPE_PRIOR = Normal(0.0, 3.0)
@@ -52,7 +51,6 @@ def running_away(
     """For each set, the items with no prior on their slope that are too steep or perfectly separated."""
     sd_cells = parameters.sections[-1].cells[likelihood.trait.reference, likelihood.trait.density.sd_places]
     sds = np.where(parameters.free[sd_cells], values[sd_cells], 1.0)
-    nested = is_bifactor(likelihood.indicators.sets, likelihood.trait)
     found = []
     for each, section, own, counts, table in zip(
         likelihood.indicators.sets,
@@ -64,8 +62,6 @@ def running_away(
     ):
         slopes = section.cells[:, 0]
         steep = each.family.steepness(section.term.plain(own)) * sds[each.family.first_factor] > beyond
-        if each.family.n_slopes == 2 and nested:
-            steep |= _own_specific(parameters, section) & (np.abs(own[:, 1]) > beyond * SPECIFIC)
         separated = np.einsum("kjq,kjq->j", counts, table) > _SEPARATED
         if steep.any() or separated.any():
             cells = steepness_cells(parameters, section, slopes)
@@ -94,9 +90,9 @@ def endless(
             middle = family.locations(section.term.plain(steeper[cells])).item()
             steeper[cells] = section.term.rescaled(steeper[cells], -middle, 2)
         else:
-            steeper[cells[:, _in_logit(section)]] *= 2
+            steeper[cells[:, in_logit(section)]] *= 2
         grid = likelihood.first_grid(parameters, steeper)
-        found[place][row] = likelihood.evaluate(parameters, steeper, grid).loglik > point.loglik - 0.02
+        found[place][row] = likelihood.evaluate(parameters, steeper, grid).loglik > point.loglik - LEVEL
     return found
 
 
@@ -112,7 +108,7 @@ def stabilised(
         likelihood.indicators.sets, parameters.sections, parameters.split(pulled), rows, strict=False
     ):
         excess = np.maximum(1, each.family.steepness(section.term.plain(own[chosen])) / _RESTART)
-        own[np.ix_(chosen, _in_logit(section))] /= excess[:, None]
+        own[np.ix_(chosen, in_logit(section))] /= excess[:, None]
     pulled = np.where(parameters.free, pulled[parameters.leader], values)
     sets = likelihood.indicators.sets
     parameters = with_weak_priors(parameters, sets, rows)
@@ -121,7 +117,7 @@ def stabilised(
         taken = {family_of(each).factors[1:] for each, chosen in zip(sets, rows, strict=True) if len(chosen)}
         for each, section in zip(sets, parameters.sections, strict=False):
             if family_of(each).factors[1:] in taken - {()}:
-                cells = section.cells[_own_specific(parameters, section), 1]
+                cells = section.cells[own_specific(parameters, section), 1]
                 parameters = parameters.with_prior(SLOPE_PRIOR, cells)
     return parameters, pulled
 
@@ -170,12 +166,12 @@ def held_by_prior(parameters: Parameters, before: Parameters) -> list[Bools]:
     ]
 
 
-def _own_specific(parameters: Parameters, section: Section) -> Bools:
+def own_specific(parameters: Parameters, section: Section) -> Bools:
     """Which items of a bifactor model have a specific slope that is neither fixed nor tied."""
     return parameters.free[section.cells[:, 1]] & ~parameters.ties[section.cells[:, 1]].any(axis=1)
 
 
-def _in_logit(section: Section) -> Bools:
+def in_logit(section: Section) -> Bools:
     """Which of an item's parameters grow together as it gets steeper in one place."""
     return np.array([kind_of(name) in ("a", "d", "t") for name in section.term.names])
 

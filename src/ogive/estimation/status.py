@@ -19,7 +19,6 @@ from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.wishes import kind_of
 from ogive.families.base import LOGGED
-from ogive.model.factors import is_bifactor
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
@@ -133,8 +132,6 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
         return
     endless = runaway.endless(likelihood, parameters, point, steep)
     limit = f"{runaway.STEEP:g}"
-    if is_bifactor(found.sets, found.trait):
-        limit += f", or {runaway.STEEP * runaway.SPECIFIC:g} on its specific factor"
     found.mark(
         [rows & ~worse for rows, worse in zip(steep, endless, strict=True)],
         f"runaway slope: beyond {limit}",

@@ -24,6 +24,7 @@ from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import FIXED, Parameters, flattened
+from ogive.estimation.runaway import LEVEL
 from ogive.estimation.selection import Selection
 from ogive.estimation.shapes import widened
 from ogive.estimation.uncertainty import Estimation
@@ -168,7 +169,7 @@ def _require_finite(likelihood: ConditionalLikelihood, solution: Solution) -> No
             further[cell] += slope
             further[cells[:, 0]] -= slope * staying
             grid = likelihood.first_grid(parameters, further)
-            if likelihood.evaluate(parameters, further, grid).loglik > point.loglik - 0.02:
+            if likelihood.evaluate(parameters, further, grid).loglik > point.loglik - LEVEL:
                 raise ModelError(
                     f"The coefficient of {name} has no finite estimate: the persons in one of its categories "
                     "gave only extreme answers. Merge it with another, or leave the covariate out."

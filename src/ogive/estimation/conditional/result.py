@@ -30,8 +30,7 @@ _NO_GAIN = 1e-3
 class _NoVariance(Nesting):
     """The smaller model has no variance between clusters (Stram & Lee, 1994)."""
 
-    @property
-    def remarks(self) -> list[str]:
+    def remarks(self, chi2: float, df: int) -> list[str]:
         return ["a variance of 0 is a boundary, so p is from an even mixture of two chi-squares"]
 
     def p(self, chi2: float, df: int) -> float:

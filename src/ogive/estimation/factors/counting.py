@@ -25,11 +25,14 @@ def compare_factors(data: Any, most: int = 4, model: Models = "auto", **options:
         raise ModelError("`compare_factors` chooses `factors` itself. Give the largest number as `most`.")
     fits = [fit(data, model, **options)]
     n_items = sum(len(each.items) for each in fits[0].model.sets)
-    fits += [fits[0].refit(factors=size) for size in range(2, most + 1) if can_explore(n_items, size)]
+    ordered = all(each.family.n_categories > 2 for each in fits[0].model.sets)
+    sizes = [size for size in range(2, most + 1) if can_explore(n_items, size, ordered=ordered)]
+    fits += [fits[0].refit(factors=size) for size in sizes]
     table = compare(*fits)
     notes = table.pop("note").tolist()
-    if len(fits) < most:
-        notes[-1] = "; ".join(filter(None, [notes[-1], f"{n_items} items can determine no more factors"]))
+    limits = [f"{n_items} items determine this many only weakly"] * (not can_explore(n_items, len(fits)))
+    limits = limits * bool(sizes) + [f"{n_items} items can determine no more factors"] * (len(fits) < most)
+    notes[-1] = "; ".join(filter(None, [notes[-1], *limits]))
     table = table.assign(
         factors=range(1, len(fits) + 1),
         explained=[each.model.loadings()["communality"].mean() for each in fits],

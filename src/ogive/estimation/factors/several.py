@@ -24,10 +24,10 @@ from ogive.estimation.factors import starts
 from ogive.estimation.factors.integration import likelihood_for
 from ogive.estimation.factors.likelihood import FULL, ROUGH, FactorLikelihood
 from ogive.estimation.factors.nested.identification import explain_nested
-from ogive.estimation.factors.nested.saddles import past_saddle
+from ogive.estimation.factors.nested.ridges import off_ridges
 from ogive.estimation.factors.result import FactorFit
 from ogive.estimation.factors.rotation import rotated
-from ogive.estimation.factors.structure import Structure
+from ogive.estimation.factors.structure import Structure, can_explore
 from ogive.estimation.request import Request
 from ogive.estimation.runaway import held_groups
 from ogive.estimation.selection import Selection
@@ -39,6 +39,8 @@ from ogive.families.catalogue import RECIPES
 from ogive.model.factors import family_of, normal_of, slope_labels, slopes_of, standardised
 
 _MOST_ITEMS = 1500
+_UNRELATED = 0.15
+"""A correlation too small to tell the two slopes of a pair apart."""
 
 
 def calibrate(data: Responses, selection: Selection, request: Request) -> Calibration:
@@ -48,6 +50,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     names = [data.items[item] for item in selection.items.tolist()]
     title, request = f"{structure.title} {request.title(names)}", _with_numbered_slopes(request, structure)
     _require_supported(request, structure, names)
+    structure.require_identified(names, ordered=bool((selection.categories.sum(axis=1) > 2).all()))
     weights = None if data.row_weights is None else data.row_weights[selection.rows]
     matrix, n = correlations(selection.cells, selection.tally, weights)
     trust = n / max(n.max(), 1e-9)
@@ -81,7 +84,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         likelihood = likelihood_for(indicators, trait, rough.parameters, values, effort)
         solution = climb(likelihood, rough.parameters, values).after(rough)
         if structure.kind == "bifactor":
-            solution = past_saddle(climb, likelihood, solution)
+            solution = off_ridges(climb, likelihood, solution)
 
     found = review(likelihood, asked, solution, names, loadings[:, 0], selection.tally)
     estimation = Estimation(likelihood, solution, found.unbounded, sampling, solution.point.loglik)
@@ -90,8 +93,16 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         estimation = rotated(estimation, structure.rotation)
         found.sets, found.trait = likelihood.parts(solution.parameters, estimation.values)
         method += f", {estimation.phrase},"
+        if not can_explore(len(names), len(structure.factors)):
+            found.notes.append(
+                f"The correlations of {len(names)} items do not determine {len(structure.factors)} factors. "
+                "Only the logistic shape of the curves does, and weakly: the log-likelihood can be compared, "
+                "but quite different loadings fit almost as well."
+            )
     _mark_directions(found, solution, structure, loadings, selection.tally)
     _judge_factors(found, solution)
+    if structure.kind == "confirmatory":
+        _judge_pairs(found, structure)
     if structure.nested:
         explain_nested(found, structure, solution.parameters)
     return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)
@@ -140,7 +151,6 @@ def _require_supported(request: Request, structure: Structure, names: list[str])
             )
     if len(names) > _MOST_ITEMS:
         raise ModelError(f"Several factors take up to {_MOST_ITEMS:,} items, not {len(names):,}. Fit fewer.")
-    structure.require_identified(names)
 
 
 def _pointed(likelihood: FactorLikelihood, solution: Solution) -> Floats:
@@ -208,4 +218,16 @@ def _judge_factors(found: Review, solution: Solution) -> None:
         found.cautions.append(
             f"The factors cannot be told apart{where}: their correlations are at the limit, "
             f"{listing(density.factors[place] for place in pair)} being closest. Merge them."
+        )
+
+
+def _judge_pairs(found: Review, structure: Structure) -> None:
+    """The two items of a factor show only the product of their slopes. The rest must come from outside."""
+    trait, size = found.trait, len(structure.factors)
+    between = np.abs(normal_of(trait).correlations(trait.values) - np.eye(size)).max(axis=(0, 1))
+    pairs = structure.pattern(found.names).sum(axis=0) == 2
+    if alone := list(compress(structure.factors, pairs & (between < _UNRELATED))):
+        found.notes.append(
+            f"A factor of two items that hardly correlates with the others ({listing(alone)}) determines "
+            "little but the product of its free slopes. Give it a third item."
         )

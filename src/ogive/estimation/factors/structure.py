@@ -100,11 +100,11 @@ class Structure:
                 fixed[slopes[name][place + 1 :]] = 0.0
         return constrain_nested(self, slopes, trait, parameters, fixed) if self.nested else []
 
-    def require_identified(self, names: Sequence[str]) -> None:
+    def require_identified(self, names: Sequence[str], *, ordered: bool = False) -> None:
         """Refuse factors that the items which can be fitted, with these `names`, do not determine."""
         size = len(self.factors)
         if self.kind == "exploratory":
-            if not can_explore(len(names), size):
+            if not can_explore(len(names), size, ordered=ordered):
                 raise ModelError(
                     f"The model is not identified: {counted(len(names), 'usable item')} cannot determine "
                     f"{size} factors. Ask for fewer."
@@ -213,9 +213,12 @@ def _listed(items: Items) -> tuple[str, ...]:
     return tuple(map(str, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
 
 
-def can_explore(n_items: int, n_factors: int) -> bool:
-    """Whether the items have as many correlations as free loadings (Ledermann, 1937)."""
-    return n_items > n_factors and (n_items - n_factors) ** 2 >= n_items + n_factors
+def can_explore(n_items: int, n_factors: int, *, ordered: bool = False) -> bool:
+    """Whether the items have as many correlations as free loadings (Ledermann, 1937).
+
+    If all are `ordered`, with three categories or more, the shape of their curves can make up for one.
+    """
+    return n_items > n_factors and (n_items - n_factors) ** 2 + 2 * ordered >= n_items + n_factors
 
 
 def require_count(n_factors: object, argument: str) -> None:
