@@ -16,6 +16,9 @@ from ogive.estimation.passes import SharedGrid, expected_counts, normalise
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(float)
 """(256, 8) the bits of each byte."""
+_RUN = 256
+_OUT_OF_REACH = 32.0
+"""A node this far below a log posterior's peak adds nothing to it."""
 
 
 def distinct_patterns(cells: Cells, weights: Floats | None) -> tuple[Cells, Floats | None]:
@@ -103,8 +106,7 @@ class WeightedScores:
         widest = (theta[-1] - theta[0]) / 10
         n_knots = 2 + math.ceil((highest - lowest) * widest * max(weights.sum(), 1e4) ** 0.25 / 3)
         if 2 * n_knots > len(scores):
-            chances = base[:, None] + theta[:, None] * scores
-            return float(normalise(chances) @ weights), chances @ weights, theta @ chances
+            return _one_by_one(scores, weights, base, theta)
 
         knots, gap = np.linspace(lowest, highest, n_knots, retstep=True)
         chances = base[:, None] + theta[:, None] * knots
@@ -174,3 +176,22 @@ class PackedScores(WeightedScores):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, bytes=state["bytes"].astype(np.intp))
+
+
+def _one_by_one(scores: Floats, weights: Floats, base: Floats, theta: Floats) -> tuple[float, Floats, Floats]:
+    """As `WeightedScores._posteriors`, for each person, on only the nodes near their run of scores.
+
+    A higher score moves the posterior up, so a run's posteriors lie between those at its two ends.
+    """
+    order, edges = np.argsort(scores), np.r_[0 : len(scores) : _RUN, len(scores)]
+    ends = base + scores[order[edges.clip(max=len(scores) - 1)], None] * theta
+    near = ends > ends.max(axis=1, keepdims=True) - _OUT_OF_REACH
+    firsts, lasts = near.argmax(axis=1), len(theta) - near[:, ::-1].argmax(axis=1)
+    log_marginal, at_nodes, means = 0.0, np.zeros(len(theta)), np.empty(len(scores))
+    for rows, nodes in zip(np.split(order, edges[1:-1]), map(slice, firsts, lasts[1:]), strict=True):
+        chances = theta[nodes, None] * scores[rows]
+        chances += base[nodes, None]
+        log_marginal += float(normalise(chances) @ weights[rows])
+        at_nodes[nodes] += chances @ weights[rows]
+        means[rows] = theta[nodes] @ chances
+    return log_marginal, at_nodes, means
