@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLAIN, _WITH_ASYMPTOTES = ("rasch", "2pl"), ("3pl", "4pl")
+_MANY_ITEMS = 2_000
 _FEW_PERSONS = 100
 _APART = (
     "The nominal model explains which option was chosen, and the other models only right or wrong, so their "
@@ -143,6 +144,12 @@ def _usual_models(data: Responses, given: Fit | None) -> tuple[list[ModelName], 
         remarks.append(
             f"The 3PL and 4PL are left out: {counted(data.n_persons, 'person')} cannot show the asymptotes "
             f"of {counted(n_binary, 'item')}. Name them in `models` to fit them anyway."
+        )
+    elif n_binary > max(data.n_persons, _MANY_ITEMS):
+        names = list(_PLAIN)
+        remarks.append(
+            f"The 3PL and 4PL are left out, as they take long on {counted(n_binary, 'item')}. Name them in "
+            "`models` to fit them anyway."
         )
     if not ordered:
         return [*names], remarks
