@@ -31,6 +31,24 @@ def test_version_1_opens():
     assert model.codings[3].scores == (3, 2, 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "theta", "se"),
+    [
+        ("bifactor", -0.2022, 0.5380),
+        ("conditioning", -0.2443, 0.5091),
+        ("versions", -0.1006, 0.4639),
+        ("davidian", -0.2438, 0.4699),
+        ("histogram", -0.2341, 0.4759),
+    ],
+)
+def test_version_1_scores_as_the_model_did_before_it_was_saved(name, theta, se):
+    model = ogive.load(VERSION_1.with_stem(f"version-1-{name}"))
+    answers = pd.DataFrame([[1, None, 0, 1, 1, 0, 1, 0, 0]], columns=[f"q{n}" for n in range(1, 10)])
+    person = answers.assign(age=1.5, school=1, g="y")
+    scores = ogive.score(model, person, **({"group": "g"} if name == "versions" else {}))
+    assert_allclose(scores.iloc[0, :2], [theta, se], atol=2e-4)
+
+
 @pytest.mark.parametrize("kind", [*KINDS, "every field"])
 def test_the_round_trip_is_exact(kind, tmp_path):
     model = model_from(random_table(kind), sd=1 / 3) if kind in KINDS else ogive.load(VERSION_1)
