@@ -182,6 +182,17 @@ def test_a_shared_asymptote_stays_shared_as_it_falls_to_zero():
     assert 0 < fit.items["c"].iloc[0] < 0.005
 
 
+def test_rating_scales_of_different_lengths_keep_their_own_steps():
+    table = ratings()
+    short = table.columns[:3]
+    table[short] = table[short].clip(upper=2)
+    fit = quiet_fit(table, "rsm")
+    assert fit.items.b3.isna().tolist() == [name in short for name in table]
+    assert fit.n_params == table.shape[1] + 1 + 2 + 1
+    assert fit.loglik == pytest.approx(exact_loglik(fit, table), abs=0.01)
+    assert ogive.compare(fit, quiet_fit(table, "pcm")).p.notna().iloc[1]
+
+
 def test_many_options_are_no_sign_of_a_runaway_slope():
     random, scores = np.random.default_rng(0), np.arange(11)
     logits = 1.5 * scores * random.normal(size=(1000, 1, 1)) - 0.27 * (scores - 5) ** 2

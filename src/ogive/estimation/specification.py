@@ -39,6 +39,8 @@ from ogive.families.priors import Prior
 from ogive.families.term import Term
 from ogive.model.parts import EVERYONE, ItemSet, Trait
 
+_WELL_USED = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Specification:
@@ -201,6 +203,9 @@ def _item_sets(
         (name, own.tobytes()) for name, own in zip(names, used, strict=True) if name in request.sharing.kinds
     }
     uneven = {name for name, n in Counter(name for name, _ in choices).items() if n > 1}
+    ends = _shorter_scales(
+        selection.tally, np.flatnonzero([request.recipes[name].by_scale for name in names])
+    )
     if request.anchors:
         used = np.pad(used, ((0, 0), (0, np.iinfo(np.int8).max + 1 - used.shape[1])))
     for place, (item, name, size) in enumerate(
@@ -216,7 +221,9 @@ def _item_sets(
                 place
             )
         elif recipe.by_scale:
-            alike[recipe, max(coding.scores), recipe.coordinates, scale, False, loads].append(place)
+            alike[
+                recipe, ends.get(place, max(coding.scores)), recipe.coordinates, scale, False, loads
+            ].append(place)
         else:
             located = "b" in kinds and recipe.family.ordered
             plain = kinds & {"a", "d"} or name in uneven
@@ -246,6 +253,16 @@ def _item_sets(
         term = family if coordinates is None else coordinates(family)
         terms.append(term if scale is None else standardised(term, family, *scale))
     return sets, terms, [recipe for recipe, *_ in alike]
+
+
+def _shorter_scales(tally: Floats, rated: Ints) -> dict[int, int]:
+    """The top score of each `rated` item that plainly ends there, whatever codes the other items use.
+
+    Several items must stop at it, and have so many answers there that a higher score would have turned up.
+    """
+    tops = tally.shape[1] - 1 - (tally[rated, ::-1] > 0).argmax(axis=1)
+    plain = (np.bincount(tops) > 1) & (np.bincount(tops, tally[rated, tops]) >= _WELL_USED)
+    return dict(zip(rated[plain[tops]].tolist(), tops[plain[tops]].tolist(), strict=True))
 
 
 def _points(coding: Coding, scores: Ints) -> list[int]:
