@@ -23,7 +23,7 @@ def measure(path: Path, warm: Path, n_workers: int) -> tuple[float, list[str]]:
     from distributed import Client
 
     with Client(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as client:
         client.run(lambda: ogive.fit(warm, "3pl").passes)  # So that imports are not timed.
         start = time.perf_counter()

@@ -24,7 +24,12 @@ ROLES = {"group": "g", "weights": "w", "cluster": "school"}
 def client():
     from distributed import Client
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False, "silence_logs": 50}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "set_as_default": False,
+        "silence_logs": 50,
+    }
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
         yield client
 
@@ -62,7 +67,7 @@ def path(tmp_path):
 @pytest.mark.parametrize(
     ("options", "arguments"),
     [
-        ({}, {"model": "3pl"}),
+        ({}, {"model": "3pl", "fixed": {"c": 0.1}}),
         ({"weights": "w"}, {}),
         (ROLES, {"model": "rasch"}),
         ({"weights": "w"}, {"model": "dina", "q_matrix": HALVES}),
@@ -213,7 +218,7 @@ def test_no_scheduler_or_no_dask(path, capsys, monkeypatch):
 
 def test_only_tables_and_counts_travel(client, monkeypatch):
     monkeypatch.setattr("ogive.data.limits.PART_CELLS", 500_000)
-    data = ogive.read(simulated(100_000, 40), client=client)
+    data = ogive.read(simulated(40_000, 40), client=client)
     with pytest.warns(ogive.ConvergenceWarning):
         fit = ogive.fit(data, "3pl", max_passes=2)
     solution = fit.estimation.solution

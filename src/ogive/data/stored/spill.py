@@ -37,7 +37,7 @@ class Spill:
                 arrays.append(buffer.raw())
             return buffer.raw().nbytes < _MAPPED_FROM
 
-        contents = [pickle.dumps(part, protocol=5, buffer_callback=stays_inside), *arrays]
+        contents = [memoryview(pickle.dumps(part, protocol=5, buffer_callback=stays_inside)), *arrays]
         starts = list(accumulate((len(each) + -len(each) % _ALIGNMENT for each in contents), initial=0))
         spans = [slice(start, start + len(each)) for start, each in zip(starts, contents, strict=False)]
         with self._lock, _room():
