@@ -23,7 +23,7 @@ def compressed(values: Floats | Ints, columns: Ints, starts: Ints, n_columns: in
     index = np.int32 if max(len(columns), n_columns) < 2**31 else np.int64
     matrix.data = values
     matrix.indices, matrix.indptr = columns.astype(index, copy=False), starts.astype(index, copy=False)
-    return matrix  # type: ignore[no-any-return]
+    return matrix
 
 
 def run_of(matrix: Compressed, rows: slice) -> Compressed:

@@ -14,6 +14,7 @@ from ogive.arrays import Bools, Floats
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.runaway import with_weak_priors
 from ogive.families.priors import Normal
+from ogive.model.model import Model
 from ogive.model.parts import ItemSet
 
 FEW_ANSWERS = 50
@@ -23,6 +24,7 @@ _RARELY_GIVEN = 0.06
 _LEAST_ITEMS = 20
 """Fewer do not make a bank, and are left to the rule for runaway slopes."""
 SLOPE_PRIOR = Normal(1.0, 1.0)
+STATUS = "few answers: held by a prior"
 
 
 def with_scarcity_priors(
@@ -40,6 +42,12 @@ def with_scarcity_priors(
         if each.family.ordered:
             parameters = parameters.with_prior(SLOPE_PRIOR, slopes[rows[-1]])
     return with_weak_priors(parameters, sets, rows)
+
+
+def well_answered(model: Model) -> Bools:
+    """(items,) the calibrated items that a check can speak for: those not held so, if there are any."""
+    others = model.calibrated & np.array([STATUS not in status for status in model.status])
+    return others if others.any() else model.calibrated
 
 
 def held_for_scarcity(parameters: Parameters) -> list[Bools]:

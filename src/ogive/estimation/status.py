@@ -116,7 +116,7 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
     parameters, point = solution.parameters, solution.point
     found.mark(
         scarcity.held_for_scarcity(parameters),
-        "few answers: held by a prior",
+        scarcity.STATUS,
         "The answers are too few for a slope from them alone for",
         "A prior holds it near 1 until more persons have answered.",
     )

@@ -28,6 +28,7 @@ from ogive.diagnostics.pairwise.overall import m2
 from ogive.display.text import counted
 from ogive.errors import ModelError, OgiveError, OgiveWarning
 from ogive.estimation.result import Fit
+from ogive.estimation.scarcity import well_answered
 from ogive.model.factors import FactorModel
 
 Statistic = TypeVar("Statistic")
@@ -85,7 +86,7 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
             "normal_trait": normal_trait.judge(fit, shaped, design_effect),
             "independent_observations": independent_observations.judge(fit, effects),
         }
-    answers = float(np.median(fit.data.tally.sum(axis=1)[fit.model.calibrated]))
+    answers = float(np.median(fit.data.tally.sum(axis=1)[well_answered(fit.model)]))
     if answers < FEWEST_TO_PASS:
         findings = {name: _too_weak(each, answers) for name, each in findings.items()}
     findings |= {} if several else _in_doubt(findings)

@@ -17,6 +17,7 @@ from ogive.diagnostics.checks.finding import (
     untested,
 )
 from ogive.display.text import counted, listing
+from ogive.estimation.scarcity import well_answered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     evidence_by_item = items[["p", "rmsd_corrected"]].to_numpy()
     grades = [graded(chance, size, _CAUTION, _VIOLATED) for chance, size in evidence_by_item]
     misfits = items[np.array([grade != "ok" for grade in grades], dtype=bool)]
-    if misfits.empty and 2 * len(items) < calibrated:
+    if misfits.empty and 2 * len(items) < well_answered(fit.model).sum():
         reason = f"Only {len(items):,} of {counted(calibrated, 'item')} can be tested."
         return untested(TITLE, RULE, " ".join([reason, *table.attrs["notes"]]))
 
