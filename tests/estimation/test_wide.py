@@ -12,10 +12,12 @@ from scipy.special import expit, logsumexp
 
 import ogive
 from ogive.cli import main
+from ogive.densities.grid import Grid
 from ogive.densities.knots import Knotted
 from ogive.diagnostics.banks import core_items
 from ogive.display.document import Document
 from ogive.estimation import covariance, likelihood
+from ogive.estimation.interpolation import with_knots
 from ogive.estimation.parameters import flattened
 from ogive.reporting.sections import labels
 from ogive.reporting.sections.analysis import Analysis
@@ -125,14 +127,12 @@ def test_every_storage_agrees(gappy, storage):
     assert_same_fit(other, fit)
 
 
-def test_a_curve_with_a_corner_is_not_interpolated():
-    def cornered(theta, a, b):
-        logit = a * (theta - b)
-        return expit(np.where(logit > 0, logit, logit / 2))
-
-    with pytest.warns(ogive.ConvergenceWarning):
-        fit = ogive.fit(simulated(60, 600)[0], ogive.custom_family("cornered", cornered), max_passes=1)
-    assert not isinstance(fit.estimation.solution.point.grid, Knotted)
+def test_curves_that_are_sharper_than_their_family_says_get_more_knots(gappy):
+    (items,), grid = gappy[2].model.sets, Grid(-4, 4, 0.01)
+    knotted = with_knots(grid, [items], [items.values[:, 0] / 3], answers=800, error=1e-6)
+    assert isinstance(knotted, Knotted)
+    at_knots, at_nodes = (items.family.log_table(items.values, at)[1].T for at in (knotted.knots, grid.nodes))
+    assert_allclose(knotted.spread(at_knots), at_nodes, atol=1e-6)
 
 
 def test_lagging_items_do_not_hold_up_a_3pl():

@@ -91,7 +91,7 @@ def allowed_error(n_persons: float) -> float:
 
 
 def interpolates(grid: Knotted, sets: Sequence[ItemSet], sharpness: Sequence[Floats], error: float) -> bool:
-    """Whether the knots serve in theory, and on trial, which a curve with a corner would fail."""
+    """Whether the knots serve in theory, and on trial, as a family's sharpness may be only a guess."""
     if _bound(grid, sharpness, grid.n_knots) > error:
         return False
     for each, own in zip(sets, sharpness, strict=True):
