@@ -18,7 +18,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import ogive
-from ogive.estimation import covariance, uncertainty
+from ogive.estimation.likelihood import Likelihood
 
 BINARY, RATINGS = base(400, 5, missing=0.1), ratings(300, 4, missing=0.1)
 GUESSED = simulated(400, np.full(5, 1.8), np.linspace(-1, 1, 5), c=0.2, u=0.95, seed=1)
@@ -201,8 +201,7 @@ def test_errors_by_item_are_close_to_the_dense_ones(monkeypatch, model, design, 
     table = (ratings if model == "graded" else base)(600, 60, missing=0.1)
     data = ogive.read(table.assign(extra=1 + np.arange(600) % 2) if design else table, **design)
     dense = ogive.fit(data, model, fixed=fixed).intervals()["se"]
-    for module in covariance, uncertainty:
-        monkeypatch.setattr(module, "DENSE_LIMIT", 10)
+    monkeypatch.setattr(Likelihood, "dense_limit", 10)
     fit = ogive.fit(data, model, fixed=fixed)
     ratios = (fit.intervals()["se"] / dense).to_frame()
     if fixed:
@@ -219,8 +218,7 @@ def test_errors_by_item_are_close_to_the_dense_ones(monkeypatch, model, design, 
 def test_errors_by_item_in_the_other_families(monkeypatch, model):
     table = (base if model == "lpe" else ratings)(600, 60, missing=0.1)
     dense = ogive.fit(table, model).intervals()["se"]
-    for module in covariance, uncertainty:
-        monkeypatch.setattr(module, "DENSE_LIMIT", 10)
+    monkeypatch.setattr(Likelihood, "dense_limit", 10)
     fit = ogive.fit(table, model)
     assert_allclose(fit.intervals()["se"] / dense, 1, rtol=0.04)
     assert "by item" in fit.se_method
