@@ -3,6 +3,7 @@
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from ogive.data.responses import Responses
 from ogive.diagnostics import banks
 from ogive.estimation import strata
 from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.scarcity import well_answered
+
+_SLOPES = {"a": "lognormal(0, 0.3)"}
+"""A hundred answers leave a 3PL item on a ridge, where two climbs stop a little apart."""
 
 
 def as_dense(data: Responses) -> Responses:
@@ -58,7 +63,8 @@ def as_if_large(monkeypatch: pytest.MonkeyPatch) -> None:
 )
 def test_sparse_answers_give_the_dense_fit_and_scores(model: str, design: str, options: Any) -> None:
     data = ogive.read(simulated_bank(2000, 200, 11, design, **options).answers)
-    fit, expected = ogive.fit(data, model), ogive.fit(as_dense(data), model)
+    priors: Any = _SLOPES if model == "3pl" else "auto"
+    fit, expected = (ogive.fit(each, model, priors=priors) for each in (data, as_dense(data)))
     assert_same(fit, expected)
     pd.testing.assert_frame_equal(ogive.score(fit), ogive.score(fit, as_dense(data)), atol=1e-8)
 
@@ -72,7 +78,7 @@ def test_sparse_sandwiches_are_the_dense_ones(roles: dict[str, Any]) -> None:
     )
     data = ogive.read(table, **roles)
     models = dict.fromkeys(data.items[::4], "3pl")
-    assert_same(ogive.fit(data, models), ogive.fit(as_dense(data), models))
+    assert_same(*(ogive.fit(each, models, priors=_SLOPES) for each in (data, as_dense(data))))
 
 
 @pytest.mark.parametrize("design", ["even", "adaptive"])
@@ -96,6 +102,7 @@ def test_scarce_items_are_held_by_a_prior_and_do_not_slow_the_fit() -> None:
     assert not scarce[n > 240].any()
     assert np.abs(items["a"] - bank.a)[scarce].max() < 2.5
     assert not any("flat" in status for status in np.array(fit.model.status)[scarce])
+    assert np.array_equal(well_answered(fit.model), fit.model.calibrated & ~scarce)
 
 
 def passages(n_persons: int, n_items: int, effect: float) -> tuple[Any, Any, Any]:
@@ -163,14 +170,16 @@ def peak_bytes(work: Callable[[], Any]) -> int:
 
 
 def test_nothing_is_persons_by_items_or_items_by_items() -> None:
-    """Either table would take 200 MB or more, even at a byte a cell."""
-    answers = simulated_bank(15_000, 15_000, 8).answers
-
-    def analyse() -> None:
-        fit = ogive.fit(answers, "2pl")
-        assert fit.items["se_a"].notna().sum() > 10_000
-        for step in ogive.score, ogive.person_fit, ogive.m2, ogive.local_dependence:
-            step(fit)
-        ogive.classical(fit.data)
-
-    assert peak_bytes(analyse) < 200e6
+    """A byte for each person and item would take 135 MB, and a number for each two items 72 MB."""
+    answers = simulated_bank(45_000, 3_000, 4).answers
+    steps = (
+        ogive.score,
+        ogive.person_fit,
+        ogive.m2,
+        ogive.local_dependence,
+        lambda fit: ogive.classical(fit.data),
+    )
+    fit = ogive.fit(answers, "2pl", priors=_SLOPES)
+    peaks = [peak_bytes(lambda: ogive.fit(answers, "2pl", start=fit, priors=_SLOPES).items)]
+    peaks += [peak_bytes(partial(step, fit)) for step in steps]
+    assert max(peaks) < 70e6, peaks
