@@ -205,3 +205,26 @@ def test_rare_ends_of_a_real_scale_are_not_suspect():
     random = np.random.default_rng(0)
     latent = random.normal(size=(5000, 1)) + random.logistic(size=(5000, 10)) + np.linspace(-1, 1, 10)
     assert ogive.read(np.digitize(latent, [-4, -1, 1, 4, 5])).notes == ()
+
+
+@pytest.mark.parametrize("writer", ["write_sav", "write_dta"])
+def test_groups_take_their_value_labels_in_the_order_of_their_codes(tmp_path, writer):
+    import pyreadstat
+
+    table = ratings().assign(sex=1 + np.arange(N) % 2, site=np.arange(N) % 3, filter_=1)
+    named = {"sex": {1: "Male", 2: "Female"}, "site": {0: "North"}}
+    getattr(pyreadstat, writer)(table, tmp_path / "a", variable_value_labels=named)
+    data = ogive.read(tmp_path / "a", group="sex")
+    assert same(data, ratings())
+    assert data.group.labels == ("Male", "Female")
+    assert data.group.codes[:3].tolist() == [0, 1, 0]
+    assert ogive.read(tmp_path / "a", group="site").group.labels == (0, 1, 2)
+
+
+def test_one_workbook_holds_the_answers_and_the_key(tmp_path):
+    chosen, path = ratings(top=4).replace(dict(enumerate("ABCD", 1))), tmp_path / "exam.xlsx"
+    key = pd.DataFrame({"Question": chosen.columns, "Answer": list("DDCDBD")})
+    with pd.ExcelWriter(path) as book:
+        chosen.to_excel(book, sheet_name="Answers", index=False)
+        key.to_excel(book, sheet_name="Answer key", index=False)
+    assert same(ogive.read(path, key=path), 1 * (chosen == key["Answer"].to_numpy()))

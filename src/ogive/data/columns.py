@@ -141,6 +141,8 @@ class Sheet:
     with no row. A person with person columns but no response has one row, with no item (code -1)."""
     non_answers: Mapping[str, Mapping[Label, str]] = field(default_factory=dict)
     """By column, the codes whose value labels say that they are no answer, with those labels."""
+    value_labels: Mapping[str, Mapping[Label, str]] = field(default_factory=dict)
+    """By column, what the source calls each code."""
 
     @property
     def n_rows(self) -> int:

@@ -37,7 +37,7 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
         return [(None, value) for value in source]
     is_file = isinstance(source, str | os.PathLike)
     try:
-        sheet = _load_file(source, heading) if is_file else sources.load(source)
+        sheet = _load_file(source, option, heading) if is_file else sources.load(source)
     except DataError as error:
         raise DataError(f"In `{option}`: {error}") from error
     if not isinstance(sheet, Sheet):
@@ -58,7 +58,7 @@ def by_item(source: Any, option: str, heading: str) -> list[tuple[str | None, An
     if len(values := values or [column for column in columns if column is not first]) != 1:
         raise DataError(
             f"The `{option}` table has the columns {listing(sheet.by_name)}. Give it two, item and {option}, "
-            "or else one row under the item names."
+            f"or else one row under the item names. In a workbook, it may be a sheet named {option.title()}."
         )
     pairs = list(zip(_cells(first), _cells(values[0]), strict=True))
     if headless:
@@ -120,7 +120,7 @@ def read_wording(
     return wording, [f"No wording is given for {listing(lacking)}."] if lacking else []
 
 
-def _load_file(path: str | os.PathLike[str], heading: str) -> Sheet | list[Any]:
+def _load_file(path: str | os.PathLike[str], option: str, heading: str) -> Sheet | list[Any]:
     """The file's table, or its cells if it is a single line.
 
     A header is recognised by how it differs from answers, which these tables do not hold. So that is trusted
@@ -129,7 +129,7 @@ def _load_file(path: str | os.PathLike[str], heading: str) -> Sheet | list[Any]:
     sheets, errors = {}, []
     for header in None, 1, False:
         try:
-            sheets[header] = sheet = sources.load(path, header=header)
+            sheets[header] = sheet = sources.load(path, header=header, topic=option)
         except DataError as error:
             errors.append(error)
             continue

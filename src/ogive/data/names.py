@@ -18,7 +18,7 @@ COUNT = rf"{FREQUENCY}|counts?|n|obs|observed"
 PERSON = (
     r"cov \D.*|.* id|(is )?(gender|female|male)|age( group| years)?|group|booklet|cluster|wave|cohort|treat"
     r"|sampl(e|ing) weights?|(total|sum|raw)( ?score)?|notes|comments?|ethnicity|rater|timestamp"
-    r"|recipient .*|external (data )?reference"
+    r"|recipient .*|external (data )?reference|(start|end|recorded) date"
 )
 """Not an item's name, however the column is coded."""
 TWO_GROUP = r"sex|treatment|condition|country"
@@ -26,7 +26,7 @@ TWO_GROUP = r"sex|treatment|condition|country"
 DOUBTFUL = (
     rf"{TWO_GROUP}|{COUNT}|educ?(ation)?|school|class(room)?|grade|income|form|version|year|language|race"
     r"|region|site|ses|time|weights?|wt|wgt|score|note|date|cov \d+|.* (total|sum|mean)|total .*"
-    r"|status|finished|progress|consent"
+    r"|status|finished|progress|consent|filter"
 )
 """An item could have this name too, so the codes and the other names decide."""
 

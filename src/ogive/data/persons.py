@@ -166,6 +166,10 @@ class PersonColumns:
         codes = np.array([position.get(label, -1) for label in [*labels, None]])[column.codes]
         if (bad := (codes < 0) & present).any():
             raise self._refusal(column, role, int(bad.argmax()), "a label")
+        # An SPSS or Stata file names its groups, which keep the order of their codes.
+        names = self.sheet.value_labels.get(column.name, {}) if role == "group" else {}
+        if len({names.get(level) for level in levels} - {None, ""}) == len(levels):
+            levels = [names[level] for level in levels]
         return Factor(column.name, tuple(levels), np.maximum(codes, 0))
 
 

@@ -11,16 +11,19 @@ from ogive.errors import DataError
 __all__ = ["UNNAMED", "as_array", "from_array", "load", "numbered_items", "one_person"]
 
 
-def load(source: object, *, sheet: str | int | None = None, header: int | bool | None = None) -> Sheet:
+def load(
+    source: object, *, sheet: str | int | None = None, header: int | bool | None = None, topic: str = ""
+) -> Sheet:
     """The columns of a file, a frame or an array.
 
     `sheet` is an Excel sheet's name or number. `header` is the header's row number, False for no header, or
-    None to recognise it. Numbers count from 1.
+    None to recognise it. Numbers count from 1. A workbook's sheet with the word `topic` in its name is
+    preferred to the one that holds answers.
     """
     if isinstance(source, str | os.PathLike):
         from ogive.data.sources.files import read_file
 
-        return read_file(source, sheet, header)
+        return read_file(source, sheet, header, topic)
     if sheet is not None or header is not None:
         raise DataError("`sheet` and `header` apply only to files. Leave them out for a frame or an array.")
     # Whoever holds a frame or a sparse array has imported its library.

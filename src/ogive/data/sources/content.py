@@ -61,7 +61,7 @@ def _read_path(path: Path, name: str) -> bytes:
     try:
         if path.is_dir() or not path.exists():
             reason = "is a folder" if path.exists() else "does not exist"
-            raise DataError(f"{name} {reason}. Give the path of a file of responses.")
+            raise DataError(f"{name} {reason}. Give the path of a file.")
         limits.check_bytes(path.stat().st_size, name)
         with path.open("rb") as file:  # A pipe has no size to check in advance.
             return file.read() if path.is_file() else b"".join(_pieces(file.read, name))

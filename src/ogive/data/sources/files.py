@@ -16,11 +16,13 @@ _MARKUP = re.compile(rb"(?i)\s*<(!doctype|html|\?xml|table)")
 _JSON = re.compile(rb'(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')
 
 
-def read_file(source: str | os.PathLike[str], sheet: str | int | None, header: int | bool | None) -> Sheet:
+def read_file(
+    source: str | os.PathLike[str], sheet: str | int | None, header: int | bool | None, topic: str = ""
+) -> Sheet:
     check_header(header)
     content, name = fetch(source)
     if content.startswith(_WORKBOOK):
-        return read_workbook(content, name, sheet, header)
+        return read_workbook(content, name, sheet, header, topic)
     if sheet is not None:
         raise DataError(f"{name} is not a workbook, so it has no sheets. Leave out `sheet`.")
     if content.startswith(b"PAR1\x15"):

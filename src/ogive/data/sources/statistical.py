@@ -62,8 +62,9 @@ def read_statistical(content: bytes, name: str, package: tuple[str, str]) -> She
     notes = (
         (f"Codes that the file declares missing are read as no answer: {listing(codes)}.",) if codes else ()
     )
-    non_answers = {column: _non_answers(labels) for column, labels in about.variable_value_labels.items()}
-    return Sheet(columns, wording=wording, notes=notes, non_answers=non_answers)
+    named = about.variable_value_labels
+    non_answers = {column: _non_answers(labels) for column, labels in named.items()}
+    return Sheet(columns, wording=wording, notes=notes, non_answers=non_answers, value_labels=named)
 
 
 def _non_answers(labels: dict[Any, str]) -> dict[Label, str]:

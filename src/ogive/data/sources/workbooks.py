@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ogive.data import limits
 from ogive.data.columns import Sheet
 from ogive.data.labels import shown
+from ogive.data.names import words
 from ogive.data.sources.grid import read_rows
 from ogive.display.text import listing
 from ogive.errors import DataError
@@ -26,13 +27,15 @@ _UNCOMPUTED = re.compile(
 )
 
 
-def read_workbook(content: bytes, name: str, wanted: str | int | None, header: int | bool | None) -> Sheet:
+def read_workbook(
+    content: bytes, name: str, wanted: str | int | None, header: int | bool | None, topic: str
+) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
         uncomputed = _inspect(content, name) if content.startswith(b"PK") else {}
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            sheet, notes = _choose(book, name, wanted)
+            sheet, notes = _choose(book, name, _named_for(topic, book) or wanted)
             formulas = uncomputed.get(book.sheet_names.index(sheet.name) + 1, [])
     except DataError:
         raise
@@ -79,6 +82,11 @@ def _inspect(content: bytes, name: str) -> dict[int, list[tuple[int, int]]]:
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _named_for(topic: str, book: CalamineWorkbook) -> str | None:
+    named = [name for name in book.sheet_names if topic in words(name).split()]
+    return named[0] if len(named) == 1 else None
 
 
 def _choose(book: CalamineWorkbook, name: str, wanted: str | int | None) -> tuple[CalamineSheet, list[str]]:
