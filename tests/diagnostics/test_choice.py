@@ -295,15 +295,32 @@ def test_a_reversed_item_is_named_and_kept_out_of_the_spread():
     assert "negative slope (q5)" in choice.remarks[-1]
 
 
+def test_a_nominal_fit_to_ratings_meets_the_ordered_models():
+    nominal = ogive.fit(ratings(), "nominal")
+    choice = ogive.choose_model(nominal, cross_validate=False)
+    assert list(choice.fits)[-2:] == ["graded response", "nominal response"]
+    assert choice.fits["nominal response"] is nominal
+    assert choice.fit is not nominal
+
+
 def test_ordered_and_mixed_tests():
     rivals = ogive.choose_model(ratings(), folds=2)
-    assert list(rivals.fits) == ["rating scale", "partial credit", "GPCM", "graded response"]
+    assert list(rivals.fits) == [
+        "rating scale",
+        "partial credit",
+        "generalized partial credit",
+        "graded response",
+    ]
     assert "held-out" in rivals.recommendation
     alone = ogive.choose_model(ratings(), "graded", folds=2)
     assert "below that of item proportions" in alone.recommendation
     frame = ratings()
     mixed = ogive.choose_model(frame.assign(**{name: 1.0 * (frame[name] > 1) for name in ("r0", "r1", "r2")}))
-    assert list(mixed.fits)[:3] == ["Rasch and partial credit", "2PL and GPCM", "2PL and graded response"]
+    assert list(mixed.fits)[:3] == [
+        "Rasch and partial credit",
+        "2PL and generalized partial credit",
+        "2PL and graded response",
+    ]
     assert list(mixed.table["df"][3:]) == [3, 3]
     assert mixed.table["imv"].notna().all()
     assert "3 items" in str(mixed)

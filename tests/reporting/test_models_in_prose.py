@@ -79,7 +79,7 @@ def test_a_mixed_test_keeps_steps_apart_from_thresholds():
     )
     says(text, "Thresholds (b) ranged from # (", places["q4":].min(axis=None))
     says(text, "The difficulty (b50) of q1 was #.", fit.items.loc["q1", "b50"])
-    assert "(GPCM; Muraki, 1992) to q2 and q3" in text
+    assert "(Muraki, 1992) to q2 and q3" in text
     assert "Samejima, F. (2000)" in text
 
 

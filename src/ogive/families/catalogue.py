@@ -48,7 +48,9 @@ RECIPES = {
         Recipe("4pl", "4PL", "four-parameter logistic", "Barton & Lord, 1981", FourParameter),
         Recipe("lpe", "LPE", "logistic positive exponent", "Samejima, 2000", PositiveExponent),
         Recipe("graded", "graded response", "graded response", "Samejima, 1969", Graded),
-        Recipe("gpcm", "GPCM", "generalized partial credit", "Muraki, 1992", PartialCredit),
+        Recipe(
+            "gpcm", "generalized partial credit", "generalized partial credit", "Muraki, 1992", PartialCredit
+        ),
         Recipe("pcm", "partial credit", "partial credit", "Masters, 1982", PartialCredit, fixed={"a": 1.0}),
         Recipe(
             "rsm",

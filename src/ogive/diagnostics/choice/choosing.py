@@ -123,7 +123,13 @@ def _usual_models(data: Responses, given: Fit | None) -> tuple[list[ModelName], 
     """The models to try by default, and remarks on those that are not."""
     unordered = "The options are taken to have no order, so the nominal model has no rival here."
     if given is not None and has_no_order(given.arguments["model"]):
-        return [given.arguments["model"]], [unordered if given.data.scored is None else _APART]
+        if given.data.scored is not None:
+            return [given.arguments["model"]], [_APART]
+        if data.unordered:
+            return [given.arguments["model"]], [unordered]
+        # Numbered answers may be ratings, and the comparison says whether their order holds.
+        rivals, remarks = _usual_models(data, None)
+        return [*rivals, given.arguments["model"]], remarks
     if data.unordered:
         return [dict.fromkeys(data.unordered, "nominal")], [unordered]
     sizes = np.count_nonzero(data.weighted_tally, axis=1)
