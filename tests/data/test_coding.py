@@ -38,8 +38,8 @@ def assert_scores(responses, expected):
 
 def test_the_function_the_options_and_the_commands_have_the_same_arguments():
     assert list(inspect.signature(ogive.read).parameters)[1:] == list(NAMES)
-    # On the command line, the model says whether options are unordered, and each testlet has its own option.
-    renamed = {"testlets": "testlet", "client": "scheduler"}
+    # On the command line, the model says whether options are unordered.
+    renamed = {"client": "scheduler"}
     flags = [renamed.get(name, name) for name in NAMES if name != "unordered"]
     assert [f.name for f in fields(Reading)] == flags
 

@@ -172,7 +172,7 @@ def test_the_command_takes_chance_ties_options_and_a_model_for_each_item(tmp_pat
         ("--model=q9=3pl", "no such item"),
         ("--model=q1=5pl", "no model called"),
         ("--n-options=four", "whole number"),
-        ("--testlet=q1,q2", "no name"),
+        ("--testlets=q1,q2", "no name"),
     ],
 )
 def test_the_command_explains_a_misspelt_option(option, message, tmp_path, capsys):

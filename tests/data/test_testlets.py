@@ -139,14 +139,14 @@ def test_what_was_reached_follows_the_order_before_summing():
 
 def test_a_suggested_command_keeps_the_testlets_and_options_of_its_items(tmp_path, capsys):
     answers().map({1: "A", 0: "B"}.get).to_csv(path := tmp_path / "answers.csv", index=False)
-    reading = Reading(key="A" * 8, testlet=["A=q2,q5", "B=q6:q8"], n_options=["q1:q4=4"])
+    reading = Reading(key="A" * 8, testlets=["A=q2,q5", "B=q6:q8"], n_options=["q1:q4=4"])
     data = ogive.read(path, **reading.arguments())
     run = Invocation(str(path), "q1,q3=rasch,B=gpcm", reading, Estimation(), data)
     command = run.step(Step("", "", "fit", {"items": ("q3", "q4", "B")}, (2, 3, 4)))
     assert main(shlex.split(command)[1:]) == 0
     printed = capsys.readouterr().out
     assert [line.split()[0] for line in printed.splitlines()[-3:]] == ["q3", "q4", "B"]
-    assert "Rasch, 2PL and GPCM" in printed
+    assert "Rasch, 2PL and generalized partial credit" in printed
 
 
 def test_real_passages_are_summed_by_glob(real_data):

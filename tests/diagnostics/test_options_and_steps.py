@@ -117,7 +117,7 @@ def test_summing_the_dependent_sets_clears_the_finding(real_data):
     command = Invocation("x.csv", "2pl", NO_READING_OPTIONS, NO_ESTIMATION_OPTIONS, fit.data).step(
         finding.step
     )
-    assert shlex.split(command)[3:] == [f"--testlet={name}={','.join(own)}" for name, own in sets.items()]
+    assert shlex.split(command)[3:] == [f"--testlets={name}={','.join(own)}" for name, own in sets.items()]
 
 
 def test_pairs_are_not_called_dependent_for_the_shares_that_common_steps_leave_unfitted():

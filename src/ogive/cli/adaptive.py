@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.families import load
 from ogive.cli.figures import FigureFile
 from ogive.cli.options import Json, ModelFile, by_items, split
 from ogive.cli.output import print_csv, print_json, tell_notes
@@ -76,7 +77,7 @@ def adaptive(
     """
     picture = FigureFile.checked(figure, "adaptive")
     found = ogive.simulate_adaptive(
-        model,
+        load(model),
         n,
         max_items=max_items,
         se=se,

@@ -13,6 +13,7 @@ from cyclopts import App, CycloptsError, Parameter
 from ogive import __version__
 from ogive.cli import commands
 from ogive.cli.cluster import CONNECTIONS
+from ogive.cli.families import with_families
 from ogive.cli.output import tell
 from ogive.errors import OgiveError, OgiveWarning
 
@@ -22,7 +23,8 @@ INTERRUPTED = 130
 app = App(
     name="ogive",
     help="Item response theory, from a file of answers to a checked result.\n\n"
-    "Example: ogive analyze example:checklist",
+    "Example: ogive analyze example:checklist\n\n"
+    "With any command, --families FILE.py runs that file, and uses the item families that it makes.",
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
@@ -42,9 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with CONNECTIONS, warnings.catch_warnings():
+        given = sys.argv[1:] if arguments is None else arguments
+        with CONNECTIONS, warnings.catch_warnings(), with_families(given) as others:
             warnings.simplefilter("ignore", OgiveWarning)  # Each is also a note, which the command prints.
-            app(arguments, exit_on_error=False, print_error=False)
+            app(others, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,6 +10,7 @@ from ogive.cli.check import check
 from ogive.cli.classical import classical
 from ogive.cli.compare import compare
 from ogive.cli.dif import dif
+from ogive.cli.families import load
 from ogive.cli.invariance import invariance
 from ogive.cli.link import link, stability
 from ogive.cli.models import read_with_model
@@ -81,7 +82,7 @@ def simulate(
     group
         The persons' group. The default is the reference group.
     """
-    saved = ogive.load(model)
+    saved = load(model)
     responses = ogive.simulate(saved, n, seed, group=group)
     if json:
         print_json({"model": saved.title, "seed": seed, "responses": responses})

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.families import family
 from ogive.cli.models import read_for
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -55,8 +56,9 @@ def compare(
     if factors is not None:
         _compare_factors(data, factors, split(models or ["auto"]), estimation, json)
         return
+    asked = [family(name) for name in split(models or [])]
     choice = ogive.choose_model(
-        data, split(models or []) or None, folds != 0, folds=folds, seed=seed, **estimation.arguments()
+        data, asked or None, folds != 0, folds=folds, seed=seed, **estimation.arguments()
     )
     tell_notes(choice.notes)
     if json:
@@ -75,7 +77,7 @@ def _compare_factors(
         raise ModelError(
             "--factors compares one model's fits of 1 to N factors. Give N from 2 up, and one model."
         )
-    table = ogive.compare_factors(data, most, models[0], **estimation.arguments())
+    table = ogive.compare_factors(data, most, family(models[0]), **estimation.arguments())
     best = int(table.index[table["best"]][0])
     tell_notes(data.notes)
     if json:

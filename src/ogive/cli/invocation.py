@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from ogive.cli import families
 from ogive.cli.models import each_item, model_parts
 from ogive.cli.options import Estimation, Reading, free_items
 from ogive.cli.structure import OWN_OPTIONS
@@ -34,7 +35,7 @@ class Invocation:
         options |= dict.fromkeys(("bank", "start", "checkpoint"))
         if name == "compare":
             options |= dict.fromkeys(OWN_OPTIONS)
-        words = ["ogive", name, self.file]
+        words = ["ogive", name, self.file, *(f"{families.OPTION}={file}" for file in families.FILES)]
         for key, value in options.items():
             option = f"--{key.replace('_', '-')}"
             if isinstance(value, tuple):
@@ -64,7 +65,7 @@ class Invocation:
         kept, single = {"", *part.items}, set(unfolded(part.items, part.codings))
         test = list(unfolded(data.items, data.codings))
         changes: dict[str, Any] = {"items": tuple(name for name in test if name in single)}
-        changes["testlet"] = [
+        changes["testlets"] = [
             f"{name}={_joined(each.name for each in coding.parts)}"
             for name, coding in zip(part.items, part.codings, strict=True)
             if coding.parts

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.families import load
 from ogive.cli.models import read_with_model
 from ogive.cli.options import (
     NO_ESTIMATION_OPTIONS,
@@ -72,9 +73,10 @@ def link(
         if (path := Path(name).expanduser().resolve()) in taken:
             raise OgiveError(f"{name} is named twice, and would be overwritten. Save under another name.")
         taken.add(path)
-    found = ogive.link(new, old, method, items=items and split(items), drop_drifted=drop_drifted)
-    table = None if equate is None else ogive.equate(found, old, equate)
-    for target, model in (out, found.model), (bank, ogive.bank(old, found) if bank else None):
+    later, earlier = load(new), load(old)
+    found = ogive.link(later, earlier, method, items=items and split(items), drop_drifted=drop_drifted)
+    table = None if equate is None else ogive.equate(found, earlier, equate)
+    for target, model in (out, found.model), (bank, ogive.bank(earlier, found) if bank else None):
         if target and model:
             model.save(target)
             tell(f"Saved {target}.")

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import ogive
+from ogive.cli.families import family
 from ogive.cli.options import Reading, by_items, split
 from ogive.errors import ModelError
 
 if TYPE_CHECKING:
     from ogive.data.responses import Responses
+    from ogive.estimation.request import Models
 
 
 def read_for(source: object, models: Iterable[str], reading: Reading) -> Responses:
@@ -18,16 +20,18 @@ def read_for(source: object, models: Iterable[str], reading: Reading) -> Respons
     from ogive.families.catalogue import DINA, recipe_for
 
     unordered = not all(
-        recipe_for(name, binary=True).family.ordered for name in models if name.lower() != DINA.name
+        recipe_for(family(name), binary=True).family.ordered for name in models if name.lower() != DINA.name
     )
     return ogive.read(source, unordered=unordered, **reading.arguments())
 
 
-def read_with_model(source: object, text: str, reading: Reading) -> tuple[Responses, str | dict[str, str]]:
+def read_with_model(source: object, text: str, reading: Reading) -> tuple[Responses, Models]:
     """The responses, and the model that `text` asks for them, as `ogive.fit` takes it."""
     usual, special = model_parts(text)
     data = read_for(source, [usual, *special.values()], reading)
-    return data, each_item(data.items, usual, special) if special else usual
+    if not special:
+        return data, family(usual)
+    return data, {item: family(name) for item, name in each_item(data.items, usual, special).items()}
 
 
 def model_parts(text: str) -> tuple[str, dict[str, str]]:
@@ -35,7 +39,11 @@ def model_parts(text: str) -> tuple[str, dict[str, str]]:
     from ogive.families.catalogue import RECIPES
 
     parts = split([text]) or [text]
-    usual = [part for part in parts if part.lower() in ("auto", *RECIPES) or "=" not in text]
+    usual = [
+        part
+        for part in parts
+        if part.lower() in ("auto", *RECIPES) or family(part) != part or "=" not in text
+    ]
     if len(usual) > 1:
         raise ModelError(
             f"--model names {len(usual)} models for all items. Give one, and any others after their items, "

@@ -2,15 +2,19 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from cyclopts import Group, Parameter
 
 import ogive
 from ogive.cli.cluster import connect
+from ogive.cli.families import load
 from ogive.cli.output import tell, tell_notes
 from ogive.errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from ogive.estimation.request import Models
 
 EXAMPLE = "example:"
 
@@ -27,7 +31,7 @@ ModelName = Annotated[
     Parameter(
         help="For binary items rasch, 1pl, 2pl, 3pl, 4pl or lpe; for ordered ones graded, gpcm, pcm or rsm; "
         "for options nominal; with --q-matrix dina. auto is 2pl for binary items and graded for others. "
-        "Give some items their own model as in 3pl,q9:q12=gpcm."
+        "Give some items their own model as in 3pl,q9:q12=gpcm. Your own family needs --families FILE.py."
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
@@ -59,7 +63,7 @@ def check_model_target(name: str, option: str) -> None:
     """Refuse to save a model over a file that is anything else."""
     if Path(name).expanduser().exists():
         try:
-            ogive.load(name)
+            load(name)
         except DataError:
             raise DataError(f"{option} would replace {name}, which is no model. Give a new name.") from None
 
@@ -145,7 +149,7 @@ class Reading:
         The row of column names, from 1, or 0 for none. By default it is recognised.
     n_options
         How many options the multiple-choice items had, if they are scored already: 4, or q1:q9=4,q10=5.
-    testlet
+    testlets
         Items to sum into one ordered item, such as passage=q1,q2,q3 or passage=q1:q3. May be repeated.
     stream
         Keep the responses on disk, and use them a part at a time. Large files are kept so anyway.
@@ -180,7 +184,7 @@ class Reading:
     sheet: str | None = None
     header: int | None = None
     n_options: _Texts = None
-    testlet: _Texts = None
+    testlets: _Texts = None
     stream: Annotated[bool, Parameter(show_default=False)] = False
     scheduler: str | None = None
 
@@ -191,8 +195,8 @@ class Reading:
             given["where"] = _where(given["where"])
         if "n_options" in given:
             given["n_options"] = _n_options(given["n_options"])
-        if given.pop("testlet", None) is not None:
-            given["testlets"] = named_sets(self.testlet or [], "--testlet")
+        if "testlets" in given:
+            given["testlets"] = named_sets(self.testlets or [], "--testlets")
         if not self.stream:
             del given["stream"]
         if self.scheduler is not None:
@@ -281,7 +285,7 @@ class Estimation:
     bank: str | None = None
     max_passes: int | None = None
 
-    def fit(self, data: "ogive.Responses", model: str | dict[str, str]) -> "ogive.Fit":
+    def fit(self, data: "ogive.Responses", model: "Models") -> "ogive.Fit":
         """The fit that these options ask for, added to the bank if there is one."""
         arguments = replace(self, bank=None).arguments()
         if self.bank is None:
@@ -315,7 +319,7 @@ class Estimation:
             "reference": self.reference,
             "free": self.free and free_items(self.free),
             "invariance": self.invariance,
-            "anchors": None if self.anchors is None else ogive.load(self.anchors),
+            "anchors": None if self.anchors is None else load(self.anchors),
             "max_passes": self.max_passes,
         }
         return {name: value for name, value in given.items() if value is not None}

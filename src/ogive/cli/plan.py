@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli import families
 from ogive.cli.figures import FigureFile
 from ogive.cli.options import Estimation, Json, split
 from ogive.cli.output import print_csv, print_json, tell_notes
@@ -73,13 +74,13 @@ def plan(
     """
     picture = FigureFile.checked(figure, "plan")
     result = ogive.plan(
-        int(model) if model.isdecimal() else model,
+        int(model) if model.isdecimal() else families.load(model),
         [_number("--sizes", each) for each in split(sizes)] if sizes else None,  # type: ignore[misc]
         replications,
-        family=family,
+        family=family and families.family(family),
         categories=categories,
         se=_wanted(split(se)) if se else None,
-        models=split(models or []),
+        models=[families.family(name) for name in split(models or [])],
         missing=missing,
         booklets=[split([each]) for each in booklet] if booklet else None,
         group=group,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.families import load
 from ogive.cli.options import NO_READING_OPTIONS, File, Json, ModelFile, Reading, open_source, split
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
 from ogive.errors import OgiveError
@@ -67,7 +68,7 @@ def score(
         raise OgiveError("Give --out or --json, not both.")
     target = None if out is None else checked_target(out, reading.files(file))
     placed = on_device(device, reading.scheduler)
-    saved, cuts = ogive.load(model), cut_scores(cut) if cut else None
+    saved, cuts = load(model), cut_scores(cut) if cut else None
     conditioned = not unconditioned and (method in ("eap", "map") or plausible is not None)
     responses, read = responses_for(saved, open_source(file), reading.arguments(), conditioned=conditioned)
     scores = Scores(saved, responses, method, conditioned, [])
@@ -110,7 +111,7 @@ def score_table(
     group
         The group that the table is for. The default is the reference group.
     """
-    table = ogive.score_table(ogive.load(model), scale=scale, group=group)
+    table = ogive.score_table(load(model), scale=scale, group=group)
     tell_notes(table.attrs["notes"])
     if json:
         print_json({**{str(name): value for name, value in table.attrs.items()}, "table": table})
@@ -137,7 +138,7 @@ def classify(
     file
         The persons' responses. Without them, the figures are for the model's population.
     """
-    saved, cuts = ogive.load(model), cut_scores(cut or [])
+    saved, cuts = load(model), cut_scores(cut or [])
     if file is None and reading != NO_READING_OPTIONS:
         raise OgiveError("Options for reading need a FILE of responses. Give one, or leave them out.")
     options = {} if file is None else {"data": open_source(file), **reading.arguments()}

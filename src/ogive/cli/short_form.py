@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import ogive
+from ogive.cli.families import load
 from ogive.cli.figures import FigureFile
 from ogive.cli.options import (
     NO_READING_OPTIONS,
@@ -92,7 +93,7 @@ def short_form(
         raise OgiveError("--known and options for reading need --predict. For a group, use --for-group.")
     picture = FigureFile.checked(figure, "short-form", out)
     found = ogive.short_form(
-        model,
+        load(model),
         length,
         None if theta is None else _theta(theta),
         se=se,

@@ -3,13 +3,17 @@
 import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 import ogive
+from ogive.cli.families import load
 from ogive.cli.options import ESTIMATION, Estimation, Reading, named_sets, split
 from ogive.errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from ogive.estimation.request import Models
 
 _GROUP = Group.create_ordered("Several factors, skills, covariates and clusters")
 _Sets = Annotated[list[str] | None, Parameter(json_list=False, group=_GROUP)]
@@ -69,7 +73,7 @@ class Modelling(Estimation):
             given, covariates=list(dict.fromkeys(split([*(given.covariates or ()), *self.regression])))
         )
 
-    def fit(self, data: "ogive.Responses", model: str | dict[str, str]) -> "ogive.Fit":
+    def fit(self, data: "ogive.Responses", model: "Models") -> "ogive.Fit":
         if self.q_matrix is None and str(model).lower() == "dina":
             raise ModelError("--model dina needs the skills of each item. Name their file with --q-matrix.")
         return super().fit(data, model)
@@ -86,7 +90,7 @@ class Modelling(Estimation):
             "q_matrix": self.q_matrix,
             "regression": self.regression and split(self.regression),
             "multilevel": self.multilevel or None,
-            "start": None if self.start is None else ogive.load(self.start),
+            "start": None if self.start is None else load(self.start),
             "checkpoint": self.checkpoint,
             "device": self.device,
         }

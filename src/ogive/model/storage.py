@@ -312,7 +312,8 @@ def _curve(
     elif curve.family not in own:
         raise ModelError(
             f"{owner} has the custom family {curve.family!r}, and a file holds no code. In Python, make "
-            "it again with ogive.custom_family under that name, and call ogive.load(path, families=[it])."
+            "it again with ogive.custom_family under that name, and call ogive.load(path, families=[it]). "
+            "For a command, name the file that makes it in --families."
         )
     family = (FAMILIES if curve.check is None else own)[curve.family](len(curve.scores))
     if curve.scores != sorted(set(curve.scores) & set(item.scores)) or (

@@ -60,7 +60,7 @@ def summing(fit: Fit, named: Mapping[str, Sequence[str]]) -> Step:
         "Read them for shared wording or a shared passage. Then sum each set into one item, and fit again",
         f"ogive.fit({summed}" + f', "{model}"' * (model != "auto") + f"{more})",
         "analyze",
-        {"testlet": options, "model": None if model == "auto" else model}
+        {"testlets": options, "model": None if model == "auto" else model}
         | dict.fromkeys(("fixed", "tied", "priors"))
         | ({"free": tuple(kept["free"])} if "free" in kept else {}),
     )
