@@ -64,7 +64,7 @@ def local_dependence(fit: Fit) -> pd.DataFrame:
         return _of_bank(sample, names, backward)
     if len(names) > MOST_ITEMS:
         raise ModelError(
-            f"local_dependence lists every pair of up to {MOST_ITEMS:,} items, and this test has "
+            f"Pairs are examined only in tests of up to {MOST_ITEMS:,} items, and this test has "
             f"{len(names):,}. Fit the suspect items apart, or use the SRMSR of ogive.m2."
         )
     first, second = np.triu_indices(len(names), 1)
