@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.data.responses import Responses
+from ogive.diagnostics.banks import is_bank
 from ogive.diagnostics.choice.candidates import (
     ModelName,
     Models,
@@ -155,6 +156,12 @@ def _usual_models(data: Responses, given: Fit | None) -> tuple[list[ModelName], 
         names = list(_PLAIN)
         remarks.append(
             f"The 3PL and 4PL are left out, as they take long on {counted(n_binary, 'item')}. Name them in "
+            "`models` to fit them anyway."
+        )
+    elif is_bank(data.cells):
+        names = list(_PLAIN)
+        remarks.append(
+            "The 3PL and 4PL are left out: in a large bank they can take hundreds of passes. Name them in "
             "`models` to fit them anyway."
         )
     if not ordered:
