@@ -1,10 +1,10 @@
 # Times R mirt's bfactor or TAM's tam.fa with default settings. benchmarks/bifactor.py gives the arguments.
 arguments <- commandArgs(TRUE)
 suppressPackageStartupMessages(library(arguments[1], character.only = TRUE))
-answers <- read.csv(arguments[2], header = FALSE)
-n_specific <- as.integer(arguments[3])
+answers <- read.csv("answers.csv")
+n_specific <- as.integer(arguments[2])
 specific <- rep(seq_len(n_specific), each = ncol(answers) / n_specific)
-testlet <- arguments[4] == "testlet"
+testlet <- arguments[3] == "testlet"
 
 by_mirt <- function() {
   model <- paste0("G = 1-", ncol(answers))

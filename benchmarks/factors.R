@@ -1,9 +1,9 @@
 # Times R mirt or TAM on several factors with default settings. benchmarks/factors.py gives the arguments.
 arguments <- commandArgs(TRUE)
 suppressPackageStartupMessages(library(arguments[1], character.only = TRUE))
-answers <- read.csv(arguments[2], header = FALSE)
-size <- as.integer(arguments[3])
-explored <- arguments[4] == "exploratory"
+answers <- read.csv("answers.csv")
+size <- as.integer(arguments[2])
+explored <- arguments[3] == "exploratory"
 pattern <- diag(size) %x% rep(1, ncol(answers) / size)
 colnames(pattern) <- paste0("F", seq_len(size))
 

@@ -2,22 +2,16 @@
 
 import json
 import multiprocessing
-import subprocess
-import sys
-import tempfile
 import time
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logsumexp
 
 import ogive
-from benchmarks.__main__ import print_table
 from benchmarks.adaptive import timed
-from benchmarks.timing import HERE, installed
-from benchmarks.verdicts import LIMIT, STARTING, verdict_cells
+from benchmarks.timing import HERE
+from benchmarks.verdicts import LIMIT, STARTING, Outcome, available, by_peer, print_verdicts, verdict_cells
 
 
 class Case(NamedTuple):
@@ -26,6 +20,17 @@ class Case(NamedTuple):
     factors: int
     items_each: int
     categories: int = 2
+
+    @property
+    def name(self) -> str:
+        return "{}, {:,} persons, {} x {} items of {} categories".format(*self)
+
+    def answers(self, lines: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """To graded items whose logits are near `lines`."""
+        cuts = 1.2 * (np.arange(1, self.categories) - self.categories / 2)
+        return np.digitize(
+            lines + random.uniform(-1, 1, lines.shape[1]) + random.logistic(size=lines.shape), cuts
+        )
 
 
 CASES = (
@@ -39,11 +44,7 @@ CASES = (
 def simulated(case: Case) -> np.ndarray:
     random, size = np.random.default_rng(0), case.factors * case.items_each
     theta = random.multivariate_normal(np.zeros(case.factors), 0.4 + 0.6 * np.eye(case.factors), case.persons)
-    lines = np.repeat(theta, case.items_each, axis=1) * random.uniform(1, 2, size) + random.uniform(
-        -1, 1, size
-    )
-    cuts = 1.2 * (np.arange(1, case.categories) - case.categories / 2)
-    return np.digitize(lines + random.logistic(size=lines.shape), cuts)
+    return case.answers(np.repeat(theta, case.items_each, axis=1) * random.uniform(1, 2, size), random)
 
 
 def log_likelihood(answers, chances, covariance) -> float:
@@ -63,7 +64,7 @@ def by_ogive(case: Case, answers):
     names = np.reshape(ogive.read(answers).items, (case.factors, -1))
     factors = case.factors if case.kind == "exploratory" else {f"f{k}": own for k, own in enumerate(names)}
     seconds, fit = timed(lambda: ogive.fit(answers, factors=factors), 3)
-    return seconds, log_likelihood(answers, fit.model.category_probabilities, fit.factor_correlation)
+    return Outcome(seconds, log_likelihood(answers, fit.model.category_probabilities, fit.factor_correlation))
 
 
 def _pypi_fit(case: Case, answers):
@@ -82,42 +83,41 @@ def _pypi_fit(case: Case, answers):
 def by_pypi_mirt(case: Case, answers):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            return pool.apply_async(_pypi_fit, (case, answers)).get(STARTING + LIMIT)
+            return Outcome(*pool.apply_async(_pypi_fit, (case, answers)).get(STARTING + LIMIT))
         except multiprocessing.TimeoutError:
-            return LIMIT, None
+            return Outcome(LIMIT)
 
 
 def by_r(package: str, case: Case, answers):
+    def read(line: str) -> Outcome:
+        found = json.loads(line)
+
+        def chances(theta):
+            above = expit((theta @ np.transpose(found["slopes"]))[:, :, None] + found["intercepts"])
+            return -np.diff(above, prepend=1, append=0)
+
+        return Outcome(found["seconds"], log_likelihood(answers, chances, found["covariance"]))
+
     if package == "TAM" and case.categories > 2:
         return None
-    with tempfile.TemporaryDirectory() as folder:
-        np.savetxt(file := Path(folder, "answers.csv"), answers, "%d", ",")
-        command = ["Rscript", HERE / "factors.R", package, file, str(case.factors), case.kind]
-        try:
-            found = json.loads(subprocess.check_output(command, timeout=STARTING + LIMIT).splitlines()[-1])
-        except subprocess.TimeoutExpired:
-            return LIMIT, None
-
-    def chances(theta):
-        above = expit((theta @ np.transpose(found["slopes"]))[:, :, None] + found["intercepts"])
-        return -np.diff(above, prepend=1, append=0)
-
-    return found["seconds"], log_likelihood(answers, chances, found["covariance"])
+    return by_peer(["Rscript", HERE / "factors.R", package, case.factors, case.kind], read, answers=answers)
 
 
-def row(case: Case, peers: dict) -> list[str]:
+def row(case: Case, peers: list[str]) -> list[str]:
     answers = simulated(case)
-    name = "{}, {:,} persons, {} x {} items of {} categories".format(*case)
-    return [name, *verdict_cells(by_ogive(case, answers), [fit(case, answers) for fit in peers.values()])]
+    found = [
+        by_pypi_mirt(case, answers) if name == "PyPI mirt" else by_r(name.split()[-1], case, answers)
+        for name in peers
+    ]
+    return [case.name, *verdict_cells(by_ogive(case, answers), found)]
 
 
 def main() -> None:
-    known = {"PyPI mirt": by_pypi_mirt, "R mirt": partial(by_r, "mirt"), "TAM": partial(by_r, "TAM")}
-    peers = {name: known[name] for name in installed(peers="--alone" not in sys.argv) if name in known}
-    print_table(
+    peers = available(["PyPI mirt", "R mirt", "TAM"])
+    print_verdicts(
         "Several factors on simulated data. In brackets is the log-likelihood of a peer's estimates less "
         "that of ogive's, on one fine grid.",
-        ["ogive", *peers, *["Ratio", "Target"] * bool(peers)],
+        peers,
         [row(case, peers) for case in CASES],
     )
 

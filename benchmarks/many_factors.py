@@ -1,9 +1,7 @@
 """Times five factors on data the size of a Big Five inventory: `python -m benchmarks many_factors`."""
 
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -12,9 +10,9 @@ import pandas as pd
 
 import ogive
 from benchmarks.__main__ import duration, print_table
-from benchmarks.timing import installed
+from benchmarks.verdicts import Outcome, available, by_peer, print_verdicts, verdict_cells
 
-SECONDS, RATIO, LIMIT = 30, 3, 25
+SECONDS, LIMIT = 30, 22
 R_MIRT = """
 suppressMessages(library(mirt)); set.seed(1); x <- read.csv("answers.csv")
 seconds <- system.time(fit <- mirt(x, 5, "graded", method = "{method}", verbose = FALSE))[["elapsed"]]
@@ -28,13 +26,11 @@ start = time.perf_counter()
 fit = mirt.fit_mirt(x, "GRM", n_factors=5, n_quadpts=7, compute_standard_errors=False)
 print(time.perf_counter() - start, fit.log_likelihood)
 """
-PEERS = [
-    ("R mirt", "MHRM", ["Rscript", "-"], R_MIRT.format(method="MHRM")),
-    ("R mirt", "QMCEM", ["Rscript", "-"], R_MIRT.format(method="QMCEM")),
-    ("PyPI mirt", "7 nodes a factor", [sys.executable, "-"], PYPI_MIRT),
-]
-_START_UP = 3
-"""Seconds of a peer's limit that are put down to loading it."""
+PEERS = {
+    "R mirt, MHRM": ["Rscript", "-e", R_MIRT.format(method="MHRM").strip()],
+    "R mirt, QMCEM": ["Rscript", "-e", R_MIRT.format(method="QMCEM").strip()],
+    "PyPI mirt, 7 nodes a factor": [sys.executable, "-c", PYPI_MIRT],
+}
 
 
 def answers() -> tuple[str, pd.DataFrame]:
@@ -49,52 +45,31 @@ def answers() -> tuple[str, pd.DataFrame]:
     return "simulated data", pd.DataFrame(np.digitize(latent, np.linspace(-3, 2, 5)), columns=names)
 
 
-def peer_row(name: str, command: list[str], code: str, folder: str, ours: float) -> list[str]:
-    try:
-        done = subprocess.run(command, input=code, capture_output=True, text=True, cwd=folder, timeout=LIMIT)
-    except subprocess.TimeoutExpired:
-        seconds, over, loglik = float(LIMIT - _START_UP), "over ", "-"
-    else:
-        if done.returncode:
-            return [name, "failed", "-", "-", "-"]
-        seconds, value = map(float, done.stdout.split()[-2:])
-        over, loglik = "", f"{value:,.2f}"
-    verdict = "met" if seconds / ours >= RATIO else "undecided" if over else "missed"
-    return [
-        name,
-        over + duration(seconds),
-        loglik,
-        "-",
-        f"{over}{seconds / ours:.1f}x against {RATIO}x, {verdict}",
-    ]
-
-
 def main() -> None:
     source, table = answers()
     scales = {scale: [name for name in table if name[0] == scale] for scale in "ACENO"}
-    rows, times = [], {}
+    rows, own = [], {}
     for name, factors in ("exploratory", 5), ("confirmatory", scales):
         start = time.perf_counter()
         fit = ogive.fit(table, factors=factors)
-        times[name] = time.perf_counter() - start
+        own[name] = Outcome(time.perf_counter() - start, fit.loglik)
         fit.loadings()
         whole = time.perf_counter() - start
         met = "met" if whole < SECONDS and fit.integration_error < 1 else "missed"
-        cells = [duration(times[name]), f"{fit.loglik:,.2f}", f"{fit.integration_error:.2f}"]
-        rows.append([f"ogive, {name}", *cells, f"{duration(whole)} with SEs against {SECONDS} s, {met}"])
-    present = installed(peers="--alone" not in sys.argv)
-    with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(Path(folder, "answers.csv"), index=False)
-        rows += [
-            peer_row(f"{peer}, {method}", command, code, folder, times["exploratory"])
-            for peer, method, command, code in PEERS
-            if peer in present
-        ]
+        cells = [duration(own[name].seconds), f"{fit.loglik:,.2f}", f"{fit.integration_error:.2f}"]
+        rows.append([name, *cells, f"{duration(whole)} with SEs against {SECONDS} s, {met}"])
     print_table(
-        f"Five factors on {source}: {len(table):,} persons, 25 graded items. Peers explore.",
-        ["Time", "Own log-likelihood", "Integration error", "Target"],
+        f"Five factors on {source}: {len(table):,} persons, 25 graded items.",
+        ["Time", "Log-likelihood", "Integration error", "Target"],
         rows,
     )
+    if peers := available(PEERS):
+        found = [by_peer(PEERS[name], limit=LIMIT, answers=table) for name in peers]
+        print_verdicts(
+            "The same beside peers. In brackets is a peer's own log-likelihood less ogive's.",
+            peers,
+            [["exploratory", *verdict_cells(own["exploratory"], found)]],
+        )
 
 
 if __name__ == "__main__":

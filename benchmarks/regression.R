@@ -1,14 +1,14 @@
 # Times one peer's latent regression, with or without schools, at its default settings.
 # benchmarks/regression.py gives it the file, the peer, the model and the number of levels.
 given <- commandArgs(TRUE)
-table <- read.csv(given[1])
+table <- read.csv("table.csv")
 answers <- table[startsWith(names(table), "q")]
 persons <- transform(table[c("x", "w", "school")], school = factor(school))
-rasch <- given[3] == "rasch"
+rasch <- given[2] == "rasch"
 type <- if (rasch) "Rasch" else "2PL"
-suppressPackageStartupMessages(library(given[2], character.only = TRUE))
+suppressPackageStartupMessages(library(given[1], character.only = TRUE))
 
-fit <- switch(paste(given[2], given[4]),
+fit <- switch(paste(given[1], given[3]),
   "TAM 1" = function() (if (rasch) tam.mml else tam.mml.2pl)(answers, Y = persons[1:2], verbose = FALSE)$beta[2],
   "mirt 1" = function() coef(mirt(answers, 1, type, covdata = persons, formula = ~ x + w, verbose = FALSE))$lr.betas[2],
   "mirt 2" = function() coef(mixedmirt(
