@@ -194,6 +194,15 @@ def test_the_interval_covers_the_intraclass_correlation():
     assert se.mean() == pytest.approx(icc.std(), rel=0.3)
 
 
+def test_a_few_large_clusters_among_single_persons_count_as_few():
+    def reach(sizes):
+        fit = ogive.fit(read(simulated(sizes, cluster_sd=0.3)), "rasch", multilevel=True)
+        (ratio, se), upper = fit._ratio(), fit.icc_interval()[1]
+        return (upper / (1 - upper) - ratio) / se
+
+    assert reach([80] * 4 + [1] * 26) > 1.5 * reach([12] * 30)
+
+
 def test_a_variance_of_zero_is_reached_and_said():
     table = simulated([400], cluster_sd=0)
     # Dealing the persons out in order of their totals makes the clusters more alike than chance would.

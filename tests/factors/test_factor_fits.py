@@ -124,6 +124,13 @@ def test_mixed_families_and_a_factor_of_two_items():
     assert fit.refit(model={"q1": "gpcm"}).items["family"].tolist()[:3] == ["2pl", "gpcm", "graded"]
 
 
+def test_a_pair_that_nothing_else_bears_on_is_named():
+    data = simulated(400, correlation=0).iloc[:, :7]
+    fit = ogive.fit(data, "rasch", factors={"f0": "q0:q4", "f1": "q5:q6"})
+    assert not any("third item" in note for note in fit.notes)
+    assert any("others (f1)" in note for note in fit.refit(model="2pl").notes)
+
+
 def test_factors_that_are_one():
     data = simulated(400, correlation=1, seed=1)
     with pytest.warns(ConvergenceWarning, match="cannot be told apart"):
@@ -137,6 +144,11 @@ def test_guttman_data_are_held_by_priors():
     fit = ogive.fit(1 * (traits > np.tile([-0.7, 0, 0.7], 2)), factors=2)
     assert fit.converged
     assert fit.items["status"].str.contains("held by a weak prior").all()
+    with pytest.warns(ConvergenceWarning, match="keeps rising"):
+        plain = fit.refit(priors="none")
+    assert plain.converged
+    assert plain.passes < 50
+    assert plain.loglik > fit.loglik
 
 
 def test_a_factor_too_many_in_a_tiny_sample():

@@ -52,6 +52,13 @@ def test_exploratory(name, data):
         assert turned.factor_correlation.iloc[0, 1] == pytest.approx(correlation, abs=0.005)
 
 
+def test_four_ordered_items_are_explored_with_a_note(real_data):
+    fit, theirs = ogive.fit(load(real_data, "science"), factors=2), RECORDED["science"]["exploratory"]
+    assert fit.loglik == pytest.approx(theirs["loglik"], abs=0.01)
+    assert (fit.n_params, fit.converged, fit.priors) == (theirs["n_params"], True, ())
+    assert any("do not determine 2 factors" in note for note in fit.notes)
+
+
 @pytest.mark.parametrize("name", [*SETS, "science"])
 def test_confirmatory(name, data):
     theirs = RECORDED[name]["confirmatory"]

@@ -50,6 +50,6 @@ cat(jsonlite::toJSON(auto_unbox = TRUE, digits = 6, na = "null", list(
   simulated_factors_binary = both(simulated("factors_binary"), 1:6, c(1, 7:12)),
   simulated_factors_graded = both(simulated("factors_graded"), 1:4, c(1, 5:8)),
   lsat7 = both(real("lsat7"), c(1, 4, 5), 2:3),
-  science = list(confirmatory = confirmatory(real("science"), c(1, 4), 2:3)),
+  science = list(exploratory = size(run(real("science"), 2)), confirmatory = confirmatory(real("science"), c(1, 4), 2:3)),
   bfi_an = both(real("bfi")[c(paste0("A", 1:5), paste0("N", 1:5))], 1:5, 6:10)
 )), "\n")

@@ -13,10 +13,13 @@ from ogive.families.base import Family, Flag
 from ogive.families.graded import Graded
 from ogive.families.priors import Prior
 
-ONE_TRAIT_ONLY = (
-    "This works with one trait, but the model has several factors or skills. Fit the items of one factor by "
-    "themselves for it, as in ogive.fit(ogive.read(source, items=[...]))."
-)
+
+def needs_one_trait(*_: Any, **__: Any) -> NoReturn:
+    """Stands in for any method that several factors or skills do not have."""
+    raise ModelError(
+        "This works with one trait, but the model has several factors or skills. Fit the items of one factor "
+        "by themselves for it, as in ogive.fit(ogive.read(source, items=[...]))."
+    )
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,7 @@ class OnFactors(Family):
 
     factors: tuple[int, ...] = ()
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise ModelError(ONE_TRAIT_ONLY)
-
-    start = trait_derivatives = information = bends = slopes = rescaled = locations = _refuse
+    start = trait_derivatives = information = bends = slopes = rescaled = locations = needs_one_trait
 
     @property
     def first_factor(self) -> int:
@@ -37,7 +37,7 @@ class OnFactors(Family):
     def coordinates(self, nodes: Floats) -> Floats:
         """(Q, own factors)."""
         if nodes.shape[1] <= max(self.factors[-1], 1):
-            self._refuse()
+            needs_one_trait()
         return nodes[:, self.factors]
 
 

@@ -19,7 +19,7 @@ from ogive.display.document import Displayable, Document, Heading, Paragraph, Ta
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.families.catalogue import Recipe
-from ogive.families.compensatory import ONE_TRAIT_ONLY
+from ogive.families.compensatory import needs_one_trait
 from ogive.model import curves
 from ogive.model.conditioning import Conditioning
 from ogive.model.parts import ItemSet, Trait
@@ -309,5 +309,5 @@ def model_of(source: Model | HasModel, *, several: bool = False) -> Model:
             "ogive.Model.from_items."
         )
     if model.trait.density.factors and not several:
-        raise ModelError(ONE_TRAIT_ONLY)
+        needs_one_trait()
     return model

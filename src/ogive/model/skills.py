@@ -12,8 +12,8 @@ from ogive.arrays import Floats
 from ogive.densities.patterns import Patterns
 from ogive.display.document import Document, Heading, Paragraph, Table
 from ogive.display.text import counted
-from ogive.errors import DataError, ModelError
-from ogive.families.compensatory import ONE_TRAIT_ONLY
+from ogive.errors import DataError
+from ogive.families.compensatory import needs_one_trait
 from ogive.families.dina import Dina
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import by_item, item_index
@@ -83,14 +83,11 @@ class SkillModel(VectorModel):
     def metric(self) -> str:
         return "probability"
 
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise ModelError(ONE_TRAIT_ONLY)
-
-    slope_intercept = normal_ogive = loadings = _refuse
+    slope_intercept = normal_ogive = loadings = needs_one_trait
 
     @property
     def reference_sd(self) -> NoReturn:
-        self._refuse()
+        needs_one_trait()
 
     def document(self) -> Document:
         size = f"{counted(len(self.names), 'item')}, {counted(len(self.factors), 'skill')}"

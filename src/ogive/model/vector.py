@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.display.text import listing
-from ogive.errors import DataError, ModelError
-from ogive.families.compensatory import ONE_TRAIT_ONLY
+from ogive.errors import DataError
+from ogive.families.compensatory import needs_one_trait
 from ogive.model import curves
 from ogive.model.model import Model
 
@@ -41,7 +41,7 @@ class VectorModel(Model):
         return curves.expected_score(self.sets, nodes).reshape(shape)[()]
 
     def density(self, theta: ArrayLike) -> NoReturn:
-        raise ModelError(ONE_TRAIT_ONLY)
+        needs_one_trait()
 
     def _nodes(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         try:

@@ -109,15 +109,20 @@ class ConditionalFit(Fit):
         """An interval for `icc`, which is skewed as the estimate is, and holds at 0 too.
 
         With equal clusters, the variance of their estimated means is a scaled chi-square (Searle, Casella &
-        McCulloch, 1992). That law is used throughout, with the scale that gives the standard error.
+        McCulloch, 1992). That law is used throughout, with the scale that gives the standard error. Unequal
+        clusters count as fewer equal ones (Satterthwaite, 1946).
         """
         from scipy.special import chdtri
 
         tail, (ratio, se) = (1 - checked_level(level)) / 2, self._ratio()
         design = self.estimation.margin.design
-        assert design.clusters is not None
-        n_clusters, se = int(design.clusters.max()) + 1, se if ratio else self._ratio_se_at_zero()
-        stretches = n_clusters / chdtri(design.between_df, np.array([tail, 1 - tail]))
+        precisions = self._precisions()
+        if not ratio:
+            # From the expected information, as the curvature on a bound says little.
+            se = math.sqrt(2 / (precisions @ precisions))
+        n_clusters = precisions.sum() ** 2 / (precisions @ precisions)
+        df = n_clusters * design.between_df / len(precisions)
+        stretches = n_clusters / chdtri(df, np.array([tail, 1 - tail]))
         ends = np.maximum(ratio + se * math.sqrt(n_clusters / 2) * (stretches - 1), 0)
         lower, upper = (ends / (1 + ends)).tolist()
         return min(lower, self.icc), upper
@@ -193,14 +198,16 @@ class ConditionalFit(Fit):
         ratio, se = self._estimated(lambda values: self._variances(values)[1:2] / self._variances(values)[2])
         return float(ratio[0]), float(se[0])
 
-    def _ratio_se_at_zero(self) -> float:
-        """From the expected information, as the curvature on a bound says little."""
-        information = 0.0
+    def _precisions(self) -> Floats:
+        """(clusters,) the residual variance over the variance of each one's estimated mean."""
+        sd, found = self._conditioning.cluster_sd, []
         for nested, _ in self._clusters():
-            mean, square, _ = nested.residual_moments()
-            precisions = nested.block.totals((1 - (square - mean**2) / nested.sds**2) / nested.sds**2)
-            information += float(precisions @ precisions) / 2
-        return float(information**-0.5 / self._variances(self.estimation.joint.values)[2])
+            if sd:
+                found.append(np.maximum(1 - nested.moments[1] ** 2, 0) / sd**2)
+            else:
+                mean, square, _ = nested.residual_moments()
+                found.append(nested.block.totals((1 - (square - mean**2) / nested.sds**2) / nested.sds**2))
+        return np.concatenate(found) * float(self._variances(self.estimation.joint.values)[2])
 
     def _clusters(self) -> Iterator[tuple[Nested, Floats]]:
         """Some clusters at a time: their posteriors, and their members' prior means."""

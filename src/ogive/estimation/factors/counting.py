@@ -30,9 +30,10 @@ def compare_factors(data: Any, most: int = 4, model: Models = "auto", **options:
     fits += [fits[0].refit(factors=size) for size in sizes]
     table = compare(*fits)
     notes = table.pop("note").tolist()
-    limits = [f"{n_items} items determine this many only weakly"] * (not can_explore(n_items, len(fits)))
-    limits = limits * bool(sizes) + [f"{n_items} items can determine no more factors"] * (len(fits) < most)
-    notes[-1] = "; ".join(filter(None, [notes[-1], *limits]))
+    limit = f"{n_items} items can determine no more factors" if len(fits) < most else ""
+    if sizes and not can_explore(n_items, sizes[-1]):
+        limit = f"{n_items} items determine this many factors only weakly, and no more"
+    notes[-1] = "; ".join(filter(None, [notes[-1], limit]))
     table = table.assign(
         factors=range(1, len(fits) + 1),
         explained=[each.model.loadings()["communality"].mean() for each in fits],

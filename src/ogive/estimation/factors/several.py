@@ -28,8 +28,9 @@ from ogive.estimation.factors.nested.ridges import off_ridges
 from ogive.estimation.factors.result import FactorFit
 from ogive.estimation.factors.rotation import rotated
 from ogive.estimation.factors.structure import Structure, can_explore
+from ogive.estimation.parameters import Parameters
 from ogive.estimation.request import Request
-from ogive.estimation.runaway import held_groups
+from ogive.estimation.runaway import STEEP, held_groups
 from ogive.estimation.selection import Selection
 from ogive.estimation.specification import specify
 from ogive.estimation.status import COLLAPSED, Review, review
@@ -78,10 +79,7 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
         likelihood = likelihood_for(indicators, trait, asked, values, ROUGH)
         rough = climb(likelihood, asked, values)
         values = _pointed(likelihood, rough)
-        # Explored slopes lie on ridges, where the predicted gain falls short. On a lattice passes are cheap.
-        patient = structure.kind == "exploratory" and type(likelihood) is FactorLikelihood
-        effort = replace(FULL, tolerance=0.1) if patient else FULL
-        likelihood = likelihood_for(indicators, trait, rough.parameters, values, effort)
+        likelihood = _finishing(likelihood, structure, rough.parameters, values)
         solution = climb(likelihood, rough.parameters, values).after(rough)
         if structure.kind == "bifactor":
             solution = off_ridges(climb, likelihood, solution)
@@ -102,10 +100,26 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
     _mark_directions(found, solution, structure, loadings, selection.tally)
     _judge_factors(found, solution)
     if structure.kind == "confirmatory":
-        _judge_pairs(found, structure)
+        _judge_pairs(found, structure, asked)
     if structure.nested:
         explain_nested(found, structure, solution.parameters)
     return Calibration(data, selection, estimation, found, title, method, kind=FactorFit)
+
+
+def _finishing(
+    rough: FactorLikelihood, structure: Structure, parameters: Parameters, values: Floats
+) -> FactorLikelihood:
+    """The likelihood on exact nodes, with a tolerance that suits where the `rough` climb ended."""
+    effort, sets = FULL, rough.parts(parameters, values)[0]
+    if type(rough) is FactorLikelihood:
+        steepest = max(each.family.steepness(each.values).max() for each in sets)
+        if steepest > 2 * STEEP and len(structure.factors) == 2:
+            # Adapted nodes cannot resolve a step, and its slope would creep on for ever to no gain.
+            return FactorLikelihood(rough.indicators, rough.trait, replace(FULL, tolerance=ROUGH.tolerance))
+        if structure.kind == "exploratory":
+            # Explored slopes lie on ridges, where the predicted gain falls short, and these passes are cheap.
+            effort = replace(FULL, tolerance=0.1)
+    return likelihood_for(rough.indicators, rough.trait, parameters, values, effort)
 
 
 def _with_numbered_slopes(request: Request, structure: Structure) -> Request:
@@ -221,13 +235,16 @@ def _judge_factors(found: Review, solution: Solution) -> None:
         )
 
 
-def _judge_pairs(found: Review, structure: Structure) -> None:
+def _judge_pairs(found: Review, structure: Structure, asked: Parameters) -> None:
     """The two items of a factor show only the product of their slopes. The rest must come from outside."""
     trait, size = found.trait, len(structure.factors)
     between = np.abs(normal_of(trait).correlations(trait.values) - np.eye(size)).max(axis=(0, 1))
     pairs = structure.pattern(found.names).sum(axis=0) == 2
+    for each, section in zip(found.sets, asked.sections, strict=False):
+        cells = section.cells[:, : each.family.n_slopes]
+        pairs[list(family_of(each).factors)] &= ~asked.common[cells].any(axis=0)
     if alone := list(compress(structure.factors, pairs & (between < _UNRELATED))):
         found.notes.append(
             f"A factor of two items that hardly correlates with the others ({listing(alone)}) determines "
-            "little but the product of its free slopes. Give it a third item."
+            "little but the product of its slopes. Give it a third item."
         )

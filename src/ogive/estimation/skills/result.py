@@ -13,12 +13,11 @@ from ogive.arrays import Floats
 from ogive.data.reading import read
 from ogive.data.responses import Label
 from ogive.display.document import Part, Table
-from ogive.errors import ModelError
 from ogive.estimation.covariance import Covariance
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.result import Fit
 from ogive.estimation.uncertainty import Estimation
-from ogive.families.compensatory import ONE_TRAIT_ONLY
+from ogive.families.compensatory import needs_one_trait
 from ogive.model.skills import SkillModel, patterns_of
 from ogive.model.tables import by_item
 
@@ -97,14 +96,11 @@ class SkillFit(Fit):
     def lost_groups(self) -> list[Label]:
         return []
 
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise ModelError(ONE_TRAIT_ONLY)
-
-    slope_intercept = normal_ogive = loadings = _refuse
+    slope_intercept = normal_ogive = loadings = needs_one_trait
 
     @property
     def shape_test(self) -> NoReturn:
-        self._refuse()
+        needs_one_trait()
 
     def refit(self, data: Any = None, *, items: str | Iterable[str] | None = None, **changes: Any) -> Fit:
         """As for any fit. The Q-matrix loses the items that are left out, and goes with a change of model."""
