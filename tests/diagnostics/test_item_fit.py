@@ -328,7 +328,7 @@ def test_bad_arguments_are_explained(gappy):
         ogive.person_fit(fit, ogive.score(fit).theta.add_prefix("p"))
     with pytest.raises(ogive.ModelError, match="no scoring method"):
         ogive.person_fit(fit, "best")
-    with pytest.raises(ogive.ModelError, match="need a Fit"):
+    with pytest.raises(ogive.ModelError, match="needs a Fit"):
         ogive.item_fit(fit.model)
     with pytest.raises(ogive.ModelError, match="bins is 0"):
         ogive.observed_expected(fit, bins=0)

@@ -255,7 +255,7 @@ def test_far_more_items_than_persons(real_data):
 
 @pytest.mark.parametrize("function", [ogive.m2, ogive.local_dependence])
 def test_a_model_without_answers_is_refused(function):
-    with pytest.raises(ogive.ModelError, match="Expected a Fit, not Model"):
+    with pytest.raises(ogive.ModelError, match="needs a Fit, which holds responses, not Model"):
         function(ogive.fit(simulated(200, 5)).model)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
+from ogive.arguments import as_list
 from ogive.data.answers import Answers
 from ogive.data.coding import odd_cells
 from ogive.data.itemtables import by_item, named
@@ -147,8 +148,7 @@ def option_coding(coding: Coding) -> Coding:
 
 
 def _options(value: object) -> tuple[Label, ...]:
-    several = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return tuple(label for label in map(parse, several) if label is not None)
+    return tuple(label for label in map(parse, as_list(value)) if label is not None)
 
 
 def _apart(label: Label, seen: Collection[Label]) -> tuple[Label, ...]:

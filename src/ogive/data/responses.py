@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, overlaid
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
@@ -209,7 +210,7 @@ class Responses(Displayable):
     def _named(self, items: str | Iterable[str]) -> set[str]:
         from ogive.data.selection import select
 
-        return set(select(self.items, [items] if isinstance(items, str) else items, "items", noun="item"))
+        return set(select(self.items, as_list(items), "items", noun="item"))
 
     def document(self) -> Document:
         import pandas as pd

@@ -1,12 +1,12 @@
-"""A simple random sample of persons, for what needs its responses in memory."""
+"""Some of the persons: a simple random sample, for what needs its responses in memory, or given rows."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 
+from ogive.arguments import whole_number
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import held
 from ogive.data.responses import Factor, Responses
@@ -15,9 +15,8 @@ from ogive.errors import DataError
 
 def sampled(data: Responses, n: int, seed: int) -> Responses:
     """See `Responses.sample`. Where rows have counts, it is the persons behind them who are drawn."""
-    for name, value, least in ("size of the sample", n, 1), ("seed", seed, 0):
-        if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-            raise DataError(f"The {name} is {value!r}, but must be a whole number from {least} up.")
+    n = whole_number(n, "The size of the sample", 1, error=DataError)
+    seed = whole_number(seed, "seed", 0, error=DataError)
     present = data.cells.answered > 0
     ends = np.cumsum(present if data.counts is None else present * data.counts.astype(np.int64))
     if not (everyone := int(ends[-1])):
@@ -27,6 +26,27 @@ def sampled(data: Responses, n: int, seed: int) -> Responses:
     note = f"A random sample of {len(drawn):,} of the {everyone:,} persons (seed {seed})."
     sample = _rows(data, rows, counts.astype(float))
     return replace(sample, notes=(*data.notes, note)) if n < everyone else sample
+
+
+def persons_of(data: Responses, rows: Ints) -> Responses:
+    """Some rows of `data` as one group, with the codings of the whole."""
+    part = replace(
+        data,
+        cells=data.cells.take_persons(rows),
+        ids=data.index[rows],
+        counts=None if data.counts is None else data.counts[rows],
+        weights=None,
+        group=None,
+        cluster=data.cluster and replace(data.cluster, codes=data.cluster.codes[rows]),
+        covariates={name: values[rows] for name, values in data.covariates.items()},
+        options=data.options and persons_of(data.options, rows),
+        scored=data.scored and persons_of(data.scored, rows),
+        notes=(),
+    )
+    if data.weights is None:
+        return part
+    persons = (part.cells.answered > 0) * (1.0 if part.counts is None else part.counts)
+    return replace(part, weights=data.weights[rows] * persons.sum() / (persons @ data.weights[rows] or 1))
 
 
 def _rows(data: Responses, rows: Ints, counts: Floats) -> Responses:

@@ -1,11 +1,20 @@
 """The normal distribution of the trait."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.base import Density
+
+
+def critical_z(level: float) -> float:
+    """How many standard errors an interval of this confidence level reaches to either side."""
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+Z_95 = critical_z(0.95)
 
 
 class NormalDensity(Density):

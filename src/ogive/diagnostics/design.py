@@ -14,7 +14,7 @@ from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError, OgiveWarning
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.tables import parameter_table
 from ogive.scoring.scores import score
@@ -86,8 +86,7 @@ def design_effects(fit: Fit) -> DesignEffects:
     Args:
         fit: A fit to data that were read with `weights` or `cluster`.
     """
-    if not isinstance(fit, Fit):
-        raise ModelError(f"Design effects need the result of `ogive.fit`, not a {type(fit).__name__}.")
+    require_fit(fit, "A design effect")
     if fit.model.conditioning is not None:
         # A design is judged against a simple random sample, which a model of its clusters no longer assumes.
         with warnings.catch_warnings(action="ignore", category=OgiveWarning):

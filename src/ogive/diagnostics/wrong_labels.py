@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.screening import REVERSED
 from ogive.errors import ModelError
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.model.model import model_of
 from ogive.model.parts import ItemSet
 from ogive.model.tables import item_index
@@ -49,10 +49,7 @@ def wrong_labels(fit: Fit) -> pd.DataFrame:
     import pandas as pd
     from scipy.special import stdtr
 
-    if not isinstance(fit, Fit):
-        raise ModelError(
-            f"Wrong labels are found from the result of `ogive.fit`, not a {type(fit).__name__}."
-        )
+    require_fit(fit, "The search for wrong labels")
     model, scores = model_of(fit), score(fit, conditioned=False)
     opposed = np.array([REVERSED in status for status in model.status])
     ordered = [each for each in model.sets if each.family.ordered]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arguments import whole_number
 from ogive.data.responses import Label, Responses
 from ogive.densities.catalogue import density_for
 from ogive.errors import ModelError
@@ -98,9 +99,8 @@ def fit(
     anchors, start = (None if each is None else model_of(each) for each in (anchors, start))
     tied, free = tied_names(tied), list(free) if isinstance(free, Iterator) else free
     regression = Levels.asked(regression, multilevel).covariates
+    max_passes = whole_number(max_passes, "max_passes", 1)
     arguments = {name: _own_copy(value) for name, value in locals().items() if name not in _OF_THIS_RUN}
-    if not isinstance(max_passes, int | np.integer) or max_passes < 1:
-        raise ModelError(f"max_passes is {max_passes!r}, but must be a whole number from 1 up.")
     shape, levels = density_for(density), Levels(regression, bool(multilevel))
     placed = on_device(device, client)
     if checkpoint is not None and (factors is not None or q_matrix is not None):

@@ -7,14 +7,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Floats
 from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
+from ogive.densities.normal import critical_z
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError
@@ -205,7 +206,7 @@ class Fit(Displayable):
         estimate, se = (
             flattened(each(letter))[order] for each in (self.estimation.estimates, self.estimation.errors)
         )
-        reach = NormalDist().inv_cdf((1 + level) / 2) * np.array([[-1.0], [1.0]]) * se
+        reach = critical_z(level) * np.array([[-1.0], [1.0]]) * se
         names = index.get_level_values("parameter")
         logged = (name for each in self.model.sets for name in each.family.extras if name.startswith(LOGGED))
         positive = ["sd", *(name.removeprefix(LOGGED) for name in logged)]
@@ -236,7 +237,7 @@ class Fit(Displayable):
         covariates = Levels.asked({**self.arguments, **changes}["regression"], False).to_read(data)
         responses = (self.data.scored or self.data) if data is None else read(data, covariates=covariates)
         if items is not None:
-            names = [items] if isinstance(items, str) else list(items)
+            names = as_list(items)
             responses = (responses if set(names) <= set(responses.items) else joined(responses)).only(names)
         gone = set(sources(self.data.items, self.data.codings)) - set(
             sources(responses.items, responses.codings)
@@ -325,6 +326,15 @@ class Fit(Displayable):
             if varies[cell]
         }
         return pd.MultiIndex.from_tuples(list(found.values()), names=["item", "parameter"]), list(found)
+
+
+def require_fit(fit: object, needed_by: str) -> Fit:
+    if not isinstance(fit, Fit):
+        raise ModelError(
+            f"{needed_by} needs a Fit, which holds responses, not {type(fit).__name__}. "
+            "Get one from ogive.fit."
+        )
+    return fit
 
 
 def checked_level(level: Any) -> float:

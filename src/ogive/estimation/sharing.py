@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Bools, Ints
 from ogive.data import selection as naming
 from ogive.data import structure
@@ -50,7 +51,7 @@ class Sharing:
         for kind, items in asked.items():
             if (name := str(kind)) != kind_of(name):
                 raise ModelError(f"`free` takes a whole kind of parameter: {kind_of(name)!r}, not {name!r}.")
-            wanted = [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
+            wanted = as_list(items)
             for item in naming.select(data.items, wanted, "free", noun="item") if wanted else ():
                 kinds[item].add(_kind(str(kind).lower()))
         if kinds and (data.group is None or len(data.group.labels) < 2):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from ogive.arguments import probability
 from ogive.diagnostics.checks.finding import p_phrase
 from ogive.diagnostics.choice.candidates import read_for, requests_for
 from ogive.errors import ModelError
@@ -41,8 +41,7 @@ def invariance(data: Any, model: Models = "auto", *, alpha: float = 0.05, **opti
     """
     import pandas as pd
 
-    if not (isinstance(alpha, Real) and 0 < alpha < 1):
-        raise ModelError(f"alpha is {alpha!r}, but must lie between 0 and 1, such as 0.05.")
+    alpha = probability(alpha, "alpha", 0.05)
     for name in "invariance", "anchors":
         if name in options:
             raise ModelError(f"This test sets what the groups share at each step. Leave `{name}` out.")

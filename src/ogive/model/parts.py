@@ -101,20 +101,13 @@ class Trait:
         return replace(self, values=self.values[[row]], groups=(self.groups[row],), reference=0)
 
 
-def needed_spacing(
-    sets: Sequence[ItemSet], trait: Trait, theta: Floats, longest: int, n_persons: float
-) -> float:
-    """The spacing of nodes that suits the narrowest posterior near `theta` and the steepest item.
-
-    `longest` is the most items that any one person answered.
-    """
-    return resolution(sets, trait, theta, longest, n_persons)[0]
-
-
 def resolution(
     sets: Sequence[ItemSet], trait: Trait, theta: Floats, longest: int, n_persons: float
 ) -> tuple[float, list[Floats]]:
-    """`needed_spacing`, and the (J,) sharpness of each set's items."""
+    """The spacing of nodes that suits the narrowest posterior near `theta` and the steepest item.
+
+    Also the (J,) sharpness of each set's items. `longest` is the most items that any one person answered.
+    """
     by_set = [each.family.information(each.values, theta) for each in sets]
     information = np.concatenate(by_set)
     if 0 < longest < len(information):

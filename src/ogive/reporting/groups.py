@@ -13,7 +13,9 @@ import pandas as pd
 
 from ogive.arrays import Ints
 from ogive.data.responses import Factor, Label, Responses
+from ogive.data.sampling import persons_of
 from ogive.data.versions import joined
+from ogive.densities.normal import Z_95
 from ogive.display import apa
 from ogive.display.text import counted, listing
 from ogive.errors import OgiveError, OgiveWarning
@@ -21,10 +23,9 @@ from ogive.estimation.result import Fit
 from ogive.groups.dif.analysis import dif_analysis
 from ogive.groups.dif.result import METHODS, DifAnalysis
 from ogive.groups.invariance import invariance
-from ogive.groups.linking.stability import Stability, persons_of, stability
+from ogive.groups.linking.stability import Stability, stability
 from ogive.reporting import totals
 from ogive.reporting.forms import group_name
-from ogive.reporting.sections.prose import Z_95
 
 FEWEST = 30
 """A smaller group takes no part in the tests, where it would only keep items from being tested."""

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from ogive.display.apa import SPACE
 from ogive.display.document import Document, Figure, Heading, Paragraph, Part, Table, plain
 from ogive.display.text import listing
-from ogive.errors import ModelError, OgiveError
-from ogive.estimation.result import Fit
+from ogive.errors import OgiveError
+from ogive.estimation.result import Fit, require_fit
 from ogive.reporting.folder import replace_files
 from ogive.reporting.plot.pictures import Chart
 from ogive.reporting.seal import replaceable, sealed
@@ -157,8 +157,7 @@ def _on_paper(analysis: Analysis, whole: Document) -> Document:
 
 
 def _analysis(fit: Fit, cuts: ArrayLike | None) -> Analysis:
-    if not isinstance(fit, Fit):
-        raise ModelError(f"A report needs the result of `ogive.fit`, not a {type(fit).__name__}.")
+    require_fit(fit, "A report")
     return Analysis(summary_of(fit, cuts))
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import whole_number
 from ogive.arrays import Floats
 from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
@@ -48,14 +48,11 @@ def plausible_values(
     """
     import pandas as pd
 
-    for name, value, least in ("number of plausible values", n, 1), ("seed", seed, 0):
-        if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-            shown = repr(value) if np.isscalar(value) else f"a {type(value).__name__}"
-            raise ModelError(f"The {name} is {shown}, but must be a whole number from {least} up.")
+    n, seed = whole_number(n, "The number of plausible values", 1), whole_number(seed, "seed", 0)
     model = model_of(fit, several=isinstance(getattr(fit, "model", fit), FactorModel))
     responses, notes = responses_for(fit, data, options, "plausible_values", conditioned=conditioned)
     trait, answered = model.trait, n_answered(model, responses.cells)
-    if int(n) * len(answered) * max(1, len(trait.density.factors)) > _MOST_DRAWS:
+    if n * len(answered) * max(1, len(trait.density.factors)) > _MOST_DRAWS:
         raise ModelError(f"{n:,} draws for {len(answered):,} rows are over {_MOST_DRAWS:,}. Ask for fewer.")
     groups = group_codes(responses, trait)
     random = np.random.default_rng([_STREAM, seed])

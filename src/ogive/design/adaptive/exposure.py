@@ -7,10 +7,10 @@ from threading import RLock
 
 import numpy as np
 
+from ogive.arguments import real_number, whole_number
 from ogive.arrays import Ints
 from ogive.design.adaptive.pool import Pool
-from ogive.design.adaptive.rules import Rules, number
-from ogive.design.short.rules import whole
+from ogive.design.adaptive.rules import Rules
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 
@@ -22,10 +22,12 @@ class ExposureCap:
     """
 
     def __init__(self, rate: float, n_tests: int = 0, counts: Mapping[str, int] | None = None) -> None:
-        self.rate = number("The exposure rate", rate, lambda x: 0 < x <= 1, "a share, such as 0.25")
-        self.n_tests = whole(n_tests, "n_tests", 0)
+        self.rate = real_number(rate, "The exposure rate", lambda x: 0 < x <= 1, "a share, such as 0.25")
+        self.n_tests = whole_number(n_tests, "n_tests", 0)
         self.lock = RLock()
-        self._earlier = {name: whole(n, f"The count of {name}", 0) for name, n in dict(counts or {}).items()}
+        self._earlier = {
+            name: whole_number(n, f"The count of {name}", 0) for name, n in dict(counts or {}).items()
+        }
         self._names: tuple[str, ...] = ()
         self.shown: Ints = np.zeros(0, np.int64)
 

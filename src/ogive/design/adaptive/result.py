@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.densities.normal import Z_95
 from ogive.design.adaptive.pool import Pool
 from ogive.design.adaptive.rules import NO_ITEMS, REASONS, Rules, omissions
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
@@ -18,8 +18,6 @@ from ogive.model.tables import item_index
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +65,7 @@ class AdaptiveSimulation(Displayable):
         for persons, rows in blocks:
             lengths[persons] = rows.shape[1]
         error, centre, step = theta - truth, pool.model.trait.means[0], pool.model.reference_sd / 2
-        covered = np.abs(error) <= _Z * se
+        covered = np.abs(error) <= Z_95 * se
         bands, band, sizes = np.unique(
             np.rint((truth - centre) / step), return_inverse=True, return_counts=True
         )

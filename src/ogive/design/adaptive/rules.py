@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from ogive.arguments import real_number, whole_number
 from ogive.arrays import Bools, Floats, Ints
+from ogive.densities.normal import critical_z
 from ogive.design.adaptive.pool import Pool
-from ogive.design.short.rules import content_areas, positions, whole
+from ogive.design.short.rules import content_areas, positions
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 
@@ -22,12 +22,6 @@ REASONS = (None, "se", "classified", "max_items", "no_items")
 """Why a test ended, by the code that `Rules.reasons` gives. The first is for one that goes on."""
 NO_ITEMS = REASONS.index("no_items")
 _USUAL_SE = 0.3
-
-
-def number(name: str, value: Any, allowed: Callable[[float], bool], wanted: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not allowed(float(value)):
-        raise ModelError(f"{name} is {repr(value)[:60]}, but must be {wanted}.")
-    return float(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +59,18 @@ class Rules:
         if max_items is None and se is None and cut is None:
             se = _USUAL_SE * pool.model.reference_sd
         rules = Rules(
-            None if max_items is None else whole(max_items, "max_items", 1),
-            whole(min_items, "min_items", 1),
-            None if se is None else number("se", se, lambda x: 0 <= x < math.inf, "a number such as 0.3"),
-            None if cut is None else number("cut", cut, math.isfinite, "one value of theta, such as 0.5"),
-            number("confidence", confidence, lambda x: 0.5 <= x < 1, "from 0.5 to under 1, such as 0.95"),
-            min(whole(randomesque, "randomesque", 1), len(pool.names)),
+            None if max_items is None else whole_number(max_items, "max_items", 1),
+            whole_number(min_items, "min_items", 1),
+            None
+            if se is None
+            else real_number(se, "se", lambda x: 0 <= x < math.inf, "a number such as 0.3"),
+            None
+            if cut is None
+            else real_number(cut, "cut", math.isfinite, "one value of theta, such as 0.5"),
+            real_number(
+                confidence, "confidence", lambda x: 0.5 <= x < 1, "from 0.5 to under 1, such as 0.95"
+            ),
+            min(whole_number(randomesque, "randomesque", 1), len(pool.names)),
             *_content(pool, content, shares, barred),
             barred,
         )
@@ -117,7 +117,7 @@ class Rules:
         found = np.full(len(theta), REASONS.index("max_items") * (n_shown == self.max_items))
         if n_answered >= self.min_items:
             if self.cut is not None:
-                clear = np.abs(theta - self.cut) >= NormalDist().inv_cdf((1 + self.confidence) / 2) * se
+                clear = np.abs(theta - self.cut) >= critical_z(self.confidence) * se
                 found[clear] = REASONS.index("classified")
             if self.se is not None:
                 found[se <= self.se] = REASONS.index("se")
@@ -186,6 +186,6 @@ def _content(pool: Pool, content: object, shares: Any, barred: Bools) -> tuple[d
         )
     remedy = "a positive number. To leave an area out, `exclude` its items"
     return {
-        name: number(f"The share of {name}", wanted[name], lambda x: 0 < x < math.inf, remedy)
+        name: real_number(wanted[name], f"The share of {name}", lambda x: 0 < x < math.inf, remedy)
         for name in names
     }, areas

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
+from ogive.arguments import whole_number
 from ogive.data.coding import score_map
 from ogive.data.labels import parse, shown
 from ogive.data.options import Codes, folded
@@ -17,7 +18,6 @@ from ogive.design.adaptive.cohort import Cohort
 from ogive.design.adaptive.exposure import ExposureCap
 from ogive.design.adaptive.pool import pool_of
 from ogive.design.adaptive.rules import NO_ITEMS, REASONS, Rules, omissions
-from ogive.design.short.rules import whole
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
@@ -106,7 +106,7 @@ class AdaptiveTest(Displayable):
                     "ogive.ExposureCap(0.25), and give it to every test."
                 )
             exposure.serve(pool, self._rules)
-        self._seed, self._cap = None if seed is None else whole(seed, "seed", 0), exposure
+        self._seed, self._cap = None if seed is None else whole_number(seed, "seed", 0), exposure
         self._group = str(pool.model.trait.groups[0]) if model.trait.groups[1:] else None
         self._cohort = Cohort(pool, self._rules, np.zeros((1, len(pool.names)), bool))
         self._steps: list[tuple[str, Label | None, float, float]] = []

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.arguments import whole_number
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.responses import Label
 from ogive.design.adaptive.cohort import Cohort
@@ -16,7 +17,6 @@ from ogive.design.adaptive.exposure import ExposureCap
 from ogive.design.adaptive.pool import Pool, pool_of
 from ogive.design.adaptive.result import AdaptiveSimulation
 from ogive.design.adaptive.rules import NO_ITEMS, Rules
-from ogive.design.short.rules import whole
 from ogive.display.progress import progress
 from ogive.errors import ModelError
 from ogive.groups.linking.anchors import Calibration, opened
@@ -54,7 +54,7 @@ def simulate_adaptive(
     `n` is 10,000 by default. No item is shown to more than the share `max_exposure` of them. The other
     settings are those of `AdaptiveTest`.
     """
-    pool, random = pool_of(opened(model), group), np.random.default_rng(whole(seed, "seed", 0))
+    pool, random = pool_of(opened(model), group), np.random.default_rng(whole_number(seed, "seed", 0))
     rules = Rules.checked(
         pool, max_items, se, min_items, cut, confidence, randomesque, content, shares, exclude, allow
     )
@@ -135,7 +135,7 @@ def _persons(pool: Pool, rules: Rules, n: int | None, theta: Any, random: np.ran
         if not len(theta) or not ((low <= theta) & (theta <= high)).all():
             raise ModelError(f"theta must hold a number from {low:.3g} to {high:.3g} for each person.")
         n = len(theta)
-    n = _USUAL_PERSONS if n is None else whole(n, "n", 1)
+    n = _USUAL_PERSONS if n is None else whole_number(n, "n", 1)
     if n > (most := min(_MOST_PERSONS, _MOST_ANSWERS // rules.longest)):
         raise ModelError(
             f"Tests of up to {rules.longest:,} items can be simulated for {most:,} persons, not {n:,}. "

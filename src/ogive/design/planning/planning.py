@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arguments import as_list, whole_number
 from ogive.arrays import Floats
 from ogive.data.responses import Label
 from ogive.design.planning.information import Expectation
@@ -70,10 +71,12 @@ def plan(
         group: The group that is sampled. The default is the reference group.
         seed: The same seed gives the same plan, on any number of cores.
     """
-    replications = _whole("replications", replications, 2, 1_000_000)
-    seed = int(np.random.default_rng().integers(2**32)) if seed is None else _whole("seed", seed, 0, 2**64)
+    replications = whole_number(replications, "replications", 2, 1_000_000)
+    seed = (
+        int(np.random.default_rng().integers(2**32)) if seed is None else whole_number(seed, "seed", 0, 2**64)
+    )
     sizes = (() if se is not None else SIZES) if sizes is None else sizes
-    asked = sorted({_whole("A sample size", each, 2, _MOST) for each in _listed(sizes)})
+    asked = sorted({whole_number(each, "A sample size", 2, _MOST) for each in as_list(sizes)})
     if not asked and se is None:
         raise ModelError("sizes is empty. Give the numbers of persons, such as [200, 500].")
     truth, pilot = (
@@ -93,7 +96,7 @@ def plan(
             "fewer replications or smaller sizes."
         )
     refitter = _refitter(population, pilot, {"priors": priors, "fixed": fixed})
-    rivals = _rivals(refitter, _listed(() if models is None else models))
+    rivals = _rivals(refitter, as_list(() if models is None else models))
     expectation = Expectation(refitter)
     true = refitter.reported(expectation.values[None])[0]
     runs: dict[int, Replications] = {}
@@ -143,29 +146,13 @@ def plan(
     )
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not least <= float(value) <= most
-        or value % 1
-    ):
-        raise ModelError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-    whole: Any = value  # Not through a float, which cannot hold every seed.
-    return int(whole)
-
-
 def _truth(model: Any, family: str | Recipe | None, categories: int | None, fixed: Any) -> Model:
     if fixed is not None and not isinstance(fixed, Mapping):
         raise ModelError(f"fixed is {fixed!r}. Give a dict, such as {{'c': 0.25}}.")
     if isinstance(model, Real):
-        categories = None if categories is None else _whole("categories", categories, 2, 20)
+        categories = None if categories is None else whole_number(categories, "categories", 2, 20)
         return typical_test(
-            _whole("The number of items", model, 3, DENSE_LIMIT), family, categories, fixed or {}
+            whole_number(model, "The number of items", 3, DENSE_LIMIT), family, categories, fixed or {}
         )
     if family is not None or categories is not None:
         raise ModelError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable, Mapping
 from numbers import Real
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arguments import positive_number, whole_number
 from ogive.data.responses import Label
 from ogive.design.short import rules
 from ogive.design.short.goal import goal_for
@@ -59,7 +59,7 @@ def short_form(
     """
     start, source = time.monotonic(), opened(model)
     bank = source.in_group(group)
-    names, forms = bank.names, rules.whole(forms, "forms", 1)
+    names, forms = bank.names, whole_number(forms, "forms", 1)
     if (length is None) == (se is None):
         raise ModelError("Give either a length or se, the standard error to reach with the fewest items.")
     if forms * len(names) > _MOST_CHOICES:
@@ -98,11 +98,11 @@ def short_form(
     goal = goal_for(bank, theta, float(usable.max(initial=0)))
     program = Program(goal, goal.information(bank), asked, forms, np.isin(np.arange(len(names)), required))
     with progress("Choosing items") as advance:
-        search = Search(program, gap, _positive(time_limit, "time_limit"), advance, start)
+        search = Search(program, gap, positive_number(time_limit, "time_limit"), advance, start)
         if se is None:
-            found, least = search.of_length(rules.whole(length, "length", 1)), None
+            found, least = search.of_length(whole_number(length, "length", 1)), None
         else:
-            target = min(goal.sd / _positive(se, "se"), 1e100) ** 2
+            target = min(goal.sd / positive_number(se, "se"), 1e100) ** 2
             found, least = search.shortest(max(target, 1e-9), f"a {goal.measure} of {se:g}")
     strongest_first = np.argsort(-goal.precision(found.chosen @ program.information), kind="stable")
     return ShortForm(
@@ -117,9 +117,3 @@ def short_form(
         calibration=getattr(model, "data", None) if group is None else None,
         areas={name: area for name, area in zip(names, areas, strict=True) if area},
     )
-
-
-def _positive(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ModelError(f"{name} is {value!r}, but must be a number above 0.")
-    return float(value)

@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import probability
 from ogive.arrays import Floats
 from ogive.data.responses import Responses
 from ogive.data.versions import form_columns
@@ -43,8 +43,7 @@ def predicted_totals(
     """See `ShortForm.predict`."""
     import pandas as pd
 
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise ModelError(f"level is {level!r}, but must be between 0 and 1, such as 0.95.")
+    level = probability(level, "level", 0.95)
     if data is None:
         raise ModelError("Give the answers to the short form: result.predict(data).")
     responses, notes = responses_for(form, data, options)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ogive.arguments import whole_number
 from ogive.data.responses import Responses
 from ogive.design.short.goal import Goal
 from ogive.design.short.prediction import predicted_totals
-from ogive.design.short.rules import doubts, whole
+from ogive.design.short.rules import doubts
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -106,7 +107,7 @@ class ShortForm(Displayable):
         `data` and `options` are as in `ogive.score`. Forms count from 1. `known` are answers to the whole
         bank, by default the fit's own: the intervals are widened if they miss too many of those totals.
         """
-        if whole(form, "form", 1) > len(self.forms):
+        if whole_number(form, "form", 1) > len(self.forms):
             raise ModelError(f"form is {form}, but the result has {counted(len(self.forms), 'form')}.")
         known = self.calibration if known is None else known
         return predicted_totals(self.source, self.models[int(form) - 1], data, known, level, options)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Real
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive.arguments import as_list, whole_number
 from ogive.arrays import Ints
 from ogive.data.itemtables import by_item, named
 from ogive.data.screening import REVERSED
@@ -29,16 +29,9 @@ class Rule(NamedTuple):
     most: float
 
 
-def whole(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) or value % 1 != 0:
-        raise ModelError(f"{name} is {value!r}, but must be a whole number from {least} up.")
-    return int(float(value))
-
-
 def positions(names: Sequence[str], wanted: Any, option: str) -> Ints:
     """The places of items given by name, glob or range."""
-    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
-        wanted = [] if wanted is None else [wanted]
+    wanted = [] if wanted is None else as_list(wanted)
     chosen = set(select(names, map(str, wanted), option, noun="item"))
     return np.flatnonzero([name in chosen for name in names])
 
@@ -84,8 +77,10 @@ def quota_rules(names: Sequence[str], areas: Sequence[str], quotas: Any) -> list
         else:
             items = positions(names, key, "quotas")
         pair = wanted if isinstance(wanted, tuple | list) and len(wanted) == 2 else (wanted, wanted)
-        least = 0 if pair[0] is None else whole(pair[0], f"The quota for {key}", 0)
-        most = math.inf if pair[1] is None else whole(pair[1], f"The top of the quota for {key}", least)
+        least = 0 if pair[0] is None else whole_number(pair[0], f"The quota for {key}", 0)
+        most = (
+            math.inf if pair[1] is None else whole_number(pair[1], f"The top of the quota for {key}", least)
+        )
         span = f"{least} to {most}" if least else f"at most {most}"
         span = f"exactly {least}" if least == most else f"at least {least}" if most == math.inf else span
         rules.append(
@@ -97,8 +92,7 @@ def quota_rules(names: Sequence[str], areas: Sequence[str], quotas: Any) -> list
 def enemy_rules(names: Sequence[str], enemies: Any) -> list[Rule]:
     """No form has two items of one set."""
     rules, places = [], {name: place for place, name in enumerate(names)}
-    sets = enemies if isinstance(enemies, Iterable) and not isinstance(enemies, str) else [enemies]
-    for members in sets.items() if isinstance(sets, Mapping) else sets:
+    for members in enemies.items() if isinstance(enemies, Mapping) else as_list(enemies):
         plain = isinstance(members, tuple | list) and all(str(name) in places for name in members)
         items = (
             np.unique([places[str(name)] for name in members])

@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ogive import __version__
+from ogive.arguments import whole_number
 from ogive.data.options import NAMES, Options
 from ogive.densities.catalogue import density_for
 from ogive.design.survey.journal import Row, fingerprint, journal
@@ -77,8 +78,7 @@ def survey(
     """
     limits = _limits({name: value for name, value in locals().items() if name.startswith(("min_", "max_"))})
     settings = _settings(models, limits, imv, seed, options)
-    if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
-        raise ModelError(f"workers is {workers!r}, but must be a whole number from 1 up.")
+    workers = None if workers is None else whole_number(workers, "workers", 1)
     if executor is not None and not isinstance(executor, Executor):
         raise ModelError(
             f"executor is a {type(executor).__name__}, not a concurrent.futures executor. For a Dask client, "
@@ -142,10 +142,8 @@ def _settings(
         recipe_for(model, binary=True)
     if imv and len(asked) == 1:
         raise ModelError('The IMV compares two models. Give both, such as models=["rasch", "2pl"].')
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise ModelError(f"seed is {seed!r}, but must be a whole number from 0 up.")
     fitting = {name: options[name] for name in for_fit if name in options}
-    return Settings(asked, limits, bool(imv), int(seed), reading, fitting)
+    return Settings(asked, limits, bool(imv), whole_number(seed, "seed", 0), reading, fitting)
 
 
 def _keys(tables: Mapping[str, object], settings: Settings) -> dict[str, str]:

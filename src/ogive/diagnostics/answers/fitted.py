@@ -10,11 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.errors import ModelError
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.interpolation import Interpolated
 from ogive.estimation.passes import Posteriors, block_size, expected_counts, run_pass, summed
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.model.curves import chances
 from ogive.model.model import model_of
 from ogive.model.parts import ItemSet
@@ -31,11 +30,7 @@ class Fitted:
     fit: Fit
 
     def __post_init__(self) -> None:
-        if not isinstance(self.fit, Fit):
-            raise ModelError(
-                f"Fit statistics need a Fit, which holds responses, not {type(self.fit).__name__}. "
-                "Get one from ogive.fit."
-            )
+        require_fit(self.fit, "A fit statistic")
         model_of(self.fit)  # Refuses several factors or skills.
 
     @property

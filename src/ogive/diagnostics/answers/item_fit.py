@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.arguments import whole_number
 from ogive.arrays import Floats
+from ogive.densities.normal import Z_95
 from ogive.diagnostics.answers.fitted import Fitted
 from ogive.diagnostics.answers.pearson import pearson
 from ogive.diagnostics.answers.residuals import chosen_scores, mean_square_terms, mean_squares_at
@@ -17,7 +19,6 @@ from ogive.diagnostics.answers.rmsd import rmsd
 from ogive.diagnostics.answers.score_groups import booklets, rest_score_tables, sum_score_tables
 from ogive.diagnostics.multiplicity import holm
 from ogive.display.text import counted, listing
-from ogive.errors import ModelError
 from ogive.estimation.result import Fit
 from ogive.model.tables import item_index
 from ogive.threads import own_threads
@@ -25,7 +26,6 @@ from ogive.threads import own_threads
 if TYPE_CHECKING:
     import pandas as pd
 
-_Z_95 = 1.959963984540054
 _LEAST_DF = 0.5
 """Ties and priors leave fractions of a degree of freedom, and less than this makes no test."""
 
@@ -84,8 +84,7 @@ def observed_expected(fit: Fit, bins: int | None = None) -> pd.DataFrame:
     import pandas as pd
 
     fitted = Fitted(fit)
-    if bins is not None and (isinstance(bins, bool) or not isinstance(bins, int | np.integer) or bins < 1):
-        raise ModelError(f"bins is {bins!r}, but must be a whole number from 1 up, such as 10.")
+    bins = None if bins is None else whole_number(bins, "bins", 1)
     pieces = []
     with own_threads():
         for each in sorted(rest_score_tables(fitted, bins), key=lambda each: each.item):
@@ -94,7 +93,7 @@ def observed_expected(fit: Fit, bins: int | None = None) -> pd.DataFrame:
             columns = np.broadcast_arrays(*parts, each.observed.T / mass, each.expected.T / mass)
             pieces.append(np.reshape(columns, (len(columns), -1)))
     item, score, theta, n, effective_n, observed, expected = np.hstack(pieces)
-    pull = _Z_95**2 / effective_n
+    pull = Z_95**2 / effective_n
     reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
     lower, upper = (observed + pull / 2 + [-reach, reach]) / (1 + pull)
     table = pd.DataFrame(

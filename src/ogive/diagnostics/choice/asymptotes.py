@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.errors import ModelError
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.families.priors import Beta
 from ogive.model.parts import ItemSet
 from ogive.model.tables import by_item, item_index
@@ -34,8 +33,7 @@ def asymptote_evidence(fit: Fit) -> pd.DataFrame:
     """
     import pandas as pd
 
-    if not isinstance(fit, Fit):
-        raise ModelError(f"Expected the result of ogive.fit, not {type(fit).__name__}.")
+    require_fit(fit, "A test of asymptotes")
     model, solution = fit.model, fit.estimation.solution
     parameters, point = solution.parameters, solution.point
     if (plain := point.grid.plain) is not point.grid:

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arguments import generator, whole_number
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import from_entries, spread
 from ogive.data.responses import Responses
-from ogive.errors import ModelError
 from ogive.estimation.request import recipes_for
 from ogive.estimation.selection import select
 
@@ -83,19 +83,8 @@ def _keeping(data: Responses, persons: Ints, items: Ints, scores: Ints) -> Respo
 def split(data: Responses, n_folds: int, seed: int | None) -> Iterator[Fold]:
     """Each person's answers are shuffled and dealt in turn, starting at a random fold."""
     persons, items, scores = data.cells.entries()
-    if (
-        isinstance(n_folds, bool)
-        or not isinstance(n_folds, int | np.integer)
-        or not 2 <= n_folds <= len(scores)
-    ):
-        raise ModelError(
-            f"folds is {n_folds!r}, but must be a whole number from 2 to the number of responses, "
-            f"{len(scores):,}."
-        )
-    try:
-        salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
-    except (TypeError, ValueError):
-        raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    n_folds = whole_number(n_folds, "folds", 2, len(scores))
+    salt = generator(seed).integers(2**63, dtype=np.uint64)
 
     of_persons, of_items = _ranks(data, persons, items, scores)
     own = _mixed(of_persons + salt)

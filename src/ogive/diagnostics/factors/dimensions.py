@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import generator
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data import factoring
 from ogive.data.responses import Responses
@@ -114,10 +115,7 @@ def parallel_analysis(data: Any, seed: int | None = 0) -> Dimensions:
         seed: For the simulated samples.
     """
     data = read_scores(data)
-    try:
-        random = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    random = generator(seed)
     whole, kept = data, core_items(data.cells)
     if len(kept) < len(data.items):
         data = _core_of(data, kept)

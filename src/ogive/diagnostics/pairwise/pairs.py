@@ -20,9 +20,8 @@ from ogive.densities.grid import Grid
 from ogive.densities.multinormal import MultiNormal
 from ogive.diagnostics.categories import recoded, worth
 from ogive.diagnostics.pairwise.population import NormalPopulation, Population, in_item_order
-from ogive.errors import ModelError
 from ogive.estimation.indicators import Matrix
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 
 STRIP = 250_000
 """How many pairs, or cells of their tables, are worked on at once."""
@@ -87,11 +86,7 @@ class Sample:
     """A fit's persons, and what its model expects of each group."""
 
     def __init__(self, fit: Fit) -> None:
-        if not isinstance(fit, Fit):
-            raise ModelError(
-                f"Expected a Fit, not {type(fit).__name__}: fit statistics compare a model with the answers "
-                "that it was fitted to. Get one from ogive.fit."
-            )
+        require_fit(fit, "A fit statistic")
         estimation = fit.estimation
         self.indicators, self.sampling = estimation.likelihood.indicators, estimation.sampling
         self.parameters, self.point = estimation.solution.parameters, estimation.solution.point

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Floats, Ints
 from ogive.data.responses import Coding
 from ogive.data.selection import select
@@ -154,7 +155,7 @@ def common_items(
             f"{listing(places[1], 4)}. Items match by name, so give each common item one name in both."
         )
     if items is not None:
-        common = select(common, [items] if isinstance(items, str) else items, "items", noun="common item")
+        common = select(common, as_list(items), "items", noun="common item")
         if not common:
             raise ModelError("`items` is empty. Name the anchors, or leave it out to use every common item.")
     known = [calibrated(model) for model in models.values()]

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arguments import generator
+from ogive.arrays import Floats
 from ogive.data.labels import parse, shown
 from ogive.data.reading import read
 from ogive.data.responses import Label, Responses
+from ogive.data.sampling import persons_of
 from ogive.data.versions import joined
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted, listing
@@ -149,10 +151,7 @@ def _groups(data: Responses, wanted: Sequence[Label] | None) -> dict[str, Respon
 
 
 def _halves(data: Responses, seed: int | None) -> dict[str, Responses]:
-    try:
-        random = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    random = generator(seed)
     counts: Floats = np.ones(data.cells.shape[0]) if data.counts is None else data.counts
     if data.cluster is not None:
         first = counts * (random.permutation(len(data.cluster.labels)) % 2)[data.cluster.codes]
@@ -163,24 +162,3 @@ def _halves(data: Responses, seed: int | None) -> dict[str, Responses]:
         label: persons_of(data if data.counts is None else replace(data, counts=own), np.flatnonzero(own))
         for label, own in (("the first half", first), ("the second half", counts - first))
     }
-
-
-def persons_of(data: Responses, rows: Ints) -> Responses:
-    """Some rows of `data` as one group, with the codings of the whole."""
-    part = replace(
-        data,
-        cells=data.cells.take_persons(rows),
-        ids=data.index[rows],
-        counts=None if data.counts is None else data.counts[rows],
-        weights=None,
-        group=None,
-        cluster=data.cluster and replace(data.cluster, codes=data.cluster.codes[rows]),
-        covariates={name: values[rows] for name, values in data.covariates.items()},
-        options=data.options and persons_of(data.options, rows),
-        scored=data.scored and persons_of(data.scored, rows),
-        notes=(),
-    )
-    if data.weights is None:
-        return part
-    persons = (part.cells.answered > 0) * (1.0 if part.counts is None else part.counts)
-    return replace(part, weights=data.weights[rows] * persons.sum() / (persons @ data.weights[rows] or 1))

@@ -14,12 +14,12 @@ from ogive.diagnostics.factors.dimensions import Dimensions, parallel_analysis
 from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.display.text import counted
 from ogive.errors import ModelError
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.model.model import Model
 from ogive.reporting.plot.canvas import BLUE, DASHES, INK, RED, SMALL, WIDTH, finished, frame, sheet, size
 from ogive.reporting.plot.lettering import correlation, footing, remark, width, write
 from ogive.reporting.plot.marks import dots
-from ogive.reporting.plot.subject import Names, Source, Subject, fit_of
+from ogive.reporting.plot.subject import Names, Source, Subject
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ def residuals(
 
     Past 200 items, those in the largest pairs are shown.
     """
-    fit = fit_of(fit, "residuals")
+    fit = require_fit(fit, "plot.residuals")
     subject = Subject.of(fit, items, several=True)
     one, other, q3 = _pairs(local_dependence(fit) if dependence is None else dependence, subject)
     kept, choice = np.arange(len(subject)), subject.omission
@@ -112,7 +112,7 @@ def scree(fit: Any, *, dimensions: Dimensions | None = None, ax: Axes | None = N
     `fit` is a `Fit`, or data as `ogive.parallel_analysis` takes them. `dimensions` is that function's result.
     """
     if dimensions is None:
-        data = fit_of(fit, "scree").data if isinstance(fit, Fit | Model) else fit
+        data = require_fit(fit, "plot.scree").data if isinstance(fit, Fit | Model) else fit
         dimensions = data if isinstance(data, Dimensions) else parallel_analysis(data)
     if not isinstance(dimensions, Dimensions):
         raise ModelError("`dimensions` must be the result of ogive.parallel_analysis.")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.densities.normal import critical_z
 from ogive.estimation.result import Fit
 from ogive.reporting.plot.subject import Source, Subject
 
@@ -45,7 +45,7 @@ def _layers(source: Source, table: pd.DataFrame, level: float) -> Floats:
         errors = source.items.reindex(table.index, columns="se_" + table.columns).to_numpy(float)
         for layer, end, side in (1, "lower", -1), (2, "upper", 1):
             own = found[end].unstack().reindex(table.index, columns=table.columns).to_numpy(float)
-            values[layer] = np.where(np.isnan(own), values[0] + side * _reach(level) * errors, own)
+            values[layer] = np.where(np.isnan(own), values[0] + side * critical_z(level) * errors, own)
     return values
 
 
@@ -60,9 +60,5 @@ def _option_slopes(source: Source, subject: Subject, level: float) -> Floats:
         errors = source.options["se_slope"]
         errors = errors[errors.index.get_level_values("item").isin(subject.names)]
         chosen = np.isfinite(table[0])
-        table[1:, chosen] = table[0, chosen] + _reach(level) * np.outer([-1, 1], errors)
+        table[1:, chosen] = table[0, chosen] + critical_z(level) * np.outer([-1, 1], errors)
     return table
-
-
-def _reach(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)

@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 from ogive.arrays import Floats
 from ogive.diagnostics.answers.item_fit import observed_expected
 from ogive.errors import ModelError
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.reporting.plot.canvas import BLUE, INK, RED, finished
 from ogive.reporting.plot.grid import ONE_PAGE, panels, selection
 from ogive.reporting.plot.lettering import STAR
 from ogive.reporting.plot.marks import strokes
-from ogive.reporting.plot.subject import Names, Source, Span, Subject, fit_of
+from ogive.reporting.plot.subject import Names, Source, Span, Subject
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +44,7 @@ def item_fit(
     `observed` is a table from `ogive.observed_expected`. Past 40 items, and without `items`, the 20 shown
     are those to `highlight` and then those furthest from the model.
     """
-    fit = fit_of(fit, "item_fit")
+    fit = require_fit(fit, "plot.item_fit")
     subject = Subject.of(fit, items)
     observed = observed_table(fit, observed)
     caveat = subject.omission

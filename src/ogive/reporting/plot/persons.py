@@ -12,7 +12,7 @@ from ogive.arrays import Bools, Floats
 from ogive.data.cells import blocks_of
 from ogive.display.text import counted
 from ogive.errors import ModelError
-from ogive.estimation.result import Fit
+from ogive.estimation.result import Fit, require_fit
 from ogive.model.model import model_of
 from ogive.reporting.plot.canvas import (
     BLUE,
@@ -32,7 +32,7 @@ from ogive.reporting.plot.canvas import (
 from ogive.reporting.plot.lettering import remark, shortened
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.overlays import named_lines
-from ogive.reporting.plot.subject import FEW, Source, Span, Subject, densities, fit_of
+from ogive.reporting.plot.subject import FEW, Source, Span, Subject, densities
 from ogive.scoring.scores import score
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def score_against_total(fit: Source, *, scores: pd.DataFrame | None = None, ax: 
     Totals compare only among those who answered every item. Where under 80% did, each person's total is
     taken as a percentage of what their own items allow.
     """
-    fit = fit_of(fit, "score_against_total")
+    fit = require_fit(fit, "plot.score_against_total")
     subject = Subject.of(fit)
     theta, weights, kept = scored(fit, scores)
     totals, possible = _totals(fit, subject)[:, kept]

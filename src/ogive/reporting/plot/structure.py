@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from ogive.densities.normal import Z_95
 from ogive.errors import ModelError
 from ogive.estimation.skills.result import SkillFit
 from ogive.model.model import model_of
@@ -121,7 +122,7 @@ def mastery(source: Source, *, ax: Axes | None = None) -> Figure:
             label = f" {shortened([group_name(groups[group])], 36)[0]}" * (len(groups) > 1)
             for share, y in zip(own, at, strict=True):
                 write(ax, 1, y, f"{share:.0%}{label}", shift=(4, 0), ha="left", color=colour)
-        low, high = ((shares + reach * errors).clip(0, 1) for reach in (-1.96, 1.96))
+        low, high = ((shares + reach * errors).clip(0, 1) for reach in (-Z_95, Z_95))
         strokes(ax, low, places, high, places, color=INK, linewidth=1.2)
         at = places[open_ended]
         strokes(ax, least[open_ended], at, most[open_ended], at, color=SILVER, linewidth=4)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.choices import labels_scored
 from ogive.data.selection import select
@@ -63,13 +64,7 @@ class Subject:
     def of_test(cls, source: Source, items: Names = None) -> Subject:
         """For figures that add items up: the reference group's form, unless `items` names versions."""
         model = model_of(source)
-        named = (
-            ()
-            if items is None
-            else [items]
-            if isinstance(items, str) or not isinstance(items, Iterable)
-            else items
-        )
+        named = [] if items is None else as_list(items)
         versions = {name for name, coding in zip(model.names, model.codings, strict=True) if coding.version}
         return cls.of(model if versions.intersection(named) else form(model), items)
 
@@ -279,15 +274,6 @@ class Subject:
         return table
 
 
-def fit_of(source: Source, figure: str) -> Fit:
-    if not isinstance(source, Fit):
-        raise ModelError(
-            f"plot.{figure} needs a Fit, which holds responses, not {type(source).__name__}. "
-            "Get one from ogive.fit."
-        )
-    return source
-
-
 def densities(trait: Trait, theta: Floats) -> Floats:
     """(groups, theta)"""
     return np.exp(trait.density.log_table(trait.values, theta[:, None])[0])
@@ -298,8 +284,8 @@ def _positions(model: Model, items: str | Iterable[str], option: str) -> Ints:
 
     An item's name stands for all its versions.
     """
-    listed = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-    wanted, place = list(map(str, listed)), {name: position for position, name in enumerate(model.names)}
+    wanted = list(map(str, as_list(items)))
+    place = {name: position for position, name in enumerate(model.names)}
     versions: dict[str, list[str]] = {item: [] for item in wanted if item not in place}
     for name, item in source_of(model).items():
         versions.get(item, []).append(name)

@@ -8,7 +8,6 @@ from ogive.display import apa
 from ogive.display.document import Paragraph, Span, Text, plain
 
 THETA = "\N{GREEK SMALL LETTER THETA}"
-Z_95 = 1.959963984540054
 CHI_SQUARE = apa.symbol("\N{GREEK SMALL LETTER CHI}", superscript="2")
 Q3 = apa.symbol("Q", "3")
 S_X2 = (apa.symbol("S"), "-", apa.symbol("X", superscript="2"))
