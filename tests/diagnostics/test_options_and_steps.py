@@ -153,3 +153,12 @@ def test_c2_with_free_slopes_equals_that_from_every_pattern(real_data, model):
     )
     found = ogive.m2(fit)
     assert (found.stat, found.df) == pytest.approx((expected, free.shape[1]), rel=2e-3)
+
+
+def test_an_anchor_that_misfits_leads_to_a_link():
+    table = pd.DataFrame({"a": 1.5, "b": np.linspace(-1, 1, 8)}).add_prefix("q", axis=0)
+    old = ogive.Model.from_items(table)
+    table.loc["q3", "b"] -= 0.8
+    fit = ogive.fit(ogive.simulate(ogive.Model.from_items(table), 1500), anchors=old)
+    step = ogive.check(fit)["curve_shape"].step
+    assert eval(step.call, {"ogive": ogive, "fit": fit}).drifted == ("q3",)

@@ -51,6 +51,8 @@ def compare(*fits: Fit) -> pd.DataFrame:
             )
     rows, labels = [], []
     seen: Counter[str] = Counter()
+    densities = [each.model.trait.density for each in fits]
+    shapes_differ = len({each.key for each in densities}) > 1 and not any(each.factors for each in densities)
     for above, each in zip((None, *fits), fits, strict=False):
         row = {"loglik": each.loglik, "n_params": each.n_params, "aic": each.aic, "bic": each.bic}
         test, remarks = (
@@ -58,8 +60,10 @@ def compare(*fits: Fit) -> pd.DataFrame:
         )
         remarks += [] if each.converged else ["not converged"]
         rows.append(row | dict.fromkeys(("chi2", "df", "p"), math.nan) | test | {"note": "; ".join(remarks)})
-        seen[each.title] += 1
-        labels.append(each.title if seen[each.title] == 1 else f"{each.title} ({seen[each.title]})")
+        shape = each.model.trait.density
+        title = f"{each.title}, {shape.title}" if shapes_differ and shape.key != "normal" else each.title
+        seen[title] += 1
+        labels.append(title if seen[title] == 1 else f"{title} ({seen[title]})")
     return pd.DataFrame(rows, pd.Index(labels, name="model"))
 
 

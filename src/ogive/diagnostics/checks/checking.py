@@ -91,6 +91,12 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
         findings = {name: _too_weak(each, answers) for name, each in findings.items()}
     findings |= {} if several else _in_doubt(findings)
     of_estimates = () if data_obstacle else _status_faults(fit)
+    if not several and findings["one_trait"].verdict == "violated":
+        # Across scales, an item's direction says little about its wording.
+        backward, remedy = _STATUS_FAULTS["reversed"][0], "check its direction within its own scale"
+        of_estimates = (
+            replace(each, remedy=remedy) if each.why == backward else each for each in of_estimates
+        )
     faults = (*of_estimates, *(fault for each in findings.values() for fault in each.faults))
     statistics: list[Any] = [overall, items, pairs, dimensions, shaped, effects]
     return Checks(findings, faults, *(None if isinstance(each, str) else each for each in statistics))

@@ -17,6 +17,7 @@ from ogive.diagnostics.checks.finding import (
     untested,
 )
 from ogive.display.text import counted, listing
+from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.scarcity import well_answered
 
 if TYPE_CHECKING:
@@ -67,6 +68,14 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
     step = leave_out("Report these items, and see whether the conclusions change without them", misfits.index)
     if len(misfits) > max(2, _MANY * len(items)):
         step = _other_models(fit) or step
+    if held := [name for name in anchors_among(fit.data, fit.arguments["anchors"]) if name in misfits.index]:
+        step = Step(
+            f"Anchors that misfit ({listing(held)}) may have drifted, which moves the scale. Fit without "
+            "anchors, and then link, which leaves out any that drifted",
+            'ogive.link(fit.refit(anchors=None), fit.arguments["anchors"])',
+            "analyze",
+            {"anchors": None},
+        )
     return Finding.of(
         TITLE,
         "violated" if "violated" in grades else "caution" if len(misfits) else "ok",

@@ -25,7 +25,7 @@ RULE = (
 def judge(fit: Fit, effects: DesignEffects | str) -> Finding:
     if fit.data.cluster is None:
         step = Step(
-            "If persons came in classes, clinics or families, name that column (here school) and fit again",
+            "If persons came in classes, clinics or families, fit again with that column in place of school",
             'fit.refit(ogive.read("answers.csv", cluster="school"))',
             "check",
             {"cluster": "school"},

@@ -57,6 +57,7 @@ def judge(fit: Fit, dimensions: Dimensions | str, overall: OverallFit | str, des
             )
         elif len(groups) > 1:
             briefs[0] = "1 dominant factor"
+            sentences.append("That is too little to matter.")
         elif not groups:
             verdict, step = "caution", Step("See whether the items are scored as meant", "fit.data")
 
