@@ -1,5 +1,8 @@
 """The errors and warnings that ogive raises."""
 
+import warnings
+from contextlib import AbstractContextManager
+
 
 class OgiveError(Exception):
     """Base of every error that ogive raises on purpose. The message names the cause and the remedy."""
@@ -23,3 +26,8 @@ class ConvergenceWarning(OgiveWarning):
 
 class DataWarning(OgiveWarning):
     """The data limit what the results can mean."""
+
+
+def quietly() -> AbstractContextManager[object]:
+    """Within it ogive gives no warning. For inner fits, whose notes still say what the warnings would."""
+    return warnings.catch_warnings(action="ignore", category=OgiveWarning)

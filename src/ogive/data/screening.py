@@ -15,6 +15,7 @@ from ogive.data import structure
 from ogive.data.cells import Cells, StoredCells, first_look, from_entries
 from ogive.data.choices import choices, labels_scored
 from ogive.data.responses import Responses
+from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
 
 REVERSED = "reversed: runs against the other items"
@@ -32,6 +33,17 @@ _PERSON = re.compile(
 _INITIAL = re.compile(rf"[ps]{_NUMBER}", re.IGNORECASE)
 _SERIAL = re.compile(rf"[a-z]+{_NUMBER}", re.IGNORECASE)
 _BARE = re.compile(r"\d+")
+# Where notes name persons: in `empty_rows`, in the note on repeated ids, and in `transposition`.
+_NAMED_PERSONS = re.compile(
+    r"(?<=with no answers) \(.*\)(?=\.$)|(?<=on more than one row): .*(?=\. Each row)"
+    r"|(?<=rows are named like items) \(.*\)(?=\. Rows were)",
+    re.DOTALL,
+)
+
+
+def anonymous(note: str) -> str:
+    """A note on the data, less the ids of any persons."""
+    return _NAMED_PERSONS.sub("", note)
 
 
 def empty_rows(data: Responses) -> list[str]:
@@ -62,7 +74,7 @@ def transposition(data: Responses) -> list[str]:
     else:
         return []
     return [
-        f"The table looks transposed: {sign}. Rows were taken as persons and columns as items. "
+        f"{Doubt.TRANSPOSED}: {sign}. Rows were taken as persons and columns as items. "
         "If it is the other way round, read it with transpose=True (--transpose)."
     ]
 
@@ -163,7 +175,7 @@ def unordered_codes(cells: Cells, tally: Floats, weights: Floats | None, loading
     if by_choice.mean() < max(chance, 0.15) or np.mean(by_choice**2) < 1.2**2 * by_size:
         return []
     return [
-        "The codes show no order, and behave like the options of multiple-choice items: choosing an item's "
+        f"{Doubt.NO_ORDER}, and behave like the options of multiple-choice items: choosing an item's "
         "commonest answer goes with choosing it on the others. Taken as ratings, they give results that mean "
         "nothing. Score them with key=... (--key FILE)."
     ]

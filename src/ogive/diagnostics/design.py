@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from ogive.arrays import Floats, Ints
 from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Table
 from ogive.display.text import counted
-from ogive.errors import ModelError, OgiveWarning
+from ogive.errors import ModelError, quietly
 from ogive.estimation.result import Fit, require_fit
 from ogive.estimation.uncertainty import Estimation
 from ogive.model.tables import parameter_table
@@ -89,7 +88,7 @@ def design_effects(fit: Fit) -> DesignEffects:
     require_fit(fit, "A design effect")
     if fit.model.conditioning is not None:
         # A design is judged against a simple random sample, which a model of its clusters no longer assumes.
-        with warnings.catch_warnings(action="ignore", category=OgiveWarning):
+        with quietly():
             fit = fit.refit(multilevel=False, regression=())
     data, estimation = fit.data, fit.estimation
     if estimation.sampling is None:

@@ -12,6 +12,7 @@ from ogive.arrays import Bools, Floats, Ints
 from ogive.data import screening, structure
 from ogive.data.cells import Cells, StoredCells
 from ogive.data.responses import Responses
+from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
 from ogive.errors import DataError
 from ogive.families.catalogue import Recipe
@@ -97,7 +98,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[st
     if len(blocks) > 1:
         described = (f"{counted(len(block), 'item')} from {names[items[block[0]]]}" for block in blocks)
         cautions.append(
-            f"The items fall into {len(blocks)} disconnected blocks that no person links "
+            f"{Doubt.DISCONNECTED} {len(blocks)} disconnected blocks that no person links "
             f"({listing(described, 4)}). They share a scale only if the persons who took each block have the "
             "same trait distribution; otherwise do not compare items or persons across blocks."
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats
 from ogive.data import screening
+from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
 from ogive.estimation import runaway, scarcity
 from ogive.estimation.em import Solution
@@ -233,7 +234,7 @@ def _judge_trait(found: Review, solution: Solution, tally: Floats) -> None:
             )
     elif _like_chance(solution, found.sets, tally):
         found.notes.append(
-            "The model fits little better than one in which the items are unrelated, so the slopes and any "
+            f"{Doubt.LIKE_CHANCE} than one in which the items are unrelated, so the slopes and any "
             "scores may reflect chance alone."
         )
     if parameters.priors:

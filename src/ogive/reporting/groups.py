@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +17,7 @@ from ogive.data.versions import joined
 from ogive.densities.normal import Z_95
 from ogive.display import apa
 from ogive.display.text import counted, listing
-from ogive.errors import OgiveError, OgiveWarning
+from ogive.errors import OgiveError, quietly
 from ogive.estimation.result import Fit
 from ogive.groups.dif.analysis import dif_analysis
 from ogive.groups.dif.result import METHODS, DifAnalysis
@@ -252,8 +251,7 @@ class GroupComparison:
 def _attempt(analysis: Callable[[], T]) -> T | str:
     """A side analysis must not stop the report, nor repeat the warnings of its fit."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", OgiveWarning)
+        with quietly():
             return analysis()
     except OgiveError as error:
         return str(error)

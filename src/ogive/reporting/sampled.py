@@ -1,9 +1,7 @@
 """The sample on which a report on stored responses runs its checks and draws its figures."""
 
-import warnings
-
 from ogive.data.cells import StoredCells
-from ogive.errors import OgiveWarning
+from ogive.errors import quietly
 from ogive.estimation.result import Fit
 
 SAMPLE_PERSONS = 100_000
@@ -13,8 +11,7 @@ def examined(fit: Fit) -> Fit:
     """`fit` itself, or its model fitted to a sample: a test of fit needs estimates from the same persons."""
     if not isinstance(fit.data.cells, StoredCells) or fit.n_persons <= SAMPLE_PERSONS:
         return fit
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", OgiveWarning)  # The fit to everyone has given its own.
+    with quietly():  # The fit to everyone has given its own.
         return fit.refit(fit.data.sample(SAMPLE_PERSONS))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ogive.data.screening import REVERSED
 from ogive.display.text import listing
-from ogive.errors import OgiveError, OgiveWarning
+from ogive.errors import OgiveError, quietly
 from ogive.estimation.status import COLLAPSED
 from ogive.reporting.forms import form
 from ogive.reporting.plot.places import summable
@@ -70,8 +69,7 @@ def table(fit: Fit) -> pd.DataFrame | str:
     if (highest := total_range(model)[1]) > _MOST_POINTS:
         return f"The items add up to {highest:,} points, too many to list. `ogive score-table` lists them."
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", OgiveWarning)
+        with quietly():
             return score_table(fit)
     except OgiveError as error:
         return str(error)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.design.planning.population import Population
-from ogive.errors import ModelError, OgiveError, OgiveWarning
+from ogive.errors import ModelError, OgiveError, quietly
 from ogive.estimation.batch import Batch
 from ogive.estimation.fitting import fit
 from ogive.estimation.request import Request, responses_for, tied_names
@@ -111,8 +110,7 @@ class Refitter:
             return samples, self.reported(values), penalty - 2 * loglik
 
         parts, refusal = [], None
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore", OgiveWarning)  # They are counted as troubles.
+        with quietly(), np.errstate(all="ignore"):  # They are counted as troubles.
             for samples, estimates, bic in mapped(together, range(0, replications, size)):
                 troubles = np.zeros((len(samples), len(TROUBLES)))
                 for row in np.flatnonzero(np.isnan(bic)):

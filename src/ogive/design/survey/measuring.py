@@ -20,6 +20,7 @@ from ogive.diagnostics.choice.candidates import Request, labelled, requests_for
 from ogive.diagnostics.choice.choosing import slope_spread
 from ogive.diagnostics.choice.prediction import held_out
 from ogive.diagnostics.choice.recommendation import lowest_bic
+from ogive.display.doubts import Doubt
 from ogive.display.progress import unwatched
 from ogive.errors import DataError, OgiveError, OgiveWarning
 from ogive.estimation.fitting import fit
@@ -102,7 +103,7 @@ def _fit(data: Responses, request: Request) -> Fit:
     """Slopes from options taken for ratings would pass unnoticed into a summary of many tables."""
     fitted = fit(data, **request)
     for note in fitted.notes:
-        if note.startswith("The codes show no order"):
+        if note.startswith(Doubt.NO_ORDER):
             raise DataError(note)
     return fitted
 

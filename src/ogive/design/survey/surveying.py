@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
@@ -22,7 +21,7 @@ from ogive.design.survey.running import Finish, Jobs, in_processes, n_cores, on_
 from ogive.design.survey.tables import find_tables
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
-from ogive.errors import ModelError, OgiveWarning
+from ogive.errors import ModelError, quietly
 from ogive.estimation.fitting import fit
 from ogive.families.catalogue import Recipe, recipe_for
 
@@ -87,8 +86,8 @@ def survey(
     target = None if results is None else Path(results).expanduser()
     own = [each for each in (target, *settings.reading.values()) if isinstance(each, Path)]
     tables, notes = find_tables(paths, own)
-    with journal(target) as (known, keep), progress("Surveying") as advance, warnings.catch_warnings():
-        warnings.simplefilter("ignore", OgiveWarning)  # For an executor's threads, which share our filters.
+    # Quiet here too for an executor's threads, which share our filters.
+    with journal(target) as (known, keep), progress("Surveying") as advance, quietly():
         keys = dict.fromkeys(tables, "") if target is None else _keys(tables, settings)
         # A failure may have been the machine's and not the table's, so it is tried again.
         rows = {name: known[key] for name, key in keys.items() if key in known}

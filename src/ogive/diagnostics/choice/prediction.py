@@ -27,7 +27,7 @@ from ogive.diagnostics.choice.folds import Fold, split, usable
 from ogive.diagnostics.choice.vigorish import vigorish
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
-from ogive.errors import ConvergenceWarning, DataError, ModelError, OgiveWarning
+from ogive.errors import ConvergenceWarning, DataError, ModelError, quietly
 from ogive.estimation.anchoring import anchors_among, coded_as_anchors
 from ogive.estimation.fitting import fit
 from ogive.estimation.result import Fit
@@ -154,8 +154,7 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
 
 
 def _trained(fold: Fold, request: Request, where: str) -> Fit:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", OgiveWarning)  # They would describe a table that the user never sees.
+    with quietly():  # They would describe a table that the user never sees.
         try:
             return fit(fold.training, **request)
         except (DataError, ModelError) as error:

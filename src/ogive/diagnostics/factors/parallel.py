@@ -8,7 +8,6 @@ The matrix is the model's linear factor plus the covariances of those strays, wh
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.choices import row_blocks
 from ogive.data.responses import Responses
-from ogive.errors import OgiveWarning
+from ogive.errors import quietly
 from ogive.estimation.fitting import fit
 from ogive.estimation.indicators import Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
@@ -36,7 +35,7 @@ class Parallel:
         binary = np.count_nonzero(data.tally, axis=1) <= 2
         # The 3PL has the 2PL within it, and guessing is the main source of difficulty factors.
         families = dict(zip(data.items, np.where(binary, "3pl", "graded").tolist(), strict=True))
-        with warnings.catch_warnings(action="ignore", category=OgiveWarning):
+        with quietly():
             fitted = fit(replace(data, group=None, cluster=None), families, priors="weak")
         model, grid = fitted.model, fitted.estimation.solution.point.grid
         self.items = np.sort(np.concatenate([each.items for each in model.sets]))

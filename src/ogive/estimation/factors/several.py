@@ -15,6 +15,7 @@ from ogive.data import screening
 from ogive.data.responses import Responses
 from ogive.data.structure import correlations, direction
 from ogive.densities.multinormal import CLOSEST
+from ogive.display.doubts import Doubt
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -230,7 +231,7 @@ def _judge_factors(found: Review, solution: Solution) -> None:
         pair = sorted(np.unravel_index(between.argmax(), between.shape))
         where = "" if merged.all() else f" in the group {listing(compress(trait.groups, merged))}"
         found.cautions.append(
-            f"The factors cannot be told apart{where}: their correlations are at the limit, "
+            f"{Doubt.SAME_FACTORS}{where}: their correlations are at the limit, "
             f"{listing(density.factors[place] for place in pair)} being closest. Merge them."
         )
 

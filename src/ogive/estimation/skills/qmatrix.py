@@ -14,6 +14,7 @@ from ogive.arrays import Bools
 from ogive.data.itemtables import named, rows_by_item
 from ogive.data.labels import as_code, parse, shown
 from ogive.densities.patterns import MOST_SKILLS
+from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
 
@@ -91,7 +92,7 @@ def unidentified(skills: Sequence[str], needs: Bools) -> list[str]:
         if len(own) > 1
     ]
     caution = (
-        f"The Q-matrix does not identify the model (Gu & Xu, 2019): {'; '.join(faults)}. Other estimates fit "
+        f"{Doubt.UNIDENTIFIED_SKILLS} (Gu & Xu, 2019): {'; '.join(faults)}. Other estimates fit "
         "the answers equally well, so do not rely on the mastery of these skills. Add items or merge skills."
     )
     return [caution] if faults else []

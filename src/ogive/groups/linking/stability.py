@@ -19,7 +19,7 @@ from ogive.data.sampling import persons_of
 from ogive.data.versions import joined
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted, listing
-from ogive.errors import ConvergenceWarning, ModelError, OgiveError, OgiveWarning
+from ogive.errors import ConvergenceWarning, ModelError, OgiveError, quietly
 from ogive.estimation.fitting import fit
 from ogive.estimation.request import Models
 from ogive.estimation.result import Fit
@@ -118,8 +118,7 @@ def stability(
     fits, notes = [], []
     for label, sample in samples.items():
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", OgiveWarning)  # Each is also a note, passed on below.
+            with quietly():  # Each is also a note, passed on below.
                 fits.append(fit(sample, **options))
         except OgiveError as error:
             raise type(error)(f"In {label}: {error}") from None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -23,7 +21,8 @@ from ogive.diagnostics.choice.choosing import choose_model
 from ogive.diagnostics.choice.result import Choice
 from ogive.diagnostics.classical import Classical, classical
 from ogive.display.document import Text
-from ogive.errors import OgiveError, OgiveWarning
+from ogive.display.doubts import Doubt
+from ogive.errors import OgiveError, quietly
 from ogive.estimation.result import Fit
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
@@ -38,18 +37,17 @@ MOST_LISTED = 200
 """Past this many items, only the table of estimates has a row for each. The others give distributions."""
 _LONGEST_QUOTED = 80
 _DOUBTS = {
-    "^The codes show no order": "The answers behaved like multiple-choice options and not like ratings. If "
+    Doubt.NO_ORDER: "The answers behaved like multiple-choice options and not like ratings. If "
     "that is what they are, these results mean nothing, and the answers must be scored with their key.",
-    "^The table looks transposed": "The file may have items in its rows and respondents in its columns. "
+    Doubt.TRANSPOSED: "The file may have items in its rows and respondents in its columns. "
     "If so, these results mean nothing.",
-    r"^The items fall into \d+ disconnected": "The items fall into blocks that no respondent links, so they "
-    "may not share a scale.",
-    "^The model fits little better": "The items were barely related to one another, so the results may "
+    Doubt.DISCONNECTED: "The items fall into blocks that no respondent links, so they may not share a scale.",
+    Doubt.LIKE_CHANCE: "The items were barely related to one another, so the results may "
     "reflect chance alone.",
-    "^The factors cannot be told apart": "Some factors correlated almost perfectly, so the answers do not "
+    Doubt.SAME_FACTORS: "Some factors correlated almost perfectly, so the answers do not "
     "support telling them apart.",
-    "^The Q-matrix": "The Q-matrix does not identify the model, so other estimates may fit the answers "
-    "equally well.",
+    Doubt.UNIDENTIFIED_SKILLS: "The Q-matrix does not identify the model, so other estimates may fit the "
+    "answers equally well.",
 }
 """For each of a fit's notes that puts the whole analysis in doubt, what a reader must hear first."""
 
@@ -134,8 +132,7 @@ class Analysis:
         if self.several:
             return "Item models are compared under one trait."
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", OgiveWarning)
+            with quietly():
                 choice = choose_model(self.summary.examined, cross_validate=False)
         except OgiveError as error:
             return str(error)
@@ -289,7 +286,7 @@ class Analysis:
     @property
     def doubts(self) -> list[str]:
         notes = self.fit.notes
-        return [text for sign, text in _DOUBTS.items() if any(re.search(sign, note) for note in notes)]
+        return [text for doubt, text in _DOUBTS.items() if any(note.startswith(doubt) for note in notes)]
 
     @property
     def small(self) -> bool:

@@ -1,12 +1,12 @@
 """What was decided about the data, and how to repeat the run."""
 
 import inspect
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from ogive import __version__
+from ogive.data.screening import anonymous
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
 from ogive.estimation.factors.structure import Bifactor
 from ogive.estimation.fitting import fit
@@ -16,12 +16,6 @@ from ogive.model.model import Model
 from ogive.reporting.sections.analysis import Analysis
 
 _OPENING = 30
-# Where notes name persons: rows without answers, repeated ids, and rows that are named like items.
-_PERSONS = re.compile(
-    r"(?<=with no answers) \(.*\)(?=\.$)|(?<=on more than one row): .*(?=\. Each row)"
-    r"|(?<=rows are named like items) \(.*\)(?=\. Rows were)",
-    re.DOTALL,
-)
 
 
 def notes(analysis: Analysis) -> Iterator[Part]:
@@ -32,7 +26,7 @@ def notes(analysis: Analysis) -> Iterator[Part]:
     further = [note for note in classical if note[:_OPENING] not in openings]
     found = dict.fromkeys(filter(None, [analysis.credit, *analysis.fit.notes, *further]))
     if found:
-        yield Bullets([analysis.typeset(_PERSONS.sub("", note)) for note in found])
+        yield Bullets([analysis.typeset(anonymous(note)) for note in found])
     else:
         yield Paragraph("The data were used as they stand: nothing was recoded or left out.")
 
