@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -25,7 +26,12 @@ def parse(value: object) -> Label | None:
         number = float(value)
         whole = number.is_integer() and abs(number) <= 2**53  # Beyond that, floats skip integers.
         return None if math.isnan(number) else int(number) if whole else number
-    text = "" if value is None else unguard_formula(str(value).strip())
+    return _parse_text("" if value is None else str(value))
+
+
+@lru_cache(maxsize=1 << 10)
+def _parse_text(cell: str) -> Label | None:
+    text = unguard_formula(cell.strip())
     folded = text.casefold()
     if _NUMBER.fullmatch(digits := folded if folded.isascii() else folded.translate(_ASCII_DIGITS)):
         return parse(float(digits))

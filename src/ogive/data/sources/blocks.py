@@ -168,6 +168,7 @@ def _merge(pieces: list[_Piece]) -> tuple[Texts, Ints]:
 def _are_distinct_numbers(texts: pa.ChunkedArray) -> bool:
     """Most ids are, and sorting numbers takes a tenth of the time that hashing text does."""
     try:
+        texts[:1].cast(pa.int64())  # Arrow fails slowly, cell by cell.
         return bool(np.diff(np.sort(texts.cast(pa.int64()).to_numpy())).all())
     except pa.ArrowInvalid:
         return False

@@ -26,8 +26,9 @@ from ogive.data.sources.uneven import Body
 from ogive.errors import DataError
 
 SEPARATORS = "\t;,|"
-LARGE_BYTES = 1 << 20
+LARGE_BYTES = 1 << 16
 """From this size on, a regular file is parsed by Arrow."""
+_SAMPLE_BYTES = 1 << 20
 
 
 def read_delimited(content: bytes, name: str, header: int | bool | None) -> Sheet:
@@ -49,7 +50,7 @@ def read_body(
 ) -> tuple[list[Column], ShortLines, list[str]]:
     """As `coded_rows`, for whole rows from line `first` on. Decimal commas stay, as all rows decide those."""
     content = content.removesuffix(b"\x1a")
-    if len(content) >= LARGE_BYTES // 16 and (
+    if len(content) >= LARGE_BYTES and (
         found := _in_blocks(content, 0, first, name, layout, separator, np.asarray, closing=closing)
     ):
         columns, short, _ = found
@@ -115,7 +116,7 @@ def _find_separator(content: bytes, name: str) -> str:
             pass  # The lines so far decide. With the right separator, reading reports the fault.
         return max(((n, width) for width, n in widths.items() if n), default=(0, 0))
 
-    start = content[: 1 << 20]
+    start = content[:_SAMPLE_BYTES]
     if not (present := [separator for separator in SEPARATORS if separator.encode() in start]):
         return " " if evenness(" ")[0] > 1 else ","
     return max(present, key=evenness) if len(present) > 1 else present[0]
@@ -143,7 +144,7 @@ def _in_blocks(
     """As `coded_rows`, for the rows from `start` on, where line `first` begins."""
     from ogive.data.sources.blocks import count_lines, read_blocks
 
-    if separator == " " or f'{separator} "'.encode() in content[:LARGE_BYTES]:
+    if separator == " " or f'{separator} "'.encode() in content[:_SAMPLE_BYTES]:
         return None
     newline = b"\n" if b"\n" in content else b"\r"
     cut = len(content)

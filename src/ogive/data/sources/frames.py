@@ -20,6 +20,8 @@ from ogive.errors import DataError
 if TYPE_CHECKING:
     import pandas as pd
 
+_SHORT_RANGE = 13
+
 
 def from_pandas(frame: pd.DataFrame) -> Sheet:
     import pandas as pd
@@ -28,17 +30,24 @@ def from_pandas(frame: pd.DataFrame) -> Sheet:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if levels and (frame.index.nlevels > 1 or not frame.index.is_unique):
         frame = frame.reset_index(levels)  # Such an index is no list of persons: the table may be long.
-    columns = []
-    for name, cells in frame.items():
-        try:
-            codes, values = cells.factorize()
-        except (TypeError, pa.ArrowException):  # Cells that hold lists or dicts.
-            codes, values = cells.map(str).factorize()
-        ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-        order = parse_all(cells.cat.categories) if ordered else None
-        columns.append(Column(_flat(name), np.asarray(values), narrow(codes, len(values)), order))
+    columns = [_of_series(_flat(name), cells) for name, cells in frame.items()]
     default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
     return Sheet(named(columns), None if default else frame.index.to_flat_index())
+
+
+def _of_series(name: str, cells: pd.Series[Any]) -> Column:
+    import pandas as pd
+
+    plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf"
+    if plain and len(cells) and (small := _small_numbers(name, cells.to_numpy())):
+        return small
+    try:
+        codes, values = cells.factorize()
+    except (TypeError, pa.ArrowException):  # Cells that hold lists or dicts.
+        codes, values = cells.map(str).factorize()
+    ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+    order = parse_all(cells.cat.categories) if ordered else None
+    return Column(name, np.asarray(values), narrow(codes, len(values)), order)
 
 
 def from_arrow(source: Any) -> Sheet:
@@ -86,29 +95,35 @@ def _flat(name: object) -> str:
     return "_".join(str(part) for part in parts if part != "")
 
 
-def _small_numbers(name: str, cells: pa.ChunkedArray) -> Column | None:
-    """Whole numbers that span a short range are their own codes, with no hashing."""
-    if pa.types.is_boolean(cells.type) and (coded := _small_numbers(name, cells.cast(pa.int8()))):
+def _small_numbers(name: str, numbers: NDArray[Any]) -> Column | None:
+    """Numbers that fill a short range in whole steps need no hashing. NaN is an empty cell."""
+    numbers = np.ascontiguousarray(numbers)
+    low, high = np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()
+    if not (high - low < _SHORT_RANGE and abs(low) < 1000):
+        return None
+    values = low + np.arange(int(high - low) + 1, dtype=numbers.dtype)
+    codes, left = np.full(len(numbers), -1, np.int8), np.count_nonzero(numbers == numbers)
+    for rank, value in enumerate(values, 1):
+        if not (count := np.count_nonzero(same := numbers == value)):
+            return None
+        codes += same * np.int8(rank)
+        left -= count
+    return None if left else Column(name, values, codes)
+
+
+def _small_integers(name: str, cells: pa.ChunkedArray) -> Column | None:
+    if pa.types.is_boolean(cells.type) and (coded := _small_integers(name, cells.cast(pa.int8()))):
         return Column(name, coded.values.astype(bool), coded.codes)
     if not pa.types.is_integer(cells.type) or cells.null_count == len(cells):
         return None
-    numbers = cells.to_numpy() if not cells.null_count else cells.fill_null(cells.drop_null()[0]).to_numpy()
-    low, high = int(numbers.min()), int(numbers.max())
-    if high - low > 12:
-        return None
-    codes = numbers.astype(
-        np.int8
-    )  # Both this and `low` may wrap around, and their difference is still right.
-    codes -= np.array(low, numbers.dtype).astype(np.int8)
-    if not all((codes == code).any() for code in range(1, high - low)):
-        return None
-    if cells.null_count:
-        codes |= -cells.is_null().to_numpy().view(np.int8)
-    return Column(name, np.arange(low, high + 1, dtype=numbers.dtype), codes)
+    filled = cells.fill_null(cells.drop_null()[0]) if cells.null_count else cells
+    if (small := _small_numbers(name, filled.to_numpy())) and cells.null_count:
+        return Column(name, small.values, small.codes | -cells.is_null().to_numpy().view(np.int8))
+    return small
 
 
 def _column(name: str, cells: pa.ChunkedArray) -> Column:
-    if small := _small_numbers(name, cells):
+    if small := _small_integers(name, cells):
         return small
     order = None
     if pa.types.is_dictionary(cells.type):
