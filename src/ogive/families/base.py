@@ -132,10 +132,14 @@ class Family(Term):
         """(J,) the size of slope by which an item is judged to have run away."""
         return np.abs(self.slopes(values))
 
+    def probabilities(self, values: Floats, nodes: Floats) -> Floats:
+        """(K, J, Q) the chance of each category."""
+        return np.exp(self.log_table(values, nodes))
+
     def information(self, values: Floats, theta: Floats) -> Floats:
         """(J, len(theta)) Fisher information about the trait."""
         first, _ = self.trait_derivatives(values, theta)
-        return (np.exp(self.log_table(values, theta[:, None])) * first**2).sum(axis=0)
+        return (self.probabilities(values, theta[:, None]) * first**2).sum(axis=0)
 
     def rescaled(self, values: Floats, mean: float, sd: float) -> Floats:
         moved = values.copy()
@@ -185,9 +189,11 @@ def correlation_with_scores(shares: Floats, means: Floats) -> Floats:
 
 def logistic(logits: Floats) -> tuple[Floats, Floats]:
     """The logistic function and its complement, each at full relative precision and never zero."""
-    odds = np.exp(np.minimum(np.maximum(logits, -250.0), 250.0))
-    below = 1 / (1 + odds)
-    return odds * below, below
+    odds = np.maximum(logits, -250.0)
+    np.exp(np.minimum(odds, 250.0, out=odds), out=odds)
+    below = odds + 1
+    np.divide(1, below, out=below)
+    return np.multiply(odds, below, out=odds), below
 
 
 def cumulative_start(shares: Floats, loadings: Floats) -> Floats:

@@ -43,6 +43,13 @@ class Graded(Family):
             table[1:-1] += log_above[:-1] + np.log(-np.expm1(-_gaps(values)))[:, :, None]
         return table
 
+    def probabilities(self, values: Floats, nodes: Floats) -> Floats:
+        above, below = logistic(self.logits(values, nodes))
+        table = np.concatenate([below, above[-1:]])
+        if self.n_categories > 2:
+            table[1:-1] *= above[:-1] * -np.expm1(-_gaps(values))[:, :, None]
+        return table
+
     def gradients(self, values: Floats, nodes: Floats) -> Floats:
         above, below = logistic(self.logits(values, nodes))
         gradients = np.zeros((self.n_categories, self.n_categories, *above.shape[1:]))

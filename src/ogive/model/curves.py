@@ -53,7 +53,7 @@ def along(table: Callable[[Floats], Floats], theta: ArrayLike, sets: Sequence[It
 
 def chances(each: ItemSet, theta: Floats) -> Floats:
     """(K, J, Q) the probability of each category, at (Q,) values of one trait or (Q, factors) nodes."""
-    return np.exp(each.family.log_table(each.values, theta[:, None] if theta.ndim == 1 else theta))
+    return each.family.probabilities(each.values, theta[:, None] if theta.ndim == 1 else theta)
 
 
 def upper_probabilities(n_items: int, sets: Sequence[ItemSet], theta: Floats) -> Floats:

@@ -18,7 +18,7 @@ from ogive.model.parts import Trait
 if TYPE_CHECKING:
     import pandas as pd
 
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 50_000
 _MOST_CELLS = 2_000_000_000
 
 
@@ -67,9 +67,12 @@ def draw_scores(model: Model, theta: Floats, random: np.random.Generator) -> Int
         rows = slice(start, start + size)
         draws = random.random(scores[rows].shape)
         for each in model.sets:
-            below = np.cumsum(curves.chances(each, theta[rows])[:-1], axis=0)
-            categories = (below <= draws[:, each.items].T).sum(axis=0)
-            scores[rows, each.items] = np.take_along_axis(each.scores, categories, axis=1).T
+            left, chosen = draws.T[each.items], each.scores[:, :1].astype(np.int8)
+            steps = np.diff(each.scores).T.astype(np.int8)
+            for chance, step in zip(curves.chances(each, theta[rows]), steps, strict=False):
+                left -= chance
+                chosen = chosen + (left >= 0) * step[:, None]
+            scores[rows, each.items] = chosen.T
     return scores
 
 

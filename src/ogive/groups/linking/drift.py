@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -74,6 +74,7 @@ class _Curves:
 
     anchors: Anchors
     nodes: Nodes
+    links: dict[bytes, Constants] = field(default_factory=dict)
 
     @cached_property
     def contrasts(self) -> Floats:
@@ -82,7 +83,8 @@ class _Curves:
         return np.vander(theta - weights @ theta, 1 if self.anchors.rigid else 2, increasing=True)
 
     def link(self, kept: Bools) -> Constants:
-        return Constants(self.anchors, METHODS["haebara"], self.nodes, kept)
+        fresh = Constants(self.anchors, METHODS["haebara"], self.nodes, kept)
+        return self.links.setdefault(kept.tobytes(), fresh)
 
     def effect(self, constants: Floats) -> Floats:
         gaps = self.anchors.new.features(self._shares, *constants) - self.anchors.old.features(self._shares)

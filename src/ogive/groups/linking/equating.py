@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _METHODS = {"true": "true-score", "tse": "true-score", "observed": "observed-score", "ose": "observed-score"}
 _RISING_SDS = 2.0
+_MOST_STEPS = 200
 
 
 def equate(
@@ -143,16 +144,26 @@ def _true_scores(new: Model, old: Model) -> tuple[Floats, dict[str, Floats]]:
     first, last = falls[falls < middle].max(initial=-1) + 1, falls[falls >= middle].min(initial=len(far) - 1)
     ends = np.array([_ends(new), _ends(old)])
     totals = np.arange(ends[0, 0], ends[0, 1] + 1.0)
-    low, high = np.full((2, len(totals)), far[[first, last], None])
-    for _ in range(60):
-        theta = (low + high) / 2
-        below = new.expected_score(theta) < totals
-        low, high = np.where(below, theta, low), np.where(below, high, theta)
     inside = (curves[0, first] + 1e-9 < totals) & (totals < curves[0, last] - 1e-9)
+    cells = first + np.searchsorted(curves[0, first:last], totals[inside]) + np.array([[-1], [0]])
+    theta = np.full(len(totals), np.nan)
+    theta[inside] = _where_expected(new, totals[inside], far[cells], curves[0, cells] - totals[inside])
     corners = np.c_[ends[:, 0], curves[:, [first, last]], ends[:, 1]]
     equivalent = np.where(inside, old.expected_score(theta), np.interp(totals, *corners))
     equivalent[[0, -1]] = ends[1]
-    return totals, {"theta": np.where(inside, theta, np.nan), "equivalent": equivalent}
+    return totals, {"theta": theta, "equivalent": equivalent}
+
+
+def _where_expected(form: Model, totals: Floats, ends: Floats, gaps: Floats) -> Floats:
+    """By false position, between (2, totals) `ends` at which the expected score is off by these `gaps`."""
+    for _ in range(_MOST_STEPS):
+        theta: Floats = ends[0] - gaps[0] * (ends[1] - ends[0]) / (gaps[1] - gaps[0])
+        gap = form.expected_score(theta) - totals
+        if np.abs(gap).max(initial=0) < 1e-11:
+            break
+        replaced = np.array([gap < 0, gap >= 0])
+        ends, gaps = np.where(replaced, theta, ends), np.where(replaced, gap, gaps)
+    return theta
 
 
 def _observed_scores(new: Model, old: Model, weight: float) -> tuple[Floats, dict[str, Floats]]:
@@ -167,13 +178,15 @@ def _observed_scores(new: Model, old: Model, weight: float) -> tuple[Floats, dic
 
 def _log_shares(form: Model, parts: list[tuple[Model, float]]) -> tuple[Floats, Floats]:
     """The possible totals, and the log of each one's share in a mixture of the `parts`' populations."""
-    logs = []
+    nodes, shares = [], []
     for part, weight in parts:
         information = form.information(population(part.trait)[0]).max()
-        theta, (shares,) = population(part.trait, max(np.nanmax(np.abs(form.slopes)), information**0.5) / 2)
-        totals, joint = log_total_shares(form.sets, theta, np.log(weight * shares + 1e-300))
-        logs.append(joint)
-    return 1.0 * totals, np.logaddexp.reduce(np.hstack(logs), axis=1)
+        theta, (own,) = population(part.trait, max(np.nanmax(np.abs(form.slopes)), information**0.5) / 2)
+        nodes.append(theta)
+        shares.append(weight * own)
+    totals, joint = log_total_shares(form.sets, np.hstack(nodes), np.log(np.hstack(shares) + 1e-300))
+    peak = joint.max(axis=1)
+    return 1.0 * totals, peak + np.log(np.exp(joint - peak[:, None]).sum(axis=1))
 
 
 def _same_rank(ours: Floats, targets: Floats, theirs: Floats) -> tuple[Floats, Floats]:

@@ -278,8 +278,9 @@ def _table(anchors: Anchors, constants: Floats, used: Bools, changes: Drift) -> 
     for letter, of in ("a", slopes), ("b", centres):
         columns[f"{letter}_old"] = anchors.old.features(of)[:, 0]
         columns[f"{letter}_new"] = anchors.new.features(of, *constants)[:, 0]
-    index = item_index(list(anchors.status))
-    table = pd.DataFrame({**columns, **changes._asdict(), "used": used}, anchors.names)
-    marks = table[["flagged", "used"]].reindex(index, fill_value=False)
-    numbers = table.drop(columns=marks.columns).reindex(index)
-    return numbers.join(marks).assign(status=list(anchors.status.values()))
+    status = list(anchors.status.values())
+    table = {}
+    for name, own in {**columns, **changes._asdict(), "used": used}.items():
+        table[name] = np.full(len(status), False if own.dtype == bool else np.nan)
+        table[name][np.equal(status, OK)] = own
+    return pd.DataFrame({**table, "status": status}, item_index(list(anchors.status)))
