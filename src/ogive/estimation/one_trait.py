@@ -16,7 +16,6 @@ from ogive.errors import ModelError
 from ogive.estimation.anchoring import far_scale
 from ogive.estimation.calibration import Calibration, climb_from, indicators_for, placed_model
 from ogive.estimation.checkpoint import UNFINISHED, Checkpoint
-from ogive.estimation.conditional.regressing import Regression
 from ogive.estimation.em import Solution
 from ogive.estimation.expansion import Scale
 from ogive.estimation.likelihood import Likelihood
@@ -75,6 +74,8 @@ def calibrate(data: Responses, selection: Selection, request: Request) -> Calibr
             asked = widened(asked, shape)
         regression = None
         if request.levels:
+            from ogive.estimation.conditional.regressing import Regression
+
             regression = Regression.climbed(data, selection, request.levels, likelihood, normal, climb)
             solution = regression.centred(likelihood)
     names = [data.items[item] for item in selection.items.tolist()]
