@@ -200,13 +200,15 @@ class ConditionalFit(Fit):
 
     def _precisions(self) -> Floats:
         """(clusters,) the residual variance over the variance of each one's estimated mean."""
-        sd, found = self._conditioning.cluster_sd, []
+        sd = self._conditioning.cluster_sd
+        found: list[Floats] = []
         for nested, _ in self._clusters():
             if sd:
                 found.append(np.maximum(1 - nested.moments[1] ** 2, 0) / sd**2)
             else:
                 mean, square, _ = nested.residual_moments()
-                found.append(nested.block.totals((1 - (square - mean**2) / nested.sds**2) / nested.sds**2))
+                of_persons: Floats = (1 - (square - mean**2) / nested.sds**2) / nested.sds**2
+                found.append(nested.block.totals(of_persons))
         return np.concatenate(found) * float(self._variances(self.estimation.joint.values)[2])
 
     def _clusters(self) -> Iterator[tuple[Nested, Floats]]:

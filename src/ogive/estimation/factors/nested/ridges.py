@@ -66,7 +66,8 @@ def _sent_away(likelihood: FactorLikelihood, solution: Solution, root: Floats) -
 
     `root` is a (cells, n) factor of the covariance. In that variance the log-likelihood is near quadratic.
     """
-    parameters, values, level = solution.parameters, solution.point.values, []
+    parameters, values = solution.parameters, solution.point.values
+    level: list[tuple[float, float, list[int]]] = []
     for each, section in zip(likelihood.indicators.sets, parameters.sections, strict=False):
         if each.family.n_slopes == 2:
             cells = section.cells[runaway.own_specific(parameters, section)][:, runaway.in_logit(section)]
