@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -96,9 +96,10 @@ class Estimation:
                 f"parameters, and this model has {len(self.solution.parameters.leaders):,}. Its standard "
                 "errors are in `items`."
             )
-        jacobian = Blockwise(
-            self.solution.parameters, [np.nan_to_num(each) for each in self._jacobians(letter)]
-        )
+        # A trait with nothing free in it may still vary, through a rotation or a regression.
+        table = self.solution.parameters
+        freed = replace(table, leader=np.arange(len(table.leader)))
+        jacobian = Blockwise(freed, [np.nan_to_num(each) for each in self._jacobians(letter)])
         known = flattened(self.errors(letter)) * 0 + 1
         return (
             jacobian.times(jacobian.times(np.nan_to_num(self.covariance.matrix)).T) * known * known[:, None]
