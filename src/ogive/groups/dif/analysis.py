@@ -225,8 +225,8 @@ def _finished(
 
 def _remarks(items: pd.DataFrame, gaps: Gaps, *, chosen: bool) -> list[str]:
     notes = []
-    for status, rows in items[items["status"] != OK].groupby("status", sort=False):
-        notes.append(f"{listing(rows.index)}: {status}.")
+    for status in dict.fromkeys(each for each in items["status"].tolist() if each != OK):
+        notes.append(f"{listing(items.index[items['status'] == status])}: {status}.")
     tested = items[items["status"] == OK]
     for groups, rows in tested.groupby(tested.index.map(gaps.partial), sort=False):
         notes.append(f"{listing(rows.index)}: no answers in {groups}, so the other groups are compared.")

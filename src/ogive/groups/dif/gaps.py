@@ -3,14 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ogive.arrays import Floats
 from ogive.data.responses import Responses
 from ogive.display.text import listing
 
 _SURPRISING = 5
 """A group that would give an answer this often, at everyone's rate, does not lack it by chance."""
+
+
+class Lack(NamedTuple):
+    group: int
+    score: int | None
+    """None if the group did not answer the item at all."""
+
+
+def lacks(tallies: Floats, reference: int) -> dict[int, Lack]:
+    """For each item that varies and yet cannot be compared, from (groups, items, scores) counts, the reason.
+
+    The reference and another group must have answered it, and those that did must all use the same scores.
+    """
+    given = tallies > 0
+    used, present = given.any(axis=0), given.any(axis=2)
+    absent = used & ~given & present[:, :, None]
+    alone = ~present[reference] | (present.sum(axis=0) < 2)
+    return {
+        item: Lack(int(present[:, item].argmin()), None)
+        if alone[item]
+        else Lack(*np.argwhere(absent[:, item])[0].tolist())
+        for item in np.flatnonzero((used.sum(axis=1) > 1) & (alone | absent.any(axis=(0, 2)))).tolist()
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +65,12 @@ class Gaps:
             for item in np.flatnonzero(silent.any(axis=0)).tolist()
         }
         lone, reasons = (~silent).sum(axis=0) < 2, {}
-        for item in np.flatnonzero(varies & (expected.any(axis=(0, 2)) | lone | silent[reference])).tolist():
-            if lone[item] or silent[reference, item]:
+        for item, (group, score) in lacks(tallies, reference).items():
+            if score is None:
                 why = f"no answers in {partial[data.items[item]]}"
             else:
-                group, score = np.argwhere(expected[:, item])[0].tolist()
-                coding = data.codings[item]
-                answer = (
-                    coding.labels[coding.scores.index(score)] if coding.scores.count(score) == 1 else None
-                )
-                what = f"scored {score}" if answer is None else f"answered {answer}"
+                answers = data.codings[item].labels_of(score)
+                what = f"answered {answers[0]}" if len(answers) == 1 else f"scored {score}"
                 why = f"nobody in group {labels[group]} {what}"
             reasons[data.items[item]] = why
         suspect = expected.max(axis=(0, 2)) > _SURPRISING

@@ -28,6 +28,7 @@ _RENEWAL = 8
 """Steps after which the information is computed anew."""
 _UNNOTICED = 0.3
 """A change in the values too small to matter to the grids."""
+_NUDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,13 +147,17 @@ class Groups:
             ]
         )
 
+    def times(self, state: State, direction: Floats) -> Floats:
+        """The information times a (groups, cells) `direction`, in one pass from a state that `at` gave."""
+        step = _NUDGE / np.abs(direction).max()
+        nudged = self._evaluate(state.values + step * direction, state.grids)[0]
+        return (state.gradient - nudged.gradient) / step
+
     def updated(self, information: Floats, state: State, cells: Ints) -> Floats:
-        """A nearby fit's `information`, with the rows and columns of these `cells` taken anew at `state`."""
-        information, centre, step = information.copy(), self.at(state).gradient, 1e-5
+        """A nearby fit's `information`, with the rows and columns of these `cells` taken anew by `times`."""
+        information, places = information.copy(), np.arange(state.values.shape[1])
         for cell in cells.tolist():
-            nudged = state.values + step * (np.arange(centre.shape[1]) == cell)
-            fall = centre - self._evaluate(nudged, state.grids)[0].gradient
-            information[:, cell] = information[:, :, cell] = fall / step
+            information[:, cell] = information[:, :, cell] = self.times(state, 1.0 * (places == cell))
         return information
 
     def maximise(self, hypothesis: Hypothesis, start: State, information: Floats, tolerance: float) -> State:

@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import Cells, Rows
 from ogive.data.responses import Factor, Responses
+from ogive.groups.dif.gaps import Lack, lacks
+from ogive.model.model import OK
 
 BOOKLET_PERSONS = 30
 BOOKLET_SHARE = 0.05
@@ -121,8 +123,11 @@ class Matching:
         ordered = ~np.isin(data.items, data.unordered)
         # An anchor that one group lacks would put the groups on different forms.
         self.anchors = anchors & ordered & (self.tally.sum(axis=2) > 0).all(axis=1)
+        lacking = lacks(self.tally.swapaxes(0, 1), reference=0)
         self.status = [
-            self._lack(item) if ordered[item] else "not testable: its options have no order"
+            self._status(item, lacking.get(item))
+            if ordered[item]
+            else "not testable: its options have no order"
             for item in range(len(data.items))
         ]
         self.answered = self._summed(np.ones(len(data.items), dtype=np.intp))
@@ -131,27 +136,22 @@ class Matching:
     def blocks(self) -> Iterator[Block]:
         waiting: dict[object, list[Matched]] = {}
         for item in range(len(self.status)):
-            if self.status[item] == "ok" and (matched := self._matched(item)):
+            if self.status[item] == OK and (matched := self._matched(item)):
                 members = waiting.setdefault(kind := (len(matched.scores), matched.groups), [])
                 members.append(matched)
                 if len(members) * max(matched.table.size, len(matched.places) // 50) > BLOCK_CELLS:
                     yield Block(self.data, waiting.pop(kind))
         yield from (Block(self.data, members) for members in waiting.values())
 
-    def _lack(self, item: int) -> str:
-        given = self.tally[item] > 0
-        used = given.any(axis=0)
-        if used.sum() < 2:
-            return f"not testable: {'everyone has the same score' if used.any() else 'nobody answered it'}"
-        if len(given) < 2:
+    def _status(self, item: int, lack: Lack | None) -> str:
+        if (n_used := self.tally[item].any(axis=0).sum()) < 2:
+            return f"not testable: {'everyone has the same score' if n_used else 'nobody answered it'}"
+        if len(self.labels) < 2:
             return "not testable: only one group has answers"
-        present = given.any(axis=1)
-        if not present[0] or present.sum() < 2:
-            return f"not testable: nobody in group {self.labels[present.argmin()]} answered it"
-        for label, own in compress(zip(self.labels, given, strict=True), present):
-            if (absent := used & ~own).any():
-                return f"not testable: nobody in group {label} scored {absent.argmax()}"
-        return "ok"
+        if lack is None:
+            return OK
+        what = "answered it" if lack.score is None else f"scored {lack.score}"
+        return f"not testable: nobody in group {self.labels[lack.group]} {what}"
 
     def _table(self, rows: Rows, places: Ints, shape: tuple[int, ...]) -> Floats:
         weights = None if self.weights is None else self.weights[rows]

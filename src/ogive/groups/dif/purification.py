@@ -6,9 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ogive.arrays import Floats
+from ogive.diagnostics.multiplicity import false_discovery
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,14 +26,6 @@ def with_flags(table: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """A flag needs a small adjusted p value and an effect that `matters`."""
     adjusted = false_discovery(table["p"].to_numpy(float))
     return table.assign(p_adjusted=adjusted, flagged=(adjusted < alpha) & table["matters"].to_numpy(bool))
-
-
-def false_discovery(p: Floats) -> Floats:
-    """Benjamini and Hochberg's (1995) adjusted p values. NaN counts as no test."""
-    order = np.argsort(p)[: np.isfinite(p).sum()][::-1]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum.accumulate(p[order] * len(order) / np.arange(len(order), 0, -1))
-    return adjusted
 
 
 def worst(table: pd.DataFrame) -> set[str]:

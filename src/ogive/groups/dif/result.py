@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ogive.data.responses import Label
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
-from ogive.display.text import counted, listing
+from ogive.display.text import capital, counted, listing
 from ogive.estimation.result import Fit
 from ogive.groups.dif.effects import expected_scores, whole_test
 from ogive.model.model import Model
@@ -78,7 +78,7 @@ class DifAnalysis(Displayable):
         tested = counted(int(items["p"].notna().sum()), "tested item")
         verdict = f"Flagged {len(flagged)} of {tested}{': ' + listing(flagged) if flagged else ''}."
         how = (
-            f"{METHODS[self.method][:1].upper()}{METHODS[self.method][1:]} tests on "
+            f"{capital(METHODS[self.method])} tests on "
             f"{counted(len(self.anchors), 'anchor')}"
             f"{f', found in {self.rounds} rounds' if self.rounds > 1 else ''}. A flag needs an adjusted p "
             f"below {self.alpha:g} and an effect that matters. The effect is the expected item score less "

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 _BASE, _FINAL, _SCREENING = 1e-6, 1e-3, 0.05
 """Gains left at which to stop: in the base fit, in a reported test, and in one that only chooses anchors."""
-_LONG_TEST = 150
-"""Beyond this many cells, freeing one item leaves the information on the others as it was."""
 _NUMBERS = ["stat", "stat_nonuniform", "df", "df_nonuniform", "effect", "effect_unsigned", "share", "focal"]
 
 
@@ -108,9 +106,7 @@ class Sweep:
                 fits.append(self._refit(without | (cells & groups.intercepts), tolerance))
             stat, of_slopes = (max(2 * (freed.objective - each.objective), 0) for each in (fits[1], fits[-1]))
         else:
-            information = self._information_at(freed, np.flatnonzero(cells), final)
-            hypothesis = groups.hypothesis(without | cells)
-            stat, of_slopes = wald_statistics(groups, hypothesis, freed, information, np.flatnonzero(cells))
+            stat, of_slopes = self._wald(freed, without | cells, np.flatnonzero(cells), final)
         if not all(each.converged for each in fits):
             return "a fit did not converge"
         if np.isnan(stat):
@@ -124,13 +120,14 @@ class Sweep:
             *self._effect(name, freed.values),
         ]
 
-    def _information_at(self, freed: State, cells: Ints, final: bool) -> Floats:
-        """The base fit's is far off for an item that has moved, but serves to screen the others."""
-        if freed is self._base or (not final and freed.objective - self._base.objective < 1):
-            return self._information
-        if final and len(self._free) <= _LONG_TEST:
-            return self.groups.information(freed)
-        return self.groups.updated(self._information, freed, cells)
+    def _wald(self, freed: State, free: Bools, cells: Ints, final: bool) -> tuple[float, float]:
+        """The base fit's information is far off for an item that has moved, but screens the others."""
+        groups, information = self.groups, self._information
+        if moved := freed is not self._base and (final or freed.objective - self._base.objective >= 1):
+            freed = groups.at(freed)
+            information = groups.updated(information, freed, cells)
+        hypothesis = groups.hypothesis(free)
+        return wald_statistics(groups, hypothesis, freed, information, cells, refine=moved and final)
 
     def _effect(self, name: str, values: Floats) -> tuple[float, float, float, int]:
         place, row = self.places[name]

@@ -9,11 +9,19 @@ from ogive.estimation.information import Scores
 from ogive.estimation.passes import Posteriors
 from ogive.groups.dif.hypotheses import Groups, Hypothesis, State
 
+_NEAR = 0.001
+"""The most that the second term of a refinement may add to a variance. The terms left out are far smaller."""
+
 
 def wald_statistics(
-    groups: Groups, hypothesis: Hypothesis, state: State, information: Floats, cells: Ints
+    groups: Groups, hypothesis: Hypothesis, state: State, information: Floats, cells: Ints, *, refine: bool
 ) -> tuple[float, float]:
-    """The chi-squares for all of an item's `cells` and for its slopes; NaN if they are undetermined."""
+    """The chi-squares for all of an item's `cells` and for its slopes; NaN if they are undetermined.
+
+    With `refine`, the `information` is only near that at `state`, which would cost many passes.
+    """
+    from scipy.linalg import lu_factor, lu_solve
+
     held = (state.values <= groups.lower + 1e-9) | (state.values >= groups.upper - 1e-9)
     if held[:, cells].any():
         return np.nan, np.nan
@@ -23,10 +31,19 @@ def wald_statistics(
     contrasts = (identity[:, 1:] * 1.0 - identity[:, :1]).reshape(hypothesis.size, -1)
     kept = ~held.flat[hypothesis.leaders]
     matrix = hypothesis.matrix(information)[np.ix_(kept, kept)]
-    solved = np.zeros(contrasts.shape)
-    solved[kept] = np.linalg.solve(matrix + 1e-9 * np.eye(len(matrix)), contrasts[kept])
-    plain = groups.sampling is None
-    covariance = contrasts.T @ solved if plain else _sandwich(groups, state, hypothesis.scattered(solved))
+    factors = lu_factor(matrix + 1e-9 * np.eye(len(matrix)), check_finite=False)
+    solved, left, change = np.zeros((3, *contrasts.shape))
+    solved[kept] = lu_solve(factors, contrasts[kept], check_finite=False)
+    if refine:
+        reached = [hypothesis.gathered(groups.times(state, hypothesis.scattered(x))) for x in solved.T]
+        left = contrasts - np.transpose(reached)
+        change[kept] = lu_solve(factors, left[kept], check_finite=False)
+        if not (np.abs(np.diag(left.T @ change)) <= _NEAR * np.diag(contrasts.T @ solved)).all():
+            return wald_statistics(groups, hypothesis, state, groups.information(state), cells, refine=False)
+    if groups.sampling is None:
+        covariance = contrasts.T @ (solved + change) + left.T @ change
+    else:
+        covariance = _sandwich(groups, state, hypothesis.scattered(solved + change))
     strengths = np.linalg.eigvalsh(covariance)
     if strengths[0] <= 1e-12 * strengths[-1]:
         return np.nan, np.nan
