@@ -296,3 +296,9 @@ def test_draws_depend_on_the_seed_and_not_on_blocks_or_threads(monkeypatch):
 def test_bad_requests_are_refused(call, message):
     with pytest.raises((ModelError, DataError), match=message):
         call()
+
+
+def test_a_difference_under_a_skewed_trait_is_the_same_alone_as_among_all(skewed):
+    everyone, one = ogive.difference(skewed, 0), ogive.difference(skewed, 0, 1400)
+    assert_allclose(everyone.loc[[1400]], one)
+    assert (everyone["se"] / everyone["se_items_known"]).between(1, 1.2).all()

@@ -40,18 +40,18 @@ class Covariance:
     shared: tuple[Floats, Floats] | None = None
     """Without the matrix: two (cells, m) factors, whose product is the covariance between different rows."""
 
-    def along(self, parameters: Parameters, gradient: Floats) -> float:
-        """The variance of a function with this (cells,) gradient. Undetermined cells count as known."""
+    def along(self, parameters: Parameters, gradients: Floats) -> Floats:
+        """The variances of functions with these (..., cells) gradients. Undetermined cells count as known."""
         if self.matrix is not None:
-            return float(gradient @ np.nan_to_num(self.matrix) @ gradient)
+            return np.asarray((gradients @ np.nan_to_num(self.matrix) * gradients).sum(axis=-1))
         assert self.shared is not None
-        left, right = (each * gradient[:, None] for each in self.shared)
-        within = sum(
-            np.vdot(left[each.cells].sum(axis=1), right[each.cells].sum(axis=1))
-            for each in parameters.sections
-        )
-        own = Blockwise(parameters, list(map(np.nan_to_num, self.blocks))).times(gradient) @ gradient
-        return max(float(own + left.sum(axis=0) @ right.sum(axis=0) - within), 0.0)
+        own = Blockwise(parameters, list(map(np.nan_to_num, self.blocks))).times(gradients.T).T * gradients
+        left, right = (gradients @ each for each in self.shared)
+        variances = own.sum(axis=-1) + (left * right).sum(axis=-1)
+        for cells in (each.cells for each in parameters.sections):
+            left, right = (gradients[..., cells][..., None, :] @ each[cells] for each in self.shared)
+            variances -= (left * right).sum(axis=(-3, -2, -1))
+        return np.maximum(variances, 0.0)
 
     @classmethod
     def whole(cls, parameters: Parameters, matrix: Floats) -> Covariance:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.data.cells import blocks_of
 from ogive.data.labels import shown
 from ogive.data.responses import Label
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError
 from ogive.estimation.expansion import Scale
-from ogive.estimation.parameters import flattened
 from ogive.estimation.result import Fit
 from ogive.model.model import HasModel, Model, model_of
 from ogive.scoring.inputs import group_codes, responses_for
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _NEAR, _PER_GAP, _WITH_EXTRAS = 1.5, 2.5, 3.5
 """A difference of g SDs is off by about (1.5 + 2.5 g) / n with n answers an item, and by 3.5 times that where
 items have asymptotes. These are the errors beyond the usual ones in simulated tests of 25 to 200 persons."""
+_BLOCK_CELLS = 20_000
 _WITH_ITEMS = "The intervals include the uncertainty of the item estimates, and so that of the scale's unit."
 _WITHOUT = "A saved model's items are taken as known. The intervals of a fit include their uncertainty."
 
@@ -70,12 +71,13 @@ def difference(
     if isinstance(fit, Fit):
         groups = group_codes(responses, model.trait)
 
-        def gradient(row: int) -> Floats:
-            answers = responses.cells.take_persons(np.array([row])).dense()[0]
-            return _score_gradient(fit, answers, int(groups[row]), theta[row], se[row])
+        def gradients(rows: Ints) -> Floats:
+            answers = responses.cells.take_persons(rows).dense()
+            return _score_gradients(fit, answers, groups[rows], theta[rows], se[rows])
 
-        own, parameters = gradient(one), fit.estimation.solution.parameters
-        from_items[:] = [fit.estimation.covariance.along(parameters, own - gradient(row)) for row in others]
+        own, parameters = gradients(np.array([one])), fit.estimation.solution.parameters
+        for block in blocks_of(len(others), 1 + _BLOCK_CELLS // own.size):
+            from_items[block] = fit.estimation.covariance.along(parameters, own - gradients(others[block]))
         from_items = np.maximum(from_items, gaps**2 * _least_unit_variance(fit))
         from_items += _distortion(fit, gaps) ** 2
     errors = np.sqrt(given**2 + from_items)
@@ -131,17 +133,18 @@ def _distortion(fit: Fit, gaps: Floats) -> Floats:
     return float(np.median(np.concatenate(sizes))) * (_NEAR * model.reference_sd + _PER_GAP * np.abs(gaps))
 
 
-def _score_gradient(fit: Fit, answers: Ints, group: int, theta: float, se: float) -> Floats:
-    """(cells,) how a person's EAP score moves with each estimate.
+def _score_gradients(fit: Fit, answers: Ints, groups: Ints, theta: Floats, se: Floats) -> Floats:
+    """(persons, cells) how EAP scores move with each estimate.
 
     That is the posterior covariance of the trait and the complete-data gradient, here by a two-point rule.
     """
-    parameters, nodes = fit.estimation.solution.parameters, np.array([[theta - se], [theta + se]])
-    chosen = [answers[each.items] == each.scores.T for each in fit.model.sets]
-    chosen.append(np.equal(np.arange(parameters.sections[-1].n_rows)[None], group))
-    parts = zip(parameters.sections, parameters.split(fit.estimation.values), chosen, strict=True)
-    rises = [
-        np.einsum("pkj,kj->jp", section.term.gradients(values, nodes) @ [-se / 2, se / 2], own)
-        for section, values, own in parts
-    ]
-    return flattened(rises)
+    parameters = fit.estimation.solution.parameters
+    chosen = [answers.T[each.items] == each.scores.T[:, :, None] for each in fit.model.sets]
+    chosen.append(np.arange(parameters.sections[-1].n_rows)[None, :, None] == groups)
+    rises = np.zeros((len(theta), len(parameters.leader)))
+    parts = list(zip(parameters.sections, parameters.split(fit.estimation.values), chosen, strict=True))
+    # A histogram has derivatives only at its own nodes, so its weights are taken as known.
+    for section, values, own in parts[:-1] if fit.model.trait.density.own_grid else parts:
+        low, high = (section.term.gradients(values, nodes[:, None]) for nodes in (theta - se, theta + se))
+        rises[:, section.span] = np.einsum("pkjn,kjn->njp", high - low, own).reshape(len(theta), -1)
+    return rises * se[:, None] / 2
