@@ -21,6 +21,7 @@ STUDIES = (
     "dina",
     "regression",
     "many_factors",
+    "everything",
     "sparse",
     "streaming",
     "cluster",
