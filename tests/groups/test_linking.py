@@ -143,8 +143,9 @@ def test_drifted_anchors_do_not_hide_one_another():
     bad = ("q3", "q7", "q8", "q13")
     new, old = model(rescaled(shifted(OLD, bad, 0.8))), model(OLD)
     with pytest.warns(DataWarning, match=r"4 anchors drifted.*1\.200 \* theta_new \+ 0\.500"):
-        kept = ogive.link(new, old)
-    dropped = ogive.link(new, old, drop_drifted=True)
+        kept = ogive.link(new, old, keep_drifted=True)
+    with pytest.warns(DataWarning, match=f"leave out what drifted.*{kept.intercept:.3f}"):
+        dropped = ogive.link(new, old)
     assert kept.drifted == dropped.drifted == bad
     assert kept.intercept < 0.35
     assert (dropped.slope, dropped.intercept) == approx((1.2, 0.5))
@@ -273,9 +274,14 @@ def test_unlinked_scales_are_never_combined():
         ogive.equate(model(OLD[:3].assign(a=[-2, 1, 1])), model(OLD[3:]), link=False)
 
 
+def despite_drift(*arguments):
+    with pytest.warns(DataWarning, match="leave out what drifted"):
+        return ogive.link(*arguments)
+
+
 def test_a_bank_keeps_old_values_and_adds_new_items(years, tmp_path):
     new, old = years
-    for later in ogive.link(new, old, drop_drifted=True), ogive.fit(new.data, anchors=old):
+    for later in despite_drift(new, old), ogive.fit(new.data, anchors=old):
         ogive.bank(old, later).save(tmp_path / "bank.json")
         items = ogive.load(tmp_path / "bank.json").items[["a", "b"]]
         expected = pd.concat([old.model.items, later.model.items[-3:]])[["a", "b"]]
@@ -286,7 +292,7 @@ def test_stability_of_groups_and_of_halves(years):
     both = ogive.stack({"2025": years[1].data, "2026": years[0].data})
     found = ogive.stability(both)
     assert found.flagged == ("q9",)
-    assert found.link.slope == approx(ogive.link(*years, drop_drifted=True).slope, abs=1e-3)
+    assert found.link.slope == approx(despite_drift(*years).slope, abs=1e-3)
     patterns = ogive.simulate(model(OLD[2:8]), 1001).value_counts().reset_index()
     halves = ogive.stability(ogive.read(patterns, counts="count"), "rasch")
     assert [each.n_persons for each in halves.fits] == [500, 501]
@@ -296,7 +302,7 @@ def test_stability_of_groups_and_of_halves(years):
 
 
 def test_figures_show_the_tables(years):
-    found, (left, right) = ogive.link(*years, drop_drifted=True), Figure().subplots(1, 2)
+    found, (left, right) = despite_drift(*years), Figure().subplots(1, 2)
     ogive.plot.linking(found, ax=left)
     assert left.lines[2].get_xydata() == approx(found.drift.loc[["q9"], ["b_old", "b_new"]].to_numpy())
     assert "q9" in [text.get_text() for text in left.texts]
@@ -309,8 +315,8 @@ def test_commands(years, tmp_path, capsys):
     new, old, out = (str(tmp_path / name) for name in ("new.json", "old.json", "out.json"))
     years[0].model.save(new)
     years[1].model.save(old)
-    assert main(["link", new, old, "--method", "haebara", "--drop-drifted", "--out", out, "--json"]) == 0
-    record, found = json.loads(capsys.readouterr().out), ogive.link(new, old, "haebara", drop_drifted=True)
+    assert main(["link", new, old, "--method", "haebara", "--out", out, "--json"]) == 0
+    record, found = json.loads(capsys.readouterr().out), despite_drift(new, old, "haebara")
     assert (record["slope"], record["drifted"], record["se_slope"]) == (found.slope, ["q9"], None)
     assert ogive.load(out).slopes == approx(found.model.slopes)
     assert main(["link", new, old, "--equate", "observed-score"]) == 0

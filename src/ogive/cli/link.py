@@ -38,7 +38,7 @@ def link(
     *,
     method: Method = "stocking-lord",
     items: _Names = None,
-    drop_drifted: _Flag = False,
+    keep_drifted: _Flag = False,
     out: str | None = None,
     bank: str | None = None,
     equate: Literal["true-score", "observed-score"] | None = None,
@@ -56,8 +56,8 @@ def link(
         The model file whose scale is kept.
     items
         The anchors, as names, globs or ranges. By default, every name that both forms have.
-    drop_drifted
-        Leave the anchors that drifted out of the link.
+    keep_drifted
+        Use even the anchors that drifted. By default they are left out of the link.
     out
         Save the new model, on the old scale, as this file.
     bank
@@ -74,7 +74,7 @@ def link(
             raise OgiveError(f"{name} is named twice, and would be overwritten. Save under another name.")
         taken.add(path)
     later, earlier = load(new), load(old)
-    found = ogive.link(later, earlier, method, items=items and split(items), drop_drifted=drop_drifted)
+    found = ogive.link(later, earlier, method, items=items and split(items), keep_drifted=keep_drifted)
     table = None if equate is None else ogive.equate(found, earlier, equate)
     for target, model in (out, found.model), (bank, ogive.bank(earlier, found) if bank else None):
         if target and model:

@@ -80,7 +80,7 @@ def scale_mismatch(new: Model, old: Model) -> str:
     if all(held) or sum(held) > 1:  # One fit held the other's values, or there is nothing to compare.
         return ""
     try:
-        found = quiet_link(new, old, drop_drifted=True)
+        found = quiet_link(new, old)
     except ModelError as error:
         return "" if LINKED in new.method else f"The forms' common items differ. {error}"
     mean, sd = old.trait.values[old.trait.reference, :2]

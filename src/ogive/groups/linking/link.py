@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 LINKED = "linked to another scale"
 """What a linked model's `method` says, in a file too."""
+_KEEP = "keep_drifted=True (--keep-drifted)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +100,7 @@ def link(
     method: str = "stocking-lord",
     *,
     items: str | Iterable[str] | None = None,
-    drop_drifted: bool = False,
+    keep_drifted: bool = False,
     theta: ArrayLike | None = None,
     weights: ArrayLike | None = None,
 ) -> Link:
@@ -110,12 +111,13 @@ def link(
         old: Likewise. The two samples are taken as independent.
         method: "stocking-lord", "haebara", "mean-mean" or "mean-sigma".
         items: The anchors, as names, globs or ranges. The default is every name that both forms have.
-        drop_drifted: Whether to leave the anchors that are flagged in `drift` out of the constants.
+        keep_drifted: Whether the constants use even the anchors that are flagged in `drift`, as the textbook
+            methods do. By default they are left out, since each one biases the scale.
         theta: Where on the old scale the first two methods compare curves. The default is a normal
             distribution with the old trait's mean and SD.
         weights: One for each `theta`. By default they are equal.
     """
-    found = quiet_link(new, old, method, items=items, drop_drifted=drop_drifted, theta=theta, weights=weights)
+    found = quiet_link(new, old, method, items=items, keep_drifted=keep_drifted, theta=theta, weights=weights)
     for caution in found.cautions:
         warnings.warn(caution, DataWarning, stacklevel=2)
     return found
@@ -127,7 +129,7 @@ def quiet_link(
     method: str = "stocking-lord",
     *,
     items: str | Iterable[str] | None = None,
-    drop_drifted: bool = False,
+    keep_drifted: bool = False,
     theta: ArrayLike | None = None,
     weights: ArrayLike | None = None,
 ) -> Link:
@@ -139,20 +141,27 @@ def quiet_link(
     changes = drift(anchors)
     steady = Constants(anchors, METHODS[method], nodes, ~changes.flagged)
     enough = steady.used.sum() >= FEWEST - 1
-    if drop_drifted and not enough and changes.flagged.any():
-        raise ModelError("Nearly every anchor drifted, which leaves too few to link by. Check their names.")
-    constants = steady if drop_drifted else replace(steady, used=np.ones(len(anchors.names), dtype=bool))
+    if not keep_drifted and not enough and changes.flagged.any():
+        raise ModelError(
+            "Nearly every anchor drifted, which leaves too few to link by. Check their names, or use them "
+            f"all with {_KEEP}."
+        )
+    whole = replace(steady, used=np.ones(len(anchors.names), dtype=bool))
+    constants = whole if keep_drifted else steady
     slope, intercept = constants.values.tolist()
     errors, on_errors = _errors(constants)
     cautions, notes = _remarks(anchors)
     if changes.flagged.any():
         named = listing(np.array(anchors.names, dtype=object)[changes.flagged])
         drifted = f"{counted(changes.flagged.sum(), 'anchor')} drifted ({named})."
-        if drop_drifted:
-            notes.append(f"{drifted} The constants leave out what drifted.")
-        else:
+        if keep_drifted:
             without = f" Leaving out what drifted gives {_equation(*steady.values)}." if enough else ""
             cautions.append(f"{drifted} The constants use every anchor.{without}")
+        else:
+            cautions.append(
+                f"{drifted} The constants leave out what drifted. `link` with {_KEEP} uses every "
+                f"anchor, and gives {_equation(*whole.values)}."
+            )
     if changes.flagged.mean() > 1 / 3 or np.median(changes.effect) > 2 * MATTERS:
         cautions.append(
             "The anchors agree poorly even after linking. The samples may be small, a name may stand for "

@@ -126,7 +126,7 @@ def stability(
         if not fits[-1].converged:
             warnings.warn(f"Estimation did not converge in {label}.", ConvergenceWarning, stacklevel=2)
     first, second = samples
-    found = quiet_link(fits[1], fits[0], method, drop_drifted=True)
+    found = quiet_link(fits[1], fits[0], method)
     return Stability((first, second), (fits[0], fits[1]), found, (*data.notes, *found.notes, *notes))
 
 
