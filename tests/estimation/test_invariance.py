@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive.data import cells
-from ogive.estimation import fitting, likelihood, passes, shortcuts
+from ogive.estimation import calibration, likelihood, passes, shortcuts
 
 BINARY = ["rasch", "1pl", "2pl", "3pl", "4pl", "lpe"]
 ON_RATINGS = ["graded", "gpcm", "pcm", "rsm", "nominal"]
@@ -131,7 +131,7 @@ def test_distinct_patterns_equal_the_general_pass(monkeypatch, model, missing):
     table = answers(model, 2000, missing)
     quick = ogive.fit(table, model)
     assert quick.estimation.likelihood.indicators.n_rows < 1500
-    monkeypatch.setattr(fitting, "distinct_patterns", lambda *both: both)
+    monkeypatch.setattr(calibration, "distinct_patterns", lambda *both: both)
     assert_same(quick, ogive.fit(table, model))
 
 
