@@ -54,7 +54,8 @@ def run_command(command):
 
 def run(block, page, names):
     """Run a block of code, and give what it printed."""
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    announced = pytest.warns(ogive.OgiveWarning) if "# warns" in block.text else contextlib.nullcontext()
+    with announced, contextlib.redirect_stdout(io.StringIO()) as printed:
         if block.language == "python":
             # The blank lines make a traceback point to the page's own line.
             exec(compile("\n" * block.line + block.text, str(page), "exec"), names)
