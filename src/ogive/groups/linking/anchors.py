@@ -66,15 +66,17 @@ class Side:
     def derivatives(self, of: Features, slope: float = 1.0, intercept: float = 0.0) -> Floats:
         """(n, P, F) of `features` in each anchor's own parameters."""
 
-        def at(each: ItemSet, nudge: Floats) -> Floats:
-            return of(moved(replace(each, values=each.values + nudge), slope, intercept))
+        def rises(each: ItemSet) -> Floats:
+            n_items, width = each.values.shape
+            nudged = each.values[:, None, None] + STEP * np.array([np.eye(width), -np.eye(width)])
+            copies = replace(
+                each.take(np.arange(n_items).repeat(2 * width)), values=nudged.reshape(-1, width)
+            )
+            found = of(moved(copies, slope, intercept)).reshape(n_items, 2, width, -1)
+            return np.subtract(found[:, 0], found[:, 1], dtype=float)
 
         with np.errstate(invalid="ignore", divide="ignore"):  # A nudge may cross a bound, such as c = 0.
-            rises = [
-                np.stack([at(each, by) - at(each, -by) for by in STEP * np.eye(each.values.shape[1])], axis=1)
-                for each in self.sets
-            ]
-        return np.nan_to_num(self._gathered(rises)) / (2 * STEP)
+            return np.nan_to_num(self._gathered(list(map(rises, self.sets)))) / (2 * STEP)
 
     @cached_property
     def blocks(self) -> Floats | None:
