@@ -244,7 +244,7 @@ def _recoded(source: Responses, items: tuple[str, ...], codings: tuple[Coding, .
         if coding.labels == coding.scores and own.scores != tuple(range(len(own.scores))):
             # A key or a reversal was asked for, and the model knows only scores.
             own = Coding(own.scores, own.scores)
-        labels = [label for label, each in zip(own.labels, own.scores, strict=True) if each == score]
+        labels = own.labels_of(score)
         new = {score_map(coding).get(folded(label), MISSING) for label in labels}
         if MISSING in new and SKIP in labels:
             raise _no_skip_option(source.items[j])

@@ -69,6 +69,10 @@ class Coding:
         """The score of a skipped answer that counts as wrong."""
         return self.scores[-1] if self.labels[-1] == SKIP else 0
 
+    def labels_of(self, score: int) -> list[Label]:
+        """The answers that earn `score`."""
+        return [label for label, earns in zip(self.labels, self.scores, strict=True) if earns == score]
+
     def by_option(self) -> Coding:
         """A keyed item's coding with a score for each option, and the key's scores as points."""
         labels, points = self.labels, self.scores

@@ -88,7 +88,7 @@ def read_scores(source: Any) -> Responses:
 def in_order(fit: Fit) -> Responses:
     """A fit's responses as quantities: right or wrong under a key, and other options by rising slope."""
     data = fit.data.scored or fit.data
-    sets = [each for each in fit.model.sets if not each.family.ordered and each.keyed is None]
+    sets = [each for each in fit.model.sets if each.unscored]
     if not sets:
         return replace(data, unordered=()) if data.unordered else data
     places, codings = list(map(ranks, sets)), list(data.codings)

@@ -1,6 +1,7 @@
 """Small pieces of English for notes and messages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 # Controls, line breaks and direction overrides: what could move a cursor or reorder the text around it.
@@ -19,6 +20,21 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
 def counted(n: float, noun: str, plural: str | None = None) -> str:
     """'1 item', '1,200 items'."""
     return f"{n:,.0f} {noun if n == 1 else plural or noun + 's'}"
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Names with their repeats numbered: 'A', 'B', 'A (2)'."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -14,7 +14,7 @@ from ogive.data.cells import Cells
 from ogive.data.choices import row_blocks
 from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
-from ogive.display.text import listing
+from ogive.display.text import distinct, listing
 from ogive.errors import ModelError
 from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
@@ -50,7 +50,6 @@ def compare(*fits: Fit) -> pd.DataFrame:
                 "their likelihoods cannot be compared. Fit each model to the same persons and items."
             )
     rows, labels = [], []
-    seen: Counter[str] = Counter()
     densities = [each.model.trait.density for each in fits]
     shapes_differ = len({each.key for each in densities}) > 1 and not any(each.factors for each in densities)
     for above, each in zip((None, *fits), fits, strict=False):
@@ -62,9 +61,8 @@ def compare(*fits: Fit) -> pd.DataFrame:
         rows.append(row | dict.fromkeys(("chi2", "df", "p"), math.nan) | test | {"note": "; ".join(remarks)})
         shape = each.model.trait.density
         title = f"{each.title}, {shape.title}" if shapes_differ and shape.key != "normal" else each.title
-        seen[title] += 1
-        labels.append(title if seen[title] == 1 else f"{title} ({seen[title]})")
-    return pd.DataFrame(rows, pd.Index(labels, name="model"))
+        labels.append(title)
+    return pd.DataFrame(rows, pd.Index(distinct(labels), name="model"))
 
 
 def _same_responses(one: Fit, other: Fit) -> bool:
@@ -166,7 +164,7 @@ def _constraints(fit: Fit, groups: Sequence[Label]) -> Constraints:
     parameters, values = fit.estimation.solution.parameters, fit.estimation.solution.point.values.tolist()
     # Slopes that are fixed at one value while the SD is free are, on a unit-SD trait, one shared slope.
     sd_is_free = bool(parameters.free[parameters.sections[-1].cells[fit.model.trait.reference, 1]])
-    slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+    slopes = parameters.first_slopes
     shared = len({values[cell] for cell in slopes[~parameters.free[slopes]]}) == 1
     found: Constraints = {}
     for each, section in zip(fit.model.sets, parameters.sections, strict=False):

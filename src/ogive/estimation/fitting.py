@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Any
@@ -149,6 +150,10 @@ def _calibrator(request: Request) -> Callable[[Responses, Selection, Request], C
     else:
         from ogive.estimation.one_trait import calibrate
     return calibrate
+
+
+OPTIONS = tuple(name for name in inspect.signature(fit).parameters if name not in ("data", "model"))
+"""The names of `fit`'s options, for the functions that pass them on."""
 
 
 def _own_copy(argument: Any) -> Any:

@@ -52,6 +52,11 @@ class Parameters:
         """A (J, P) view for each section."""
         return [flat[section.span].reshape(section.n_rows, -1) for section in self.sections]
 
+    @property
+    def first_slopes(self) -> Ints:
+        """The cell of every item's first slope."""
+        return np.concatenate([section.cells[:, 0] for section in self.sections[:-1]])
+
     @cached_property
     def free(self) -> Bools:
         return self.leader != FIXED

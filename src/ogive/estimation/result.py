@@ -17,7 +17,7 @@ from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
 from ogive.densities.normal import critical_z
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
-from ogive.display.text import counted
+from ogive.display.text import capital, counted
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.conditional.levels import Levels
@@ -271,7 +271,7 @@ class Fit(Displayable):
             f"Standard errors from {self.se_method}."
         )
         size = f"{counted(self.n_persons, 'person')}, {counted(len(self.model.names), 'item')}"
-        heading = Heading(f"{self.title[:1].upper()}{self.title[1:]} fit: {size}")
+        heading = Heading(f"{capital(self.title)} fit: {size}")
         parts: list[Part] = [heading, Paragraph(summary), *self._parts()]
         return Document([*parts, Bullets(self.notes)] if self.notes else parts)
 

@@ -129,7 +129,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[st
 
 def _constant(data: Responses, item: int) -> str:
     coding, score = data.codings[item], int(data.weighted_tally[item].argmax())
-    labels = [label for label, each in zip(coding.labels, coding.scores, strict=True) if each == score]
+    labels = coding.labels_of(score)
     return f"constant: every answer is {labels[0] if len(labels) == 1 else f'scored {score}'}"
 
 

@@ -176,7 +176,7 @@ def _on_this_scale(specification: Specification) -> Floats:
         shift, stretch, _ = _among_anchors(specification, parameters.split(given))
         mean, sd = -shift / stretch, 1 / stretch
     elif sd_is_free:
-        slopes = np.concatenate([section.cells[:, 0] for section in parameters.sections[:-1]])
+        slopes = parameters.first_slopes
         both = slopes[~np.isnan(given + fixed)[slopes]]
         sd = np.abs(fixed[both]).sum() / np.abs(given[both]).sum() if len(both) else sd
     # With nothing to link the scales by, this is all NaN, and the earlier model goes unused.

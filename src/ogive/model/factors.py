@@ -12,7 +12,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.multinormal import MultiNormal
 from ogive.display.document import Document, Heading, Paragraph, Part, Table
-from ogive.display.text import counted, listing
+from ogive.display.text import capital, counted, listing
 from ogive.families.compensatory import Compensatory
 from ogive.model.parts import ItemSet, Trait
 from ogive.model.tables import D, by_item, family_column, item_index
@@ -68,7 +68,7 @@ class FactorModel(VectorModel):
         return table.rename(columns=lambda name: _renamed(name, slopes))
 
     def document(self) -> Document:
-        heading = f"{self.title[:1].upper()}{self.title[1:]} model: {counted(len(self.names), 'item')}"
+        heading = f"{capital(self.title)} model: {counted(len(self.names), 'item')}"
         summary = f"Logistic metric. Source: {self.method}. The factors are {listing(self.factors)}."
         parts: list[Part] = [Heading(heading), Paragraph(summary), Table(self.items)]
         return Document(parts + [Table(self.factor_correlation)] * normal_of(self.trait).correlated)

@@ -16,7 +16,7 @@ from ogive.data.responses import Coding, Label
 from ogive.data.selection import select
 from ogive.data.versions import form_columns, sources
 from ogive.display.document import Displayable, Document, Heading, Paragraph, Table
-from ogive.display.text import counted, listing
+from ogive.display.text import capital, counted, listing
 from ogive.errors import ModelError
 from ogive.families.catalogue import Recipe
 from ogive.families.compensatory import needs_one_trait
@@ -269,9 +269,7 @@ class Model(Displayable):
         ]
         return Document(
             [
-                Heading(
-                    f"{self.title[:1].upper()}{self.title[1:]} model: {counted(len(self.names), 'item')}"
-                ),
+                Heading(f"{capital(self.title)} model: {counted(len(self.names), 'item')}"),
                 Paragraph(
                     f"{self.metric.capitalize()} metric. Source: {self.method}. "
                     f"The trait has {listing(spreads)}."

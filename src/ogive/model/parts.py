@@ -44,6 +44,11 @@ class ItemSet:
         return self.scores if self.keyed is None else self.keyed
 
     @property
+    def unscored(self) -> bool:
+        """Whether the categories are options with no order and no key, so that their points mean nothing."""
+        return not self.family.ordered and self.keyed is None
+
+    @property
     def option_slopes(self) -> Floats:
         """(J, K) how fast each category's log odds against the lowest rise with the trait, at 0."""
         first = self.family.trait_derivatives(self.values, np.zeros(1))[0][:, :, 0]

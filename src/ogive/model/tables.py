@@ -23,22 +23,16 @@ _BAKER_CUTS = (-0.01, 0.01, 0.35, 0.65, 1.35, 1.70, np.nan)
 
 
 def parameter_table(
-    names: Sequence[str],
-    sets: Sequence[ItemSet],
-    letter: str,
-    estimates: Sequence[Floats],
-    errors: Sequence[Floats] | None = None,
+    names: Sequence[str], sets: Sequence[ItemSet], letter: str, estimates: Sequence[Floats]
 ) -> pd.DataFrame:
-    """One row per name, from a (J, P) array of `estimates`, and perhaps of `errors`, for each item set.
+    """One row per name, from a (J, P) array of `estimates` for each item set.
 
     `letter` is "b" for locations or "d" for intercepts. Columns beyond P are what the family derives from its
     parameters. A parameter that an item lacks is NaN.
     """
     import pandas as pd
 
-    return pd.DataFrame(
-        parameter_columns(len(names), sets, letter, estimates, errors), index=item_index(names)
-    )
+    return pd.DataFrame(parameter_columns(len(names), sets, letter, estimates, None), index=item_index(names))
 
 
 def parameter_columns(

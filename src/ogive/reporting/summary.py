@@ -17,7 +17,7 @@ from ogive.diagnostics.checks.checking import check
 from ogive.diagnostics.checks.result import Checks
 from ogive.diagnostics.wrong_labels import like_a_benchmark, wrong_labels
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part
-from ogive.display.text import counted, listing
+from ogive.display.text import capital, counted, listing
 from ogive.estimation.conditional.result import ConditionalFit
 from ogive.estimation.request import recipes_for
 from ogive.families.catalogue import Recipe
@@ -28,7 +28,6 @@ from ogive.reporting.exports import MODEL_TABLES, model_tables
 from ogive.reporting.groups import GroupComparison
 from ogive.reporting.quantities import Quantity, quantities
 from ogive.reporting.sampled import examined, sample_notes
-from ogive.reporting.sections.prose import capital
 from ogive.scoring.cuts import classification
 from ogive.scoring.decisions import Classification
 from ogive.scoring.scores import empirical_reliability, score

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.responses import Label
-from ogive.design.short.rules import doubts
+from ogive.design.items import doubts
 from ogive.errors import ModelError
 from ogive.model import curves
 from ogive.model.model import Model

@@ -14,7 +14,7 @@ from ogive.arguments import real_number, whole_number
 from ogive.arrays import Bools, Floats, Ints
 from ogive.densities.normal import critical_z
 from ogive.design.adaptive.pool import Pool
-from ogive.design.short.rules import content_areas, positions
+from ogive.design.items import content_areas, positions
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive.arguments import positive_number, whole_number
 from ogive.data.responses import Label
+from ogive.design.items import NO_ESTIMATES, content_areas, doubts, positions
 from ogive.design.short import rules
 from ogive.design.short.goal import goal_for
 from ogive.design.short.program import Program
@@ -73,12 +74,12 @@ def short_form(
         raise ModelError(f"gap is {gap!r}, but must be a share from 0 to below 1, such as 0.01.")
 
     required, excluded, allowed = (
-        rules.positions(names, wanted, option).tolist()
+        positions(names, wanted, option).tolist()
         for option, wanted in {"require": require, "exclude": exclude, "allow": allow}.items()
     )
-    doubts, spared, unwanted = rules.doubts(bank), {*required, *allowed}, set(excluded)
-    left_out = {item: why for item, why in doubts.items() if item not in spared or why == rules.NO_ESTIMATES}
-    areas = rules.content_areas(names, content)
+    doubted, spared, unwanted = doubts(bank), {*required, *allowed}, set(excluded)
+    left_out = {item: why for item, why in doubted.items() if item not in spared or why == NO_ESTIMATES}
+    areas = content_areas(names, content)
     asked = [
         *rules.quota_rules(names, areas, {} if quotas is None else quotas),
         *(Rule(f"requiring {names[item]}", np.array([item]), 1, 1) for item in required),
@@ -86,7 +87,7 @@ def short_form(
     ]
     barred = {"excluding {}": excluded}
     for item, why in left_out.items():
-        remedy = "; `allow` admits such items" * (why != rules.NO_ESTIMATES)
+        remedy = "; `allow` admits such items" * (why != NO_ESTIMATES)
         barred.setdefault(f"leaving out {{}} ({why}{remedy})", []).append(item)
     asked += [
         Rule(text.format(listing((names[item] for item in items), 4)), np.array(items), 0, 0)

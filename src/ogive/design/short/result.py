@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ogive.arguments import whole_number
 from ogive.data.responses import Responses
+from ogive.design.items import doubts
 from ogive.design.short.goal import Goal
 from ogive.design.short.prediction import predicted_totals
-from ogive.design.short.rules import doubts
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError

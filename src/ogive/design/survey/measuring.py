@@ -16,12 +16,13 @@ from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.design.survey.journal import Row
 from ogive.design.survey.tables import encodable
-from ogive.diagnostics.choice.candidates import Request, labelled, requests_for
+from ogive.diagnostics.choice.candidates import Request, requests_for
 from ogive.diagnostics.choice.choosing import slope_spread
 from ogive.diagnostics.choice.prediction import held_out
 from ogive.diagnostics.choice.recommendation import lowest_bic
 from ogive.display.doubts import Doubt
 from ogive.display.progress import unwatched
+from ogive.display.text import distinct
 from ogive.errors import DataError, OgiveError, OgiveWarning
 from ogive.estimation.fitting import fit
 from ogive.estimation.result import Fit
@@ -113,7 +114,7 @@ def _estimates(data: Responses, settings: Settings, notes: list[str]) -> Row:
     models = settings.models or (_BINARY if binary else _ORDERED)
     recipes = [recipe_for(model, binary=binary) for model in models]
     requests = requests_for(data, models, settings.fitting)
-    fits = dict(zip(labelled(r.name for r in recipes), (_fit(data, each) for each in requests), strict=True))
+    fits = dict(zip(distinct(r.name for r in recipes), (_fit(data, each) for each in requests), strict=True))
     for name, each in fits.items():
         for note in each.notes:
             notes.append(note if all(note in other.notes for other in fits.values()) else f"[{name}] {note}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
@@ -22,7 +21,7 @@ from ogive.design.survey.tables import find_tables
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError, quietly
-from ogive.estimation.fitting import fit
+from ogive.estimation.fitting import OPTIONS as FIT_OPTIONS
 from ogive.families.catalogue import Recipe, recipe_for
 
 if TYPE_CHECKING:
@@ -121,8 +120,7 @@ def _settings(
     models: Any, limits: Mapping[str, float], imv: bool, seed: int, options: Mapping[str, Any]
 ) -> Settings:
     """A mistake that would fail every table is refused before any is read."""
-    for_fit = [name for name in inspect.signature(fit).parameters if name not in ("data", "model")]
-    if unknown := sorted(options.keys() - {*NAMES, *for_fit}):
+    if unknown := sorted(options.keys() - {*NAMES, *FIT_OPTIONS}):
         raise ModelError(
             f"There is no option {listing(unknown)}. See help(ogive.survey), which also takes the options of "
             "ogive.read and ogive.fit."
@@ -141,7 +139,7 @@ def _settings(
         recipe_for(model, binary=True)
     if imv and len(asked) == 1:
         raise ModelError('The IMV compares two models. Give both, such as models=["rasch", "2pl"].')
-    fitting = {name: options[name] for name in for_fit if name in options}
+    fitting = {name: options[name] for name in FIT_OPTIONS if name in options}
     return Settings(asked, limits, bool(imv), whole_number(seed, "seed", 0), reading, fitting)
 
 

@@ -2,7 +2,6 @@
 
 import glob
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeGuard
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ogive.data.responses import Responses
 from ogive.design.survey.journal import is_results
-from ogive.display.text import counted, listing
+from ogive.display.text import counted, distinct, listing
 from ogive.errors import DataError
 
 SUFFIXES = (
@@ -95,13 +94,11 @@ def _names(sources: list[object]) -> list[str]:
     """A file's path from the folder that holds them all, an address's last part, or a number."""
     folders = [source.parent.parts for source in sources if isinstance(source, Path)]
     shared = len(os.path.commonprefix(folders))  # noqa: RUF071 (these are tuples of whole names)
-    names: list[str] = []
-    seen: Counter[str] = Counter()
+    names = []
     for number, source in enumerate(sources, 1):
         if isinstance(source, Path):
             name = encodable("/".join(source.parts[shared:]))
         else:
             name = urlsplit(source).path.rpartition("/")[2] if isinstance(source, str) else ""
-        seen[name := name or f"table{number}"] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
+        names.append(name or f"table{number}")
+    return distinct(names)

@@ -54,7 +54,7 @@ def _keywords(changes: Mapping[str, Any]) -> str:
 
 def _refitting(fit: Fit, factors: Factors, text: str, source: str, options: Mapping[str, Any]) -> Step | None:
     model, asked = fit.model, fit.arguments
-    unscored = any(not each.family.ordered and each.keyed is None for each in model.sets)
+    unscored = any(each.unscored for each in model.sets)
     if unscored or model.has_versions or asked["anchors"] is not None:
         return None
     try:

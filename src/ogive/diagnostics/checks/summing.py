@@ -26,7 +26,7 @@ def as_testlets(fit: Fit, sets: Sequence[Sequence[str]]) -> dict[str, list[str]]
     data, model = joined(fit.data.scored or fit.data), fit.model.in_group()
     tops = {name: max(each.scores, default=0) for name, each in zip(data.items, data.codings, strict=True)}
     members = {name for own in sets for name in own}
-    labelled = (each for each in model.sets if not each.family.ordered and each.keyed is None)
+    labelled = (each for each in model.sets if each.unscored)
     if (
         members.intersection(data.items[item] for each in labelled for item in each.items.tolist())
         or any(sum(tops[name] for name in own) >= MAX_CATEGORIES for own in sets)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -12,7 +10,7 @@ from ogive.data.responses import Responses
 from ogive.data.versions import joined
 from ogive.display.text import listing
 from ogive.errors import ModelError
-from ogive.estimation.fitting import fit
+from ogive.estimation.fitting import OPTIONS
 from ogive.estimation.request import recipes_for
 from ogive.families.base import LOGGED
 from ogive.families.catalogue import FAMILIES, Recipe, recipe_for
@@ -40,10 +38,9 @@ def requests_for(data: Responses, models: Sequence[ModelName], options: Mapping[
 
     One that suits no model is passed on, so that `fit` refuses it.
     """
-    known = [name for name in inspect.signature(fit).parameters if name not in ("data", "model")]
-    if unknown := options.keys() - set(known):
+    if unknown := options.keys() - set(OPTIONS):
         raise ModelError(
-            f"There is no option {listing(sorted(unknown))}. The options for fitting are {listing(known)}; "
+            f"There is no option {listing(sorted(unknown))}. The options for fitting are {listing(OPTIONS)}; "
             "give those for reading to ogive.read."
         )
     recipes = [set(recipes_for(data, model)) for model in models]
@@ -83,13 +80,3 @@ def read_for(source: Any, models: Iterable[ModelName]) -> Responses:
     models = list(models)
     data = read(source, unordered=bool(models) and all(map(has_no_order, models)))
     return joined(data.scored or data)
-
-
-def labelled(titles: Iterable[str]) -> list[str]:
-    """Titles made distinct, as in `ogive.compare`."""
-    seen: Counter[str] = Counter()
-    labels = []
-    for title in titles:
-        seen[title] += 1
-        labels.append(title if seen[title] == 1 else f"{title} ({seen[title]})")
-    return labels

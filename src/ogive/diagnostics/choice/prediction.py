@@ -18,7 +18,6 @@ from ogive.diagnostics.choice.candidates import (
     Models,
     Request,
     has_no_order,
-    labelled,
     listed,
     read_for,
     requests_for,
@@ -26,7 +25,7 @@ from ogive.diagnostics.choice.candidates import (
 from ogive.diagnostics.choice.folds import Fold, split, usable
 from ogive.diagnostics.choice.vigorish import vigorish
 from ogive.display.progress import progress
-from ogive.display.text import counted, listing
+from ogive.display.text import counted, distinct, listing
 from ogive.errors import ConvergenceWarning, DataError, ModelError, quietly
 from ogive.estimation.anchoring import anchors_among, coded_as_anchors
 from ogive.estimation.fitting import fit
@@ -123,7 +122,7 @@ def held_out(data: Responses, requests: Sequence[Request], n_folds: int, seed: i
             unseen += fold.weights[~seen[fold.items, fold.scores]].sum()
             untrained += fold.weights[fold.training.cells.answered[fold.persons] == 0].sum()
 
-    labels, notes = labelled(titles), []
+    labels, notes = distinct(titles), []
     if left_out := [data.items[item] for item in np.flatnonzero(~possible.any(axis=1))]:
         notes.append(
             f"Not predicted: {counted(len(left_out), 'item')} that no fit uses ({listing(left_out)})."

@@ -26,9 +26,8 @@ def lacks(tallies: Floats, reference: int) -> dict[int, Lack]:
 
     The reference and another group must have answered it, and those that did must all use the same scores.
     """
-    given = tallies > 0
-    used, present = given.any(axis=0), given.any(axis=2)
-    absent = used & ~given & present[:, :, None]
+    used, present = tallies.sum(axis=0) > 0, tallies.sum(axis=2) > 0
+    absent = used & (tallies == 0) & present[:, :, None]
     alone = ~present[reference] | (present.sum(axis=0) < 2)
     return {
         item: Lack(int(present[:, item].argmin()), None)

@@ -17,7 +17,7 @@ from ogive.errors import ModelError
 from ogive.estimation.result import Fit, require_fit
 from ogive.model.model import Model
 from ogive.reporting.plot.canvas import BLUE, DASHES, INK, RED, SMALL, WIDTH, finished, frame, sheet, size
-from ogive.reporting.plot.lettering import correlation, footing, remark, width, write
+from ogive.reporting.plot.lettering import correlation, footing, name_row, remark, width, write
 from ogive.reporting.plot.marks import dots
 from ogive.reporting.plot.subject import Names, Source, Subject
 
@@ -181,5 +181,5 @@ def _name_sides(ax: Axes, names: list[str], step: int) -> None:
     across, up = (step * side / n for side in size(ax))
     turned, points = footing(names, across)[1], min(SMALL, 0.88 * up)
     for at in range(0, n, step):
-        write(ax, 0, at, names[at + 1], ax.get_yaxis_transform(), (-3, 0), ha="right", size=points)
+        name_row(ax, at, names[at + 1], gap=3, size=points)
         write(ax, at, 0, names[at], ax.get_xaxis_transform(), **turned)

@@ -33,7 +33,7 @@ from ogive.reporting.plot.canvas import (
     size,
 )
 from ogive.reporting.plot.intervals import OPTIONS, parameter_tables
-from ogive.reporting.plot.lettering import BACKING, STAR, spread, starred, width, write
+from ogive.reporting.plot.lettering import BACKING, STAR, name_row, spread, starred, width, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.subject import MANY, MOST_HIGHLIGHTED, Names, Source, Subject
 
@@ -101,9 +101,7 @@ def estimates(
         if named:
             for row, name in enumerate(names):
                 text, colour = starred(name + _DAGGER * (subject.names[row] in held), row in marked)
-                write(
-                    ax, 0, row, text, ax.get_yaxis_transform(), (-4, 0), ha="right", color=colour, size=points
-                )
+                name_row(ax, row, text, color=colour, size=points)
         else:
             ax.set_ylabel("Items, in order of the estimate")
         flat = int((np.isnan(subject.centres) & subject.ordered).sum()) * ("b" in panels)

@@ -33,7 +33,7 @@ from ogive.reporting.plot.canvas import (
     sheet,
 )
 from ogive.reporting.plot.grid import panels
-from ogive.reporting.plot.lettering import STAR, remark, shortened, starred, width, write
+from ogive.reporting.plot.lettering import STAR, name_row, remark, shortened, starred, width, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 from ogive.reporting.plot.subject import Names, Source, Span, Subject
 
@@ -163,7 +163,7 @@ def dif_effects(analysis: DifAnalysis, *, ax: Axes | None = None) -> Figure:
             )
         for row, name in enumerate(names):
             text, colour = starred(name, flagged[row])
-            write(ax, 0, row, text, ax.get_yaxis_transform(), (-4, 0), ha="right", color=colour, size=points)
+            name_row(ax, row, text, color=colour, size=points)
         others = [label for label in analysis.groups if label != analysis.reference]
         sides = shortened([group_name(analysis.reference), group_name(others[0])], 120)
         for x, side, whom in (0, "left", sides[0]), (1, "right", "another group" if others[1:] else sides[1]):

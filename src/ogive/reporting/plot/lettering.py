@@ -49,6 +49,11 @@ class Words(Text):
             yield
 
 
+def name_row(ax: Axes, row: float, text: str, gap: float = 4, **style: Any) -> None:
+    """Put `text` beside a row, `gap` points to the left of the axes."""
+    write(ax, 0, row, text, ax.get_yaxis_transform(), (-gap, 0), ha="right", **style)
+
+
 def write(
     ax: Axes,
     x: float,

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.reporting.plot.canvas import RED, finished, frame, key, sheet
-from ogive.reporting.plot.lettering import shortened, write
+from ogive.reporting.plot.lettering import name_row, shortened
 from ogive.reporting.plot.marks import limits, strokes
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def plan(result: Plan, parameter: str | None = None, *, ax: Axes | None = None) 
         names = table.index.unique("item")[items]
         ax.set_yticks([])
         for row, name in enumerate(shortened(list(names), 82)):
-            write(ax, 0, row, name, ax.get_yaxis_transform(), (-4, 0), ha="right")
+            name_row(ax, row, name)
         key(ax, handlelength=1.4)
         return finished(
             ax,

@@ -30,7 +30,7 @@ from ogive.reporting.plot.canvas import (
     sheet,
     size,
 )
-from ogive.reporting.plot.lettering import correlation, footing, remark, shortened, width, write
+from ogive.reporting.plot.lettering import correlation, footing, name_row, remark, shortened, width, write
 from ogive.reporting.plot.marks import strokes
 from ogive.reporting.plot.subject import Names, Source, Subject
 
@@ -80,7 +80,7 @@ def loadings(source: Source, items: Names = None, *, ax: Axes | None = None) -> 
         step = 1 if n <= _MOST_NAMED else -(-n // 40)
         points = min(SMALL, 0.88 * height * step / n)
         for row in range(0, n, step):
-            write(ax, 0, row, names[row], ax.get_yaxis_transform(), (-3, 0), ha="right", size=points)
+            name_row(ax, row, names[row], gap=3, size=points)
         for column, name in enumerate(columns):
             write(ax, column, 0, name, ax.get_xaxis_transform(), **footing(columns, pitch)[1])
         for row, column in np.argwhere(np.isfinite(matrix) & (step == 1)):
@@ -127,7 +127,7 @@ def mastery(source: Source, *, ax: Axes | None = None) -> Figure:
         at = places[open_ended]
         strokes(ax, least[open_ended], at, most[open_ended], at, color=SILVER, linewidth=4)
         for row, name in enumerate(names):
-            write(ax, 0, row, name, ax.get_yaxis_transform(), (-4, 0), ha="right")
+            name_row(ax, row, name)
         return finished(
             ax,
             "Each bar is the estimated share of the population that masters a skill.",

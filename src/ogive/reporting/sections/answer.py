@@ -11,13 +11,13 @@ from ogive.arrays import Bools, Floats
 from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
+from ogive.display.text import capital
 from ogive.reporting.sections import group_findings, levels, verdicts
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.evidence import CLOSE, LEVEL
 from ogive.reporting.sections.prose import (
     THETA,
     at,
-    capital,
     joined,
     paragraph,
     part,

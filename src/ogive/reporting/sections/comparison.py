@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from ogive.diagnostics.choice.result import Choice
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Span, Table, Text
+from ogive.display.text import capital
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, capital, joined, lettered, paragraph, say
+from ogive.reporting.sections.prose import CHI_SQUARE, joined, lettered, paragraph, say
 
 
 def section(analysis: Analysis) -> Iterator[Part]:

@@ -9,13 +9,14 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Text
+from ogive.display.text import capital
 from ogive.groups.dif.effects import SMALLEST_EFFECT
 from ogive.groups.dif.result import DifAnalysis
 from ogive.reporting.forms import group_name, source_of
 from ogive.reporting.groups import FEWEST, GroupComparison
 from ogive.reporting.plot.subject import Subject
 from ogive.reporting.sections.analysis import Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, capital, equal, joined, part, say, series, some
+from ogive.reporting.sections.prose import CHI_SQUARE, equal, joined, part, say, series, some
 
 _MOST_GROUPS = 6
 _SHARED = {"metric": "discriminations", "scalar": "item locations"}

@@ -10,12 +10,13 @@ import pandas as pd
 from ogive.diagnostics.checks.finding import Step
 from ogive.display import apa
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part, Span, Table, Text
+from ogive.display.text import capital
 from ogive.groups.dif.result import DifAnalysis
 from ogive.reporting.forms import group_name
 from ogive.reporting.groups import FEWEST, GroupComparison
 from ogive.reporting.sections import figures, group_findings
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
-from ogive.reporting.sections.prose import CHI_SQUARE, capital, joined, lettered, paragraph, say, some
+from ogive.reporting.sections.prose import CHI_SQUARE, joined, lettered, paragraph, say, some
 
 _MOST_GROUPS = 60
 _FEW = 200
@@ -174,10 +175,7 @@ def _dif(analysis: Analysis, dif: DifAnalysis) -> Table:
         "Nonuniform = the discrimination differs too, so the advantage changes along the trait."
         * bool((shown["kind"] == "non-uniform").any()),
         "For options without a key or an order, the effect is the share of answers that would change."
-        * (
-            by_model
-            and any(not each.family.ordered and each.keyed is None for each in analysis.fit.model.sets)
-        ),
+        * (by_model and any(each.unscored for each in analysis.fit.model.sets)),
         "Untested items have no statistics." * (len(untested) > len(specific)),
     ]
     return Table(

@@ -10,10 +10,11 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Span, Table, Text
+from ogive.display.text import capital
 from ogive.families.glossary import NUMBERED
 from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
-from ogive.reporting.sections.prose import capital, equal, joined, lettered, say, some
+from ogive.reporting.sections.prose import equal, joined, lettered, say, some
 
 Writer: TypeAlias = Callable[[float], str]
 Columns: TypeAlias = Mapping[str, tuple[Text, Callable[[Any], Text]]]

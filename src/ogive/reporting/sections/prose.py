@@ -93,10 +93,6 @@ def worded(number: str) -> str:
     return number.replace(f"<{apa.SPACE}", "less than ").replace(f">{apa.SPACE}", "more than ")
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def at(theta: float) -> Text:
     return apa.equals(THETA, apa.number(theta))
 

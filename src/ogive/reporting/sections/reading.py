@@ -8,11 +8,12 @@ import pandas as pd
 from ogive.densities.normal import Z_95
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Part, Span, Table, Text
+from ogive.display.text import capital
 from ogive.families.glossary import SLOPE
 from ogive.reporting.sections import categories, figures, illustrations
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import Columns, glossed, per_item
-from ogive.reporting.sections.prose import capital, equal, joined, paragraph, say, series, some, worded
+from ogive.reporting.sections.prose import equal, joined, paragraph, say, series, some, worded
 
 _LARGEST_ODDS = 1_000
 

@@ -9,13 +9,13 @@ import pandas as pd
 
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
+from ogive.display.text import capital
 from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections import categories, evidence, group_findings, levels, scores
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.items import symbol, writer
 from ogive.reporting.sections.prose import (
     at,
-    capital,
     equal,
     joined,
     paragraph,

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from ogive.diagnostics.checks.finding import Finding
 from ogive.display import apa
 from ogive.display.document import Span, Text
+from ogive.display.text import capital
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.evidence import LEVEL
-from ogive.reporting.sections.prose import capital, part, some
+from ogive.reporting.sections.prose import part, some
 
 _CLEAR_SKEW = 0.5
 

@@ -185,7 +185,7 @@ def _packed(values: Floats) -> str:
 
 def _label(coding: Coding, score: int) -> str:
     """The answer that earns `score`, as the data have it, or the score itself where several answers do."""
-    labels = [label for label, earns in zip(coding.labels, coding.scores, strict=True) if earns == score]
+    labels = coding.labels_of(score)
     return printable(str(labels[0])) if len(labels) == 1 else f"score {score}"
 
 
