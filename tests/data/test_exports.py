@@ -8,7 +8,7 @@ import pytest
 
 import ogive
 from ogive import DataError
-from ogive.data import structure
+from ogive.data.copies import find_copies
 
 N = 400
 
@@ -154,7 +154,7 @@ def test_near_copies_are_found_among_many_items_dense_or_sparse(persons, items, 
         table[:, copy] = np.where(random.random(persons) < 0.05, np.nan, table[:, 20])
     table[np.flatnonzero(table[:, 199] == 1)[-1], 199] = 0
     data = ogive.read(table)
-    assert structure.copies(data.cells, data.tally) == {3: 20, 150: 20}
+    assert find_copies(data.cells, data.tally) == {3: 20, 150: 20}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from scipy.sparse import coo_array
 
 import ogive
 from benchmarks.banks import simulated_bank
-from ogive.data import structure
 from ogive.data.cells import DenseCells
+from ogive.data.connection import linked_blocks
+from ogive.data.copies import find_copies
 from ogive.data.responses import Responses
 from ogive.diagnostics import banks
 from ogive.estimation import strata
@@ -156,8 +157,8 @@ def test_copies_and_disconnected_blocks_are_found_in_sparse_answers() -> None:
     items = np.where(persons < 100, items + 220, items)
     data = ogive.read(coo_array((scores[kept], (persons[kept], items[kept]))))
     assert data.cells.sparse
-    assert structure.copies(data.cells, data.tally) == {11: 10, 21: 20}
-    assert any(np.array_equal(block, np.arange(220)) for block in structure.blocks(data.cells))
+    assert find_copies(data.cells, data.tally) == {11: 10, 21: 20}
+    assert any(np.array_equal(block, np.arange(220)) for block in linked_blocks(data.cells))
 
 
 def peak_bytes(work: Callable[[], Any]) -> int:

@@ -8,6 +8,7 @@ from numbers import Real
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.data.responses import Label
 
 BLANKS = frozenset({"", "na", "n/a", "nan", "<na>", "null", "#null!", "."})
@@ -40,8 +41,7 @@ def _parse_text(cell: str) -> Label | None:
 
 def parse_all(values: Label | Iterable[Label]) -> tuple[Label, ...]:
     """The labels that an option lists. One value stands for a list of one."""
-    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    return tuple(dict.fromkeys(label for label in map(parse, listed) if label is not None))
+    return tuple(dict.fromkeys(label for label in map(parse, as_list(values)) if label is not None))
 
 
 def position_of(label: object, labels: Sequence[Label]) -> int | None:

@@ -10,7 +10,7 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import DenseCells
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.passes import SharedGrid, expected_counts
-from ogive.threads import mapped
+from ogive.estimation.subtables import Visit, summed_visits
 
 _SMALLEST, _LARGEST = 150, 1500
 
@@ -40,12 +40,12 @@ class Booklets:
 
     def counts(self, table: Floats) -> tuple[float, Floats]:
         """As `expected_counts` over all persons, from the folded `table`."""
-        results = mapped(lambda job: expected_counts(SharedGrid(table[job[1]])(job[0])), self.blocks)
-        loglik, sums = 0.0, np.zeros(table.shape)
-        for (_, columns), (part, counts) in zip(self.blocks, results, strict=True):
-            loglik += part
-            sums[columns] += counts
-        return loglik, sums
+
+        def visit(place: int) -> Visit:
+            block, columns = self.blocks[place]
+            return columns, *expected_counts(SharedGrid(table[columns])(block))
+
+        return summed_visits(visit, len(self.blocks), table)
 
     def widened(self, indicators: Indicators) -> list[Block]:
         """The same blocks of persons with every column."""

@@ -6,12 +6,11 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arguments import as_list
+from ogive.arguments import as_list, probability
 from ogive.arrays import Floats
 from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
@@ -201,7 +200,7 @@ class Fit(Displayable):
         """Wald intervals, a row for each item and parameter. Those of c, u, s and the SD keep in range."""
         import pandas as pd
 
-        level, letter = checked_level(level), _letter(form)
+        level, letter = probability(level, "level", 0.95), _letter(form)
         index, order = self._cells(letter)
         estimate, se = (
             flattened(each(letter))[order] for each in (self.estimation.estimates, self.estimation.errors)
@@ -335,12 +334,6 @@ def require_fit(fit: object, needed_by: str) -> Fit:
             "Get one from ogive.fit."
         )
     return fit
-
-
-def checked_level(level: Any) -> float:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise ModelError(f"The level is {level!r}, but must lie between 0 and 1, such as 0.95.")
-    return float(level)
 
 
 def _derived(family: Family, values: Floats) -> Floats:

@@ -9,8 +9,10 @@ from functools import partial
 import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data import screening, structure
+from ogive.data import screening
 from ogive.data.cells import Cells, StoredCells
+from ogive.data.connection import linked_blocks
+from ogive.data.copies import find_copies
 from ogive.data.responses import Responses
 from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
@@ -63,7 +65,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[st
     leave_out(empty, ["no answers"] * len(empty), "that nobody answered")
     constant = [item for item in np.flatnonzero(n_categories == 1).tolist() if names[item] not in known]
     leave_out(constant, [_constant(data, item) for item in constant], "that everyone answered alike")
-    copies = structure.copies(data.cells, data.tally)
+    copies = find_copies(data.cells, data.tally)
     copies = dict(
         pair[::-1] if names[pair[0]] in known and names[pair[1]] not in known else pair
         for pair in copies.items()
@@ -81,7 +83,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[st
         )
 
     items, rows, cells = _without(data, reasons)
-    blocks = structure.blocks(cells)
+    blocks = linked_blocks(cells)
     if len(blocks) > 1:
         small = [items[block].tolist() for block in blocks[1:] if len(block) < 3]
         stray = [
@@ -94,7 +96,7 @@ def select(data: Responses, recipes: Sequence[Recipe] = (), known: Collection[st
             stray, ["not identified: cut off from the other items"] * len(stray), "cut off from the rest"
         )
         items, rows, cells = _without(data, reasons)
-        blocks = structure.blocks(cells)
+        blocks = linked_blocks(cells)
     if len(blocks) > 1:
         described = (f"{counted(len(block), 'item')} from {names[items[block[0]]]}" for block in blocks)
         cautions.append(

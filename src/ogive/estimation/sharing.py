@@ -12,8 +12,8 @@ import numpy as np
 from ogive.arguments import as_list
 from ogive.arrays import Bools, Ints
 from ogive.data import selection as naming
-from ogive.data import structure
 from ogive.data.cells import from_entries
+from ogive.data.connection import linked_blocks
 from ogive.data.responses import Responses
 from ogive.data.versions import sources, split_by_group
 from ogive.display.text import counted, listing
@@ -182,5 +182,5 @@ def unlinked_groups(parameters: Parameters, sets: Sequence[ItemSet], seen: Bools
     if joins.all(axis=1).any():
         return links[:0]
     rows, groups = np.nonzero(joins)
-    blocks = structure.blocks(from_entries(rows, groups, np.zeros(len(rows), np.int8), joins.shape))
+    blocks = linked_blocks(from_entries(rows, groups, np.zeros(len(rows), np.int8), joins.shape))
     return blocks[-1] if len(blocks) > 1 else links[:0]

@@ -9,7 +9,7 @@ from ogive.data.compressed import row_runs, run_of
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.passes import Posteriors, SharedGrid, block_size, expected_counts, run_pass
-from ogive.threads import mapped
+from ogive.estimation.subtables import Visit, summed_visits
 
 _EMPTY = 1e-8
 """A node that holds less than this of a block's persons ends its window."""
@@ -41,7 +41,7 @@ class Strata:
         theta, groups = grid.theta, self.indicators.group_columns
         limit = _SPILT if table.itemsize == 8 else _ROUGHLY_SPILT
 
-        def visit(place: int) -> tuple[slice, float, Floats]:
+        def visit(place: int) -> Visit:
             first, last = np.searchsorted(theta, self.spans[place]).clip(0, len(theta) - 1).tolist()
             for window in slice(max(first - 1, 0), last + 1), slice(0, len(theta)):
                 integrator = SharedGrid(np.ascontiguousarray(table[:, window]))
@@ -49,16 +49,12 @@ class Strata:
                 ends = counts[groups][:, [0, -1]].sum(axis=0) * [window.start > 0, window.stop < len(theta)]
                 if ends.max() <= limit:
                     break
-            return window, loglik, counts
-
-        total, sums = 0.0, np.zeros(table.shape)
-        for place, (window, loglik, counts) in enumerate(mapped(visit, range(len(self.blocks)))):
-            total += loglik
-            sums[:, window] += counts
             peopled = theta[window][counts[groups].sum(axis=0) > _EMPTY]
             if len(peopled):
                 self.spans[place] = (peopled[0] - 1e-9, peopled[-1] + 1e-9)
-        return total, sums
+            return np.s_[:, window], loglik, counts
+
+        return summed_visits(visit, len(self.blocks), table)
 
     def _first_pass(self, table: Floats, theta: Floats) -> tuple[float, Floats]:
         indicators, powers = self.indicators, (theta - theta.mean()) ** np.array([[1], [2]])

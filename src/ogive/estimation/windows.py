@@ -8,6 +8,7 @@ from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.estimation.indicators import Block, Indicators
 from ogive.estimation.passes import SharedGrid, expected_counts
+from ogive.estimation.subtables import Visit, summed_visits
 from ogive.threads import mapped
 
 _BLOCK_SIZE = 3200
@@ -48,15 +49,14 @@ class Windows:
     def counts(self, table: Floats, grid: Grid) -> tuple[float, Floats]:
         """As `expected_counts` over all persons, from the folded `table`."""
         theta, narrow = grid.theta, table.astype(np.float32)
-        windows = [
-            slice(max(first - 2, 0), last + 1) for first, last in np.searchsorted(theta, self.spans).tolist()
-        ]
-        jobs = list(zip(self.blocks, windows, strict=True))
-        results = mapped(lambda job: expected_counts(SharedGrid(narrow[:, job[1]])(job[0])), jobs)
-        loglik, sums = 0.0, np.zeros(table.shape)
-        for place, (window, (part, counts)) in enumerate(zip(windows, results, strict=True)):
-            loglik += part
-            sums[:, window] += counts
+        ends = np.searchsorted(theta, self.spans).tolist()
+
+        def visit(place: int) -> Visit:
+            first, last = ends[place]
+            window = slice(max(first - 2, 0), last + 1)
+            loglik, counts = expected_counts(SharedGrid(narrow[:, window])(self.blocks[place]))
             peopled = theta[window][counts[self.group_columns].sum(axis=0) > _EMPTY]
             self.spans[place] = (peopled[0] + 1e-9, peopled[-1] + 1e-9) if len(peopled) else (-np.inf, np.inf)
-        return loglik, sums
+            return np.s_[:, window], loglik, counts
+
+        return summed_visits(visit, len(self.blocks), table)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.arguments import generator, whole_number
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import MISSING
 from ogive.data.responses import SKIP, Coding, Label
-from ogive.errors import ModelError
 from ogive.model import curves
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
@@ -33,15 +32,9 @@ def simulate(
     import pandas as pd
 
     model = model_of(model, several=True).in_group(group)
-    if not isinstance(n, Real) or not 1 <= n <= _MOST_CELLS // len(model.names) or n % 1:
-        raise ModelError(
-            f"n is {n!r}. Give a whole number of persons from 1 to {_MOST_CELLS // len(model.names):,}."
-        )
-    try:
-        random = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise ModelError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
-    scores = draw_scores(model, draw_trait(model.trait, int(n), random), random)
+    n = whole_number(n, "n", 1, _MOST_CELLS // len(model.names))
+    random = generator(seed)
+    scores = draw_scores(model, draw_trait(model.trait, n, random), random)
     columns = {
         name: labels_by_score(coding)[column] if column[0] != MISSING else np.full(len(column), np.nan)
         for name, coding, column in zip(model.names, model.codings, scores.T, strict=True)

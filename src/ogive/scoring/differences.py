@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import probability
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
 from ogive.data.labels import shown
 from ogive.data.responses import Label
+from ogive.densities.normal import critical_z
 from ogive.display.text import listing
-from ogive.errors import DataError, ModelError
+from ogive.errors import DataError
 from ogive.estimation.expansion import Scale
 from ogive.estimation.result import Fit
 from ogive.model.model import HasModel, Model, model_of
@@ -52,8 +53,7 @@ def difference(
     from scipy.special import ndtr
 
     model = model_of(fit)
-    if isinstance(level, bool) or not isinstance(level, int | float) or not 0 < level < 1:
-        raise ModelError(f"level is {level!r}, but must be between 0 and 1, such as 0.95.")
+    level = probability(level, "level", 0.95)
     responses, _ = responses_for(fit, data, options, "difference")
     scores = score(fit, data, conditioned=False, **options)
     theta, se = scores["theta"].to_numpy(), scores["se"].to_numpy()
@@ -81,7 +81,7 @@ def difference(
         from_items = np.maximum(from_items, gaps**2 * _least_unit_variance(fit))
         from_items += _distortion(fit, gaps) ** 2
     errors = np.sqrt(given**2 + from_items)
-    reach = NormalDist().inv_cdf((1 + level) / 2) * errors
+    reach = critical_z(level) * errors
     columns = {"difference": gaps, "se": errors, "lower": gaps - reach, "upper": gaps + reach}
     columns |= {"p": 2 * ndtr(-np.abs(gaps) / errors), "se_items_known": given}
     table = pd.DataFrame(columns, scores.index[others])

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ogive.arguments import positive_number, whole_number
+from ogive.arguments import positive_number, real_number, whole_number
 from ogive.data.responses import Label
 from ogive.design.items import NO_ESTIMATES, content_areas, doubts, positions
 from ogive.design.short import rules
@@ -70,8 +69,7 @@ def short_form(
         )
     if gap is None:
         gap = 0.0 if len(names) <= _SMALL else _NEAR_ENOUGH
-    elif not isinstance(gap, Real) or not 0 <= gap < 1:
-        raise ModelError(f"gap is {gap!r}, but must be a share from 0 to below 1, such as 0.01.")
+    gap = real_number(gap, "gap", lambda x: 0 <= x < 1, "a share from 0 to below 1, such as 0.01")
 
     required, excluded, allowed = (
         positions(names, wanted, option).tolist()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -26,8 +25,8 @@ from ogive.diagnostics.factors.dimensions import parallel_analysis
 from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.diagnostics.pairwise.overall import m2
 from ogive.display.text import counted
-from ogive.errors import ModelError, OgiveError, OgiveWarning
-from ogive.estimation.result import Fit
+from ogive.errors import OgiveError, quietly
+from ogive.estimation.result import Fit, require_fit
 from ogive.estimation.scarcity import well_answered
 from ogive.model.factors import FactorModel
 
@@ -56,15 +55,13 @@ def check(fit: Fit, seed: int | None = 0) -> Checks:
         fit: The result of `ogive.fit`.
         seed: For the samples that parallel analysis simulates.
     """
-    if not isinstance(fit, Fit):
-        raise ModelError(f"Checks need the result of `ogive.fit`, not a {type(fit).__name__}.")
+    require_fit(fit, "A check")
     too_few = f"Too few persons: these tests need {FEWEST_TO_TEST}, and there are {fit.n_persons}."
     data_obstacle = too_few if fit.n_persons < FEWEST_TO_TEST else ""
     obstacle = data_obstacle or "The fit did not converge. Raise max_passes." * (not fit.converged)
     several = bool(fit.model.trait.density.factors)
     skills = several and not isinstance(fit.model, FactorModel)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", OgiveWarning)  # Refits would repeat the fit's own.
+    with quietly():  # Refits would repeat the fit's own.
         dimensions = _attempt(_NO_TRAIT if skills else data_obstacle, parallel_analysis, in_order(fit), seed)
         overall = _attempt(obstacle, m2, fit)
         pairs = _attempt(obstacle, local_dependence, fit)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data import structure
 from ogive.data.choices import ratio
+from ogive.data.copies import find_copies
 from ogive.data.testlets import with_testlets
 from ogive.data.versions import sources
 from ogive.diagnostics.categories import by_score, directions, worth
@@ -73,7 +73,7 @@ def judge(fit: Fit, table: pd.DataFrame | str, design_effect: float) -> Finding:
         brief += ", which may be chance"
     links = list(zip(dependent["item1"], dependent["item2"], strict=True))
     names, repeats = fit.data.items, []
-    if copies := structure.copies(fit.data.cells, fit.data.tally):
+    if copies := find_copies(fit.data.cells, fit.data.tally):
         verdict = "caution" if verdict == "ok" else verdict
         repeats = [(names[original], names[copy]) for copy, original in copies.items()]
         evidence += f" The fit already leaves out copies: {listing(names[copy] for copy in copies)}."

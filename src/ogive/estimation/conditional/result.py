@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.arguments import probability
 from ogive.arrays import Floats
 from ogive.display.document import Paragraph, Part, Table
 from ogive.errors import ModelError
@@ -16,7 +17,7 @@ from ogive.estimation.conditional.density import VARIANCE, structural_cells
 from ogive.estimation.conditional.marginal import MarginalEstimation
 from ogive.estimation.conditional.posteriors import Nested
 from ogive.estimation.nesting import Nesting
-from ogive.estimation.result import Fit, checked_level
+from ogive.estimation.result import Fit
 from ogive.estimation.uncertainty import delta
 from ogive.model.conditioning import Conditioning
 
@@ -114,7 +115,7 @@ class ConditionalFit(Fit):
         """
         from scipy.special import chdtri
 
-        tail, (ratio, se) = (1 - checked_level(level)) / 2, self._ratio()
+        tail, (ratio, se) = (1 - probability(level, "level", 0.95)) / 2, self._ratio()
         design = self.estimation.margin.design
         precisions = self._precisions()
         if not ratio:

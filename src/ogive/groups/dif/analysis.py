@@ -6,15 +6,15 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.arguments import probability
 from ogive.data.responses import Label, Responses
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
-from ogive.errors import DataError, DataWarning, ModelError, OgiveWarning
+from ogive.errors import DataError, DataWarning, ModelError, quietly
 from ogive.estimation.fitting import fit
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.request import Models, responses_for
@@ -78,8 +78,7 @@ def dif_analysis(
     method = str(method).strip().lower()
     if method not in METHODS:
         raise ModelError(f"The method {method!r} is not known. Choose from {listing(METHODS)}.")
-    if not (isinstance(alpha, Real) and 0 < alpha < 1):
-        raise ModelError(f"alpha is {alpha!r}, but must lie between 0 and 1, such as 0.05.")
+    alpha = probability(alpha, "alpha", 0.05)
     if unknown := sorted(estimation.keys() - _ESTIMATION):
         raise ModelError(
             f"DIF tests take no `{unknown[0]}`. Their options are anchors, alpha, {listing(_ESTIMATION)}; "
@@ -183,8 +182,7 @@ def _by_model(
         )
     pooled = fitter(data)
     if apart and len(apart) < len(data.items):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", OgiveWarning)
+        with quietly():
             pooled = pooled.refit(items=[name for name in data.items if name not in apart])
     sweep = Sweep(pooled, gaps, wald=wald)
 
@@ -242,8 +240,7 @@ def _remarks(items: pd.DataFrame, gaps: Gaps, *, chosen: bool) -> list[str]:
 
 def _linked(fitter: Callable[..., Fit], data: Responses, apart: set[str]) -> Fit:
     """The fit in which the items set `apart` have the parameters by group that the tests would free."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", OgiveWarning)  # Each is also among the fit's notes.
+    with quietly():  # Each is also among the fit's notes.
         pooled = fitter(data)
         names, sections = pooled.model.names, pooled.estimation.solution.parameters.sections
         free: dict[str, list[str]] = {}

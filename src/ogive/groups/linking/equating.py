@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.arguments import real_number
 from ogive.arrays import Floats
 from ogive.display.text import listing
 from ogive.errors import DataWarning, ModelError
@@ -19,6 +19,7 @@ from ogive.groups.linking.link import Link, quiet_link
 from ogive.model.curves import population
 from ogive.model.model import Model
 from ogive.model.totals import log_total_shares
+from ogive.scoring.sums import total_range
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,14 +55,13 @@ def equate(
 
     if (name := _METHODS.get(letters(method).removesuffix("score"))) is None:
         raise ModelError(f'The method is {method!r}, but must be "true-score" or "observed-score".')
-    if not (isinstance(weight, Real) and 0 <= weight <= 1):
-        raise ModelError(f"The weight is {weight!r}, but must lie from 0 to 1, such as 0.5.")
+    weight = real_number(weight, "The weight", lambda x: 0 <= x <= 1, "from 0 to 1, such as 0.5")
     target = opened(old)
     source, basis, cautions = _on_one_scale(new, old, target, link)
     forms = {"new": source.in_group(), "old": target.in_group()}
     notes = [basis, *cautions]
     for side, form in forms.items():
-        if any(not each.family.ordered and each.keyed is None for each in form.sets):
+        if any(each.unscored for each in form.sets):
             raise ModelError(f"The {side} form has unordered options without a key, so it has no total.")
         if absent := [item for item, slope in zip(form.names, form.slopes, strict=True) if np.isnan(slope)]:
             cautions.append(f"The {side} form's totals leave out {listing(absent)}, for want of estimates.")
@@ -72,9 +72,9 @@ def equate(
         if np.isnan(columns["theta"][1:-1]).any():
             notes.append("A total that no trait level expects has no theta, and is converted along a line.")
     else:
-        totals, columns = _observed_scores(forms["new"], forms["old"], float(weight))
+        totals, columns = _observed_scores(forms["new"], forms["old"], weight)
         notes.append(f"The population is {weight:.0%} the new form's persons, and otherwise the old form's.")
-    rounded = np.floor(columns["equivalent"] + 0.5).clip(*_ends(forms["old"])).astype(int)
+    rounded = np.floor(columns["equivalent"] + 0.5).clip(*total_range(forms["old"])).astype(int)
     table = pd.DataFrame(columns | {"rounded": rounded}, pd.Index(totals.astype(int), name="total"))
     table.attrs = {"method": name, "link": basis, "notes": tuple(notes)}
     for caution in cautions:
@@ -115,14 +115,6 @@ def _own_scales(new: Calibration, old: Calibration) -> bool:
     return not (isinstance(old, Fit) and new.data.ids is not None and new.data.index.equals(old.data.index))
 
 
-def _ends(form: Model) -> tuple[int, int]:
-    """The lowest and the highest total."""
-    points = [each.points for each in form.sets]
-    return sum(int(own.min(axis=1).sum()) for own in points), sum(
-        int(own.max(axis=1).sum()) for own in points
-    )
-
-
 def _refuse_falling(forms: dict[str, Model]) -> None:
     trait = forms["new"].trait
     theta = trait.means[0] + trait.sds[0] * np.linspace(-_RISING_SDS, _RISING_SDS, 81)
@@ -142,7 +134,7 @@ def _true_scores(new: Model, old: Model) -> tuple[Floats, dict[str, Floats]]:
     # A flat item with a slightly negative slope turns the curve, far from anyone.
     falls, middle = np.flatnonzero((np.diff(curves) < -1e-10).any(axis=0)), len(far) // 2
     first, last = falls[falls < middle].max(initial=-1) + 1, falls[falls >= middle].min(initial=len(far) - 1)
-    ends = np.array([_ends(new), _ends(old)])
+    ends = np.array([total_range(new), total_range(old)])
     totals = np.arange(ends[0, 0], ends[0, 1] + 1.0)
     inside = (curves[0, first] + 1e-9 < totals) & (totals < curves[0, last] - 1e-9)
     cells = first + np.searchsorted(curves[0, first:last], totals[inside]) + np.array([[-1], [0]])
