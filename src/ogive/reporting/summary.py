@@ -243,18 +243,11 @@ class Summary(Displayable):
     def _labels(self) -> list[Part]:
         if self.wrong_labels is None or self.wrong_labels.empty:
             return []
-        likely = self.wrong_labels.query("likely")
-        lines = [
-            f"Abler respondents do worse on {counted(len(self.wrong_labels), 'item')}, {len(likely):,} "
-            "beyond chance. The evidence for each is in wrong_labels.csv.",
-            *(
-                f"{name}: mean score {row.weakest:.2f} in the weakest third, "
-                f"{row.strongest:.2f} in the strongest."
-                for name, row in likely[:3].iterrows()
-            ),
-            *self.wrong_labels.attrs["notes"],
-        ]
-        return [Heading("Likely wrong labels"), Bullets(lines)]
+        likely = self.wrong_labels.query("likely").index
+        line = (
+            f"{len(likely):,} ({listing(likely, 3)})" if len(likely) else "None"
+        ) + f" beyond chance, of {counted(len(self.wrong_labels), 'negative slope')}: see wrong_labels.csv."
+        return [Heading("Likely wrong labels"), Bullets([line])]
 
     def _estimation(self) -> list[str]:
         fit = self.fit
@@ -291,20 +284,20 @@ class Summary(Displayable):
 
     def _ranges(self) -> list[str]:
         items, meaningful = self.estimates, self.fit.model.locations_meaningful
-        lines, located = [], np.zeros(len(items), dtype=bool)
+        lines = []
         for each in self.quantities:
             values = each.of(items)
             if each.gloss.on_trait:
-                values, located = values[meaningful[each.items]], located | each.items
+                values = values[meaningful[each.items]]
             title = capital(each.gloss.plural if len(each.columns) > 1 else each.gloss.noun)
             title += f" {each.symbol}" * (each.symbol not in each.gloss.noun.split())
             if len(values):
-                lines.append(span(title, values))
+                lines.append(
+                    span(title, values) + " Flat items are left out." * bool(len(values) < each.items.sum())
+                )
             labels = items.loc[each.items].sort_values("a")["discrimination"].value_counts(sort=False)
             if each.key == "a" and each.gloss == SLOPE and self.logistic and len(labels) > 1:
                 lines.append(f"Baker's labels for a: {', '.join(f'{n:,} {x}' for x, n in labels.items())}.")
-        if flat := list(items.index[~meaningful & located]):
-            lines.append(f"Too flat for b to mean anything: {listing(flat, 5)}.")
         return lines
 
     def _reporting(self) -> list[str]:
