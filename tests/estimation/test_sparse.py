@@ -18,8 +18,9 @@ from ogive.data.connection import linked_blocks
 from ogive.data.copies import find_copies
 from ogive.data.responses import Responses
 from ogive.diagnostics import banks
-from ogive.estimation import strata
+from ogive.estimation import likelihood, strata
 from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.mstep import m_step
 from ogive.estimation.scarcity import well_answered
 
 _SLOPES = {"a": "lognormal(0, 0.3)"}
@@ -91,19 +92,39 @@ def test_errors_by_item_are_near_the_exact_ones(design: str, monkeypatch: pytest
     assert np.abs(np.median(ratios, axis=0) - 1).max() < 0.03
 
 
-def test_scarce_items_are_held_by_a_prior_and_do_not_slow_the_fit() -> None:
-    bank = simulated_bank(4000, 900, 15, "uneven")
-    fit = ogive.fit(bank.answers, "2pl")
-    items = fit.model.items
-    scarce = np.array(["few answers" in status for status in fit.model.status])
-    n = fit.data.tally.sum(axis=1)
+def test_many_persons_get_errors_by_item(monkeypatch: pytest.MonkeyPatch) -> None:
+    fit = ogive.fit(simulated_bank(1500, 200, 12).answers, "rasch")
+    assert "by item" not in fit.estimation.se_method
+    monkeypatch.setattr(likelihood, "_MOST_PRODUCTS", 1e9)
+    assert "by item" in fit.estimation.se_method
+    assert fit.items["se_b"].notna().all()
+    with pytest.raises(ogive.ModelError, match="persons are very many"):
+        fit.covariance()
+
+
+def test_scarce_items_stay_maximum_likelihood_unless_they_run_away() -> None:
+    fit = ogive.fit(simulated_bank(2000, 400, 15, "uneven").answers, "2pl")
+    scarce, held = (np.array([word in each for each in fit.model.status]) for word in ("few", "runaway"))
+    n, solution = fit.data.tally.sum(axis=1), fit.estimation.solution
     assert fit.converged
-    assert fit.estimation.solution.passes < 40
+    assert solution.passes < 50
     assert scarce[fit.model.calibrated & (n < 50)].all()
-    assert not scarce[n > 240].any()
-    assert np.abs(items["a"] - bank.a)[scarce].max() < 2.5
-    assert not any("flat" in status for status in np.array(fit.model.status)[scarce])
+    assert not scarce[n > 120].any()
+    assert 0.1 < held[scarce].mean() < 0.5
+    assert not any("flat" in each or "reversed" in each for each in np.array(fit.model.status)[scarce])
     assert np.array_equal(well_answered(fit.model), fit.model.calibrated & ~scarce)
+
+    # Without any prior, the likelihood is level in every item that is not held.
+    step = m_step(replace(solution.parameters, priors=()), solution.point)
+    gradients = np.abs(step.gradient[solution.parameters.sections[0].cells]).max(axis=1)
+    assert (
+        gradients[~held[fit.model.calibrated]].max() < 0.02 < np.median(gradients[held[fit.model.calibrated]])
+    )
+
+
+def test_scarce_items_are_climbed_alike_in_parts() -> None:
+    data = ogive.read(simulated_bank(1000, 250, 10, "uneven").answers)
+    assert_same(ogive.fit(ogive.read(data, stream=True), "2pl"), ogive.fit(as_dense(data), "2pl"))
 
 
 def passages(n_persons: int, n_items: int, effect: float) -> tuple[Any, Any, Any]:

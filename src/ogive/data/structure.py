@@ -119,8 +119,8 @@ def centred(cells: Cells, means: Floats, weights: Floats | None) -> tuple[Any, A
         return np.multiply(residuals, answered, out=residuals), answered
 
     each = np.ones(len(cells.scores)) if root is None else np.repeat(root, cells.answered).astype(float)
-    answered = compressed(each, cells.items, cells.starts, cells.n_items)
-    return holding(answered, each * (cells.scores - means.take(cells.items))), answered
+    roots = compressed(each, cells.items, cells.starts, cells.n_items)
+    return holding(roots, each * (cells.scores - means.take(cells.items))), roots
 
 
 def as_dense(product: Any) -> Floats:

@@ -50,7 +50,8 @@ class Witnesses:
 
     def in_step(self, least_share: float) -> Ints:
         """(2, n) pairs with at least that share, whose scores have a constant difference or sum."""
-        found, phases, sizes = [np.zeros((2, 0), np.intp)], None, np.diff(self.by_item.indptr)
+        found: list[Ints] = [np.zeros((2, 0), np.intp)]
+        phases, sizes = None, np.diff(self.by_item.indptr)
         for strip, items, others, shares in self.companions():
             if not (close := np.flatnonzero(shares >= least_share)).size:
                 continue

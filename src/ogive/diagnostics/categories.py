@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import MISSING, Cells, DenseCells
+from ogive.data.cells import MISSING, Cells, DenseCells, held
 from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.data.scales import consecutive
@@ -68,6 +68,7 @@ def recoded(cells: Cells, sets: Sequence[ItemSet], values: Sequence[Ints]) -> Ce
     """`cells` with each set's (J, K) `values` in place of its scores."""
     if all(np.array_equal(each.scores, own) for each, own in zip(sets, values, strict=True)):
         return cells
+    cells = held(cells)
     table = by_score((cells.shape[1], 2 + int(cells.scores.max())), sets, values)
     table[:, MISSING] = MISSING
     items = np.arange(cells.shape[1]) if isinstance(cells, DenseCells) else cells.items

@@ -104,7 +104,7 @@ def _evidence(fit: Fit, items: ItemSet, scores: pd.DataFrame) -> Floats:
     rest = theta[persons] - pull / np.maximum(precision + bend, precision / 4)
 
     def total(values: Floats) -> Floats:
-        return np.bincount(places, counts[persons] * values, len(items.items))
+        return np.asarray(np.bincount(places, counts[persons] * values, len(items.items)), float)
 
     def mean(values: Floats, among: Floats) -> Floats:
         return total(values * among) / total(among)

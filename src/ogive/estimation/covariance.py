@@ -36,7 +36,7 @@ class Covariance:
     blocks: list[Floats]
     """(J, P, P) for each section."""
     matrix: Floats | None
-    """(cells, cells), up to the likelihood's `dense_limit` of free parameters."""
+    """(cells, cells), where the likelihood `inverts_whole`."""
     shared: tuple[Floats, Floats] | None = None
     """Without the matrix: two (cells, m) factors, whose product is the covariance between different rows."""
 
@@ -64,7 +64,7 @@ def covariance(
     likelihood: Likelihood, parameters: Parameters, point: Point, estimated: Bools, sampling: Sampling | None
 ) -> Covariance:
     """The covariance of the `estimated` cells, with the others taken as known."""
-    dense = len(parameters.leaders) <= likelihood.dense_limit
+    dense = likelihood.inverts_whole(parameters)
     inverse = (_Exact if dense else _ByItem)(likelihood, parameters, point, estimated)
     if sampling is None:
         result = inverse.matrix if isinstance(inverse, _Exact) else inverse.blocks()

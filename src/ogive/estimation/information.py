@@ -33,6 +33,8 @@ _CACHED_CELLS = 40_000
 _ON_A_LONG_TEST = 128
 """The fewest persons in a block, each of which reads every item's tables."""
 _BLOCK_ANSWERS = 60_000
+_FEW_AT_A_NODE = 150
+"""The scores of so few persons cost less than a square matrix for the node."""
 
 
 class Scores:
@@ -151,11 +153,19 @@ class Scores:
         firsts, ends = near.argmax(axis=1), len(order) - near[:, ::-1].argmax(axis=1)
         in_runs = self.grid.nodes.shape[1] == 1
         roots = np.sqrt(chances if weights is None else chances * weights[order], out=chances)
+        waiting: list[Floats] = []
         for node in np.flatnonzero(near.any(axis=1)).tolist():
             run = slice(firsts[node], ends[node]) if in_runs else np.flatnonzero(near[node])
             rows = ones[run] * roots[node, run, None]
             to_scores.data = by_node[node]
-            total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
+            if rows.shape[0] > _FEW_AT_A_NODE or len(cells) < _FEW_AT_A_NODE:
+                total += to_scores @ (to_scores @ _dense(rows.T @ rows)).T
+                continue
+            waiting.append(_dense(to_scores @ rows.T))
+            if sum(each.size for each in waiting) > _BLOCK_CELLS:
+                total += _products(waiting)
+                waiting = []
+        total += _products(waiting) if waiting else 0
         whole = np.zeros((len(self.values),) * 2)
         whole[np.ix_(cells, cells)] = total
         return self.counts(posteriors), whole
@@ -201,6 +211,11 @@ def observed_information(
     sums, missing = scores.summed(scores.missing, least=1000)
     by_cell = scores.complete(sums).dense() - (missing + missing.T) / 2
     return parameters.gathered(parameters.gathered(by_cell).T)
+
+
+def _products(pieces: list[Floats]) -> Floats:
+    side_by_side = np.hstack(pieces)
+    return side_by_side @ side_by_side.T
 
 
 def _dense(matrix: object) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Grid, Nodes
 from ogive.densities.knots import Knotted
-from ogive.estimation import information, mstep, quadrature
+from ogive.estimation import information, mstep, quadrature, scarcity
 from ogive.estimation.counting import Counting, counting_for
 from ogive.estimation.expansion import Scale
 from ogive.estimation.indicators import Indicators
@@ -29,6 +29,8 @@ Above 500 persons it grows with their number, up to twentyfold, which keeps the 
 """
 _ROUGH_FROM = 150_000
 """Passes over more indicators than this may run in single precision until the last."""
+_MANY_ITEMS, _MOST_PRODUCTS = 200, 2e11
+"""With so many items, standard errors by item are close to those of the whole matrix, and may stand in."""
 _LONG = 150
 """With fewer answers than this, a person's posterior is hardly narrower than an item's curve."""
 
@@ -78,7 +80,9 @@ class Likelihood:
     def m_step(self, parameters: Parameters, point: Point) -> mstep.Step:
         step = mstep.m_step(parameters, point)
         many = isinstance(point.grid, Grid) and len(parameters.leaders) > information.DENSE_LIMIT
-        return caught_up(parameters, point, step) if many or isinstance(point.grid, Knotted) else step
+        if many or isinstance(point.grid, Knotted):
+            step = caught_up(parameters, point, step)
+        return scarcity.climbed(self, parameters, point, step) if type(point.grid) is Grid else step
 
     def expansion(self, parameters: Parameters, values: Floats) -> Callable[[Floats, Point], Floats]:
         """What moves the whole scale after an M-step from a point."""
@@ -87,6 +91,14 @@ class Likelihood:
     def observed_information(self, parameters: Parameters, values: Floats, grid: Nodes) -> Floats:
         """Minus the second derivatives of the log-likelihood plus log prior, in the free parameters."""
         return information.observed_information(self, parameters, values, grid)
+
+    def inverts_whole(self, parameters: Parameters) -> bool:
+        """Whether standard errors come from the whole matrix, which costs persons x parameters squared."""
+        size, n_items = len(parameters.leaders), self.indicators.cells.shape[1]
+        if type(self) is not Likelihood or n_items < _MANY_ITEMS:
+            return size <= self.dense_limit
+        most = _MOST_PRODUCTS if self.usual_answers > 0.1 * n_items else _MOST_PRODUCTS / 100
+        return size <= self.dense_limit and self.indicators.n_rows * size**2 <= most
 
     def person_scores(self, parameters: Parameters, point: Point) -> Iterator[tuple[slice | Ints, Floats]]:
         """Some rows at a time, with the (cells, rows) gradients of their weighted log-likelihoods."""

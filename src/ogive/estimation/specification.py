@@ -28,7 +28,6 @@ from ogive.estimation.anchoring import (
 from ogive.estimation.parameters import FIXED, Parameters, all_free
 from ogive.estimation.request import Request
 from ogive.estimation.runaway import SLOPE_LIMIT, with_weak_priors
-from ogive.estimation.scarcity import with_scarcity_priors
 from ogive.estimation.selection import Selection
 from ogive.estimation.sharing import unlinked_groups
 from ogive.estimation.wishes import Wishes, chosen_priors, kind_of, kinds_named
@@ -136,10 +135,6 @@ def specify(data: Responses, selection: Selection, request: Request) -> Specific
         parameters = parameters if prior is None else parameters.with_prior(prior, np.array(under))
     if priors == "weak":
         parameters = with_weak_priors(parameters, sets, [np.arange(len(each.items)) for each in sets])
-    elif (
-        priors != "none" and structure is None and request.q_matrix is None and not far_scale(request.anchors)
-    ):
-        parameters = with_scarcity_priors(parameters, sets, selection.tally, data.n_persons)
     _require_identified(parameters, sets, selection)
     return Specification(sets, trait, parameters, fixed_values, given)
 

@@ -91,10 +91,13 @@ def review(
     found = Review(
         names, sets, trait, np.zeros(len(point.values), dtype=bool), np.zeros(len(names), dtype=bool)
     )
+    scarce = [np.zeros(len(each.items), dtype=bool) for each in sets]
+    if not trait.density.factors and sets[0].family.n_slopes:
+        scarce = _mark_scarce(found, parameters, scarcity.scarce(tally, likelihood.n_persons))
     if sets[0].family.n_slopes:
         _mark_runaways(found, likelihood, asked, solution)
     if not trait.density.factors:
-        _mark_directions(found, solution, loadings, tally)
+        _mark_directions(found, solution, loadings, tally, scarce)
     _mark_bounds(found, solution)
     _mark_by_family(found, parameters, tally)
     if not trait.density.factors:
@@ -113,14 +116,21 @@ def review(
     return found
 
 
+def _mark_scarce(found: Review, parameters: Parameters, few: Bools) -> list[Bools]:
+    """Mark and give the rows of each set whose own slope rests on `few` answers."""
+    pairs = zip(found.sets, parameters.sections, strict=False)
+    scarce = [few[each.items] & ~parameters.common[section.cells[:, 0]] for each, section in pairs]
+    found.mark(
+        scarce,
+        scarcity.STATUS,
+        "The answers are too few to settle a slope for",
+        'For scores, the Rasch model or a prior such as priors={"a": "normal(1, 1)"} is steadier.',
+    )
+    return scarce
+
+
 def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, solution: Solution) -> None:
     parameters, point = solution.parameters, solution.point
-    found.mark(
-        scarcity.held_for_scarcity(parameters),
-        scarcity.STATUS,
-        "The answers are too few for a slope from them alone for",
-        "A prior holds it near 1 until more persons have answered.",
-    )
     if parameters is not asked:
         found.mark(
             runaway.held_by_prior(parameters, asked),
@@ -151,23 +161,24 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
         found.unbounded[runaway.steepness_cells(parameters, section, section.cells[rows, 0])] = True
 
 
-def _mark_directions(found: Review, solution: Solution, loadings: Floats, tally: Floats) -> None:
+def _mark_directions(
+    found: Review, solution: Solution, loadings: Floats, tally: Floats, scarce: Sequence[Bools]
+) -> None:
     """A slope that is not free to turn negative cannot show a reversed item, so there its loading decides."""
     parameters, point = solution.parameters, solution.point
     opposed = screening.runs_against(loadings, tally.sum(axis=1))
     reverse, flats = [], []
-    scarce = scarcity.held_for_scarcity(parameters)
     for each, section, counts, few in zip(
         found.sets, parameters.sections, point.counts, scarce, strict=False
     ):
         slopes = section.cells[:, 0]
         own = ~parameters.common[slopes]
-        forced = (~own | parameters.has_prior[slopes]) & ~few
+        forced = ~own | parameters.has_prior[slopes]
         against = opposed[each.items] & each.family.ordered
         flat = _flat(each, found.trait, counts, point.grid.knots, own)
-        reverse.append((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat))
+        reverse.append(((against & forced) | ((each.family.slopes(each.values) < 0) & ~flat)) & ~few)
         flats.append(flat)
-    # So few answers leave b without meaning, but are no evidence against the item.
+    # So few answers can turn a slope or leave b without meaning, and are no evidence against the item.
     found.mark_directions(reverse, [flat & ~few for flat, few in zip(flats, scarce, strict=True)])
     for each, flat in zip(found.sets, flats, strict=True):
         found.flat[each.items] = flat

@@ -34,7 +34,7 @@ def caught_up(parameters: Parameters, point: Point, step: Step) -> Step:
         rows = np.argsort(-own.sum(axis=1))[: max(_FEWEST, int(_SHARE * section.n_rows))]
         for _ in range(_MOST_STEPS):
             cells = section.cells[rows]
-            alone = _of_rows(parameters, section, rows)
+            alone = of_rows(parameters, section, rows)
             values[cells], gained = _newton(alone, values[cells], replace(point, counts=[counts[:, rows]]))
             # The grid suits the items as they were, so none goes far before the next pass.
             near = np.abs(values[cells] - point.values[cells]) < 1 + np.abs(point.values[cells]) / 4
@@ -43,25 +43,33 @@ def caught_up(parameters: Parameters, point: Point, step: Step) -> Step:
     return replace(step, values=values)
 
 
+def newton_step(
+    alone: Parameters, values: Floats, gradient: Floats, curvature: Floats
+) -> tuple[Floats, Floats]:
+    """For a table of one section: the (J, P) gradient with the priors' pull, and the step within bounds."""
+    pull, firmness = alone.prior_derivatives(values.ravel())
+    blocks = Blockwise(alone, [curvature]).plus_diagonal(firmness).restricted(alone.free)[0]
+    # Where the objective curves upward, the size of its curvature still says how far to go.
+    strengths, directions = np.linalg.eigh(np.nan_to_num(blocks))
+    information = (directions * (np.abs(strengths) + 1e-8)[:, None]) @ directions.mT
+    gradient = gradient + pull.reshape(values.shape)
+    step = Blockwise(alone, [information]).step(gradient.ravel(), values.ravel())
+    return gradient, step.reshape(values.shape)
+
+
 def _newton(parameters: Parameters, values: Floats, point: Point) -> tuple[Floats, Floats]:
     """The (J, P) values of a table's one section after a step, and the (J,) gains that it promised."""
-    term, nodes, flat = parameters.sections[0].term, point.grid.knots, values.ravel()
-    pull, firmness = parameters.prior_derivatives(flat)
-    gradient = term.scoring(values, nodes, point.counts[0])[0].ravel() + pull
-    curvature = Blockwise(parameters, [term.curvature(values, nodes, point.counts[0])]).plus_diagonal(
-        firmness
-    )
-    # Where the objective curves upward, the size of its curvature still says how far to go.
-    strengths, directions = np.linalg.eigh(np.nan_to_num(curvature.restricted(parameters.free)[0]))
-    information = (directions * (np.abs(strengths) + 1e-8)[:, None]) @ directions.mT
-    step = Blockwise(parameters, [information]).step(gradient, flat)
+    term, nodes, counts = parameters.sections[0].term, point.grid.knots, point.counts[0]
+    derivatives = term.scoring(values, nodes, counts)[0], term.curvature(values, nodes, counts)
+    gradient, step = newton_step(parameters, values, *derivatives)
     tables = [term.log_table(values, nodes)]
     # A point's last section is at its `trait_nodes`, and here that is the only one.
-    moved, _ = uphill(parameters, replace(point, tables=tables, trait_nodes=nodes), flat, tables, step)
-    return moved.reshape(values.shape), (gradient * (moved - flat)).reshape(values.shape).sum(axis=1) / 2
+    alone = replace(point, tables=tables, trait_nodes=nodes)
+    moved = uphill(parameters, alone, values.ravel(), tables, step.ravel())[0].reshape(values.shape)
+    return moved, (gradient * (moved - values)).sum(axis=1) / 2
 
 
-def _of_rows(parameters: Parameters, section: Section, rows: Ints) -> Parameters:
+def of_rows(parameters: Parameters, section: Section, rows: Ints) -> Parameters:
     """The table of these rows alone, in which whatever they share with others is fixed."""
     cells = section.cells[rows].ravel()
     own = parameters.free[cells] & ~parameters.ties[cells].any(axis=1)

@@ -40,7 +40,7 @@ class Estimation:
         """Where the standard errors come from."""
         parameters = self.solution.parameters
         method = ("penalised " if parameters.priors else "") + "observed information"
-        if len(parameters.leaders) > self.likelihood.dense_limit:
+        if not self.likelihood.inverts_whole(parameters):
             method += " by item, corrected for the uncertainty of the scale"
         if self.likelihood.trait.density.own_grid is not None:
             method += ", with the histogram taken as known"
@@ -93,8 +93,8 @@ class Estimation:
         if self.covariance.matrix is None:
             raise ModelError(
                 f"The covariance matrix is formed for up to {self.likelihood.dense_limit:,} free "
-                f"parameters, and this model has {len(self.solution.parameters.leaders):,}. Its standard "
-                "errors are in `items`."
+                "parameters, and for fewer where the persons are very many. This model has "
+                f"{len(self.solution.parameters.leaders):,}. Its standard errors are in `items`."
             )
         # A trait with nothing free in it may still vary, through a rotation or a regression.
         table = self.solution.parameters

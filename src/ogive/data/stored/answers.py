@@ -29,11 +29,11 @@ class StoredWide(WideAnswers):
     columns: Sequence[StoredColumn]
 
     def scored(self, score: Scorer) -> Cells:
-        table, lookups = self.columns[0].table, self.lookups(score)
+        table, lookups = self.columns[0].table, [lookup for _, lookup in self.lookups(score)]
         by_part = (
             {
                 column.name: (item, lookup[np.append(column.places[part], -1)].tobytes())
-                for item, (column, lookup) in enumerate(lookups)
+                for item, (column, lookup) in enumerate(zip(self.columns, lookups, strict=True))
                 if column.name in own
             }
             for part, own in enumerate(table.digests)

@@ -278,7 +278,7 @@ def _hashed(column: Column) -> Ints:
     n_words = 1 + (pc.max(pc.binary_length(texts)).as_py() or 0) // 8
     padded = pc.ascii_rpad(texts, 8 * n_words, "\0").buffers()[2]
     words = hash_array(np.frombuffer(padded, np.uint64, n_words * len(texts))).reshape(-1, n_words)
-    return words @ np.arange(1, 2 * n_words, 2, dtype=np.uint64)
+    return np.asarray(words @ np.arange(1, 2 * n_words, 2, dtype=np.uint64))
 
 
 def _head(part: Part) -> Part:

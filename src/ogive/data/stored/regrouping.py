@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,7 +153,7 @@ class _Numbering:
 
     def _numbered(self, held: Sequence[pd.Index[Any]]) -> list[Ints]:
         codes, everyone = held[0].append(list(held[1:])).factorize()
-        self.everyone = everyone.rename("id")
+        self.everyone = cast("pd.Index[Any]", everyone).rename("id")
         return np.split(narrow(codes, len(everyone)), np.cumsum(list(map(len, held)))[:-1])[1:]
 
 

@@ -89,8 +89,8 @@ class Neighbours:
         for owners, items, x, own in by_run():
             z = (x - means[items]) * units[items]
             total, squared, length = (np.bincount(owners, each, len(own)) for each in (z, z * z, None))
-            products += own @ (total**2 - squared)
-            n_pairs += own @ (length * (length - 1))
+            products += float(own @ (total**2 - squared))
+            n_pairs += float(own @ (length * (length - 1)))
         return float(np.divide(products, n_pairs))
 
 

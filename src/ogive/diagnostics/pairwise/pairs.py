@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.cells import Cells, DenseCells, blocks_of
+from ogive.data.cells import Cells, DenseCells, blocks_of, held
 from ogive.data.versions import form_columns
 from ogive.densities.grid import Grid
 from ogive.densities.multinormal import MultiNormal
@@ -182,7 +182,7 @@ def as_given(rows: Any, items: Any, ranks: Ints) -> Floats:
 
 def filled(cells: Cells, values: Values, first_row: int = 0) -> Matrix:
     """(persons, items) `values` of the answers and 0 elsewhere, as sparse as `cells` are."""
-    if isinstance(cells, DenseCells):
+    if isinstance(cells := held(cells), DenseCells):
         table = values(slice(first_row, first_row + cells.shape[0]), slice(None), cells.scores)
         return table if cells.complete else table * (cells.scores >= 0)
     from scipy.sparse import csr_array

@@ -34,7 +34,7 @@ MARKS: dict[str, Text] = {
     "u at": say("The estimate of *u* is on its bound and has no standard error."),
     "s at": say("The estimate of *s* is on its bound and has no standard error."),
     "disordered steps": "The steps are out of order.",
-    "few answers": "The answers are few, so a prior holds the slope near 1.",
+    "few answers": "The answers are too few to settle the slope.",
     "thin category": "A category has very few answers.",
     "a distractor rises": "A distractor rises faster with the trait than the key.",
     "masters do no better": "Those who have the skills do no better than the others.",
