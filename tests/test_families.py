@@ -61,6 +61,7 @@ def test_probabilities_sum_to_one_and_stay_finite_far_out(term):
     table = term.log_table(values, theta[:, None])
     assert table.shape == (term.n_categories, len(values), len(theta))
     close(np.exp(table).sum(axis=0), 1, 1e-12)
+    assert_allclose(term.probabilities(values, theta[:, None]), np.exp(table), rtol=1e-12, atol=1e-100)
     assert np.isfinite([table, *term.trait_derivatives(values, theta)]).all()
     assert (term.information(values, theta) >= 0).all()
 

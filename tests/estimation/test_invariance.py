@@ -152,6 +152,8 @@ rng = np.random.default_rng(0)
 answers = (rng.normal(size=(300, 1)) + rng.logistic(size=(300, 12)) > 0).astype(np.int8)
 for model in "rasch", "2pl", "3pl", "lpe", "graded", "gpcm", "pcm", "rsm", "nominal":
     ogive.fit(answers, model)
-print(*{"pandas", "scipy", "numpy.ma"} & set(sys.modules))
+parts = "factors.several", "skills.diagnosis", "conditional.regressing"
+structures = [f"ogive.estimation.{name}" for name in parts]
+print(*{"pandas", "scipy", "numpy.ma", *structures} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
