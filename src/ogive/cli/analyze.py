@@ -58,8 +58,6 @@ def analyze(
     from ogive.data.writing import csv_text
     from ogive.reporting.exports import summary_record
     from ogive.reporting.folder import RESULTS, check_writable, write_results
-    from ogive.reporting.report import report_files
-    from ogive.reporting.sections.analysis import Analysis
     from ogive.reporting.several import summary_of
     from ogive.reporting.summary import TABLES
 
@@ -78,6 +76,9 @@ def analyze(
     files[_MODEL] = fitted.model.to_json()
     written = [*names, *files, RESULTS]
     if names:
+        from ogive.reporting.report import report_files
+        from ogive.reporting.sections.analysis import Analysis
+
         shared = replace(
             reading,
             scheduler=None,
@@ -101,11 +102,11 @@ def analyze(
 
 
 def _report_names(formats: list[str] | None) -> list[str]:
-    from ogive.reporting.report import SUFFIXES
-
     suffixes = dict.fromkeys(f".{each.lower().lstrip('.')}" for each in split(formats or ["html,docx"]))
     if list(suffixes) == [".none"]:
         return []
+    from ogive.reporting.report import SUFFIXES  # With it comes matplotlib.
+
     if not suffixes or suffixes.keys() - set(SUFFIXES):
         known = listing(suffix[1:] for suffix in SUFFIXES)
         raise OgiveError(f"--reports is {','.join(formats or [])!r}, but takes any of {known}, or else none.")
