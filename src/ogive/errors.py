@@ -1,7 +1,11 @@
 """The errors and warnings that ogive raises."""
 
 import warnings
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 class OgiveError(Exception):
@@ -31,3 +35,12 @@ class DataWarning(OgiveWarning):
 def quietly() -> AbstractContextManager[object]:
     """Within it ogive gives no warning. For inner fits, whose notes still say what the warnings would."""
     return warnings.catch_warnings(action="ignore", category=OgiveWarning)
+
+
+def attempt(analysis: Callable[[], Result]) -> Result | str:
+    """A side analysis, or the reason that there is none. It neither stops the main one nor warns again."""
+    try:
+        with quietly():
+            return analysis()
+    except OgiveError as error:
+        return str(error)

@@ -1,17 +1,13 @@
 """The `adaptive` command. Its docstring is its help."""
 
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import Any, Literal
 
 import ogive
 from ogive.cli.families import load
 from ogive.cli.figures import FigureFile
-from ogive.cli.options import Json, ModelFile, by_items, split
+from ogive.cli.options import Json, ModelFile, Texts, by_items, split
 from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.errors import DataError
-
-_Texts = Annotated[list[str] | None, Parameter(json_list=False)]
 
 
 def adaptive(
@@ -27,9 +23,9 @@ def adaptive(
     randomesque: int = 1,
     max_exposure: float | None = None,
     content: str | None = None,
-    shares: _Texts = None,
-    exclude: _Texts = None,
-    allow: _Texts = None,
+    shares: Texts = None,
+    exclude: Texts = None,
+    allow: Texts = None,
     group: str | None = None,
     seed: int = 0,
     table: Literal["persons", "by-theta", "exposure", "responses"] | None = None,

@@ -1,8 +1,6 @@
 """The `check` command. Its docstring is its help."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import ogive
 from ogive.cli.invocation import Invocation
@@ -13,6 +11,7 @@ from ogive.cli.options import (
     Json,
     ModelName,
     Reading,
+    Texts,
     open_source,
     split,
 )
@@ -33,7 +32,7 @@ def check(
     /,
     *,
     model: ModelName = "auto",
-    without: Annotated[list[str] | None, Parameter(json_list=False)] = None,
+    without: Texts = None,
     table: TableName | None = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,

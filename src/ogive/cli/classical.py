@@ -1,23 +1,17 @@
 """The `classical` command. Its docstring is its help."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
 import ogive
-from ogive.cli.options import NO_READING_OPTIONS, File, Json, Reading, open_source
+from ogive.cli.options import NO_READING_OPTIONS, File, Flag, Json, Reading, open_source
 from ogive.cli.output import print_json, tell_notes
 from ogive.display.document import Document, Heading, Table
-
-_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 def classical(
     file: File,
     /,
     *,
-    distractors: _Flag = False,
-    totals: _Flag = False,
+    distractors: Flag = False,
+    totals: Flag = False,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
 ) -> None:

@@ -13,9 +13,11 @@ from ogive.cli.options import (
     NO_READING_OPTIONS,
     Estimation,
     File,
+    Flag,
     Json,
     ModelName,
     Reading,
+    Texts,
     check_model_target,
     open_source,
     split,
@@ -27,8 +29,6 @@ if TYPE_CHECKING:
     from ogive.groups.linking.link import Link
 
 Method = Annotated[str, Parameter(help="stocking-lord, haebara, mean-mean or mean-sigma.")]
-_Names = Annotated[list[str] | None, Parameter(json_list=False)]
-_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 def link(
@@ -37,8 +37,8 @@ def link(
     /,
     *,
     method: Method = "stocking-lord",
-    items: _Names = None,
-    keep_drifted: _Flag = False,
+    items: Texts = None,
+    keep_drifted: Flag = False,
     out: str | None = None,
     bank: str | None = None,
     equate: Literal["true-score", "observed-score"] | None = None,
@@ -98,8 +98,8 @@ def stability(
     /,
     *,
     model: ModelName = "auto",
-    groups: _Names = None,
-    halves: _Flag = False,
+    groups: Texts = None,
+    halves: Flag = False,
     method: Method = "stocking-lord",
     seed: int = 0,
     json: Json = False,

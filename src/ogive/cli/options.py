@@ -35,8 +35,9 @@ ModelName = Annotated[
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
+Texts = Annotated[list[str] | None, Parameter(json_list=False)]
+Flag = Annotated[bool, Parameter(show_default=False)]
 _Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, json_list=False)]
-_Texts = Annotated[list[str] | None, Parameter(json_list=False)]
 
 
 def open_source(file: str) -> object:
@@ -158,11 +159,11 @@ class Reading:
     """
 
     id: str | None = None
-    items: _Texts = None
+    items: Texts = None
     missing: _Codes = None
     codes: _Codes = None
     key: str | None = None
-    reverse: _Texts = None
+    reverse: Texts = None
     omitted: Literal["missing", "wrong"] | None = None
     not_reached: Literal["missing", "wrong"] | None = None
     skipped: _Codes = None
@@ -171,21 +172,21 @@ class Reading:
     weights: str | None = None
     counts: str | None = None
     cluster: str | None = None
-    covariates: _Texts = None
+    covariates: Texts = None
     wording: str | None = None
     item: str | None = None
     resp: str | None = None
     wave: str | None = None
     rater: str | None = None
-    where: _Texts = None
+    where: Texts = None
     repeats: Literal["refuse", "first", "last"] | None = None
     pattern: str | None = None
-    transpose: Annotated[bool, Parameter(show_default=False)] = False
+    transpose: Flag = False
     sheet: str | None = None
     header: int | None = None
-    n_options: _Texts = None
-    testlets: _Texts = None
-    stream: Annotated[bool, Parameter(show_default=False)] = False
+    n_options: Texts = None
+    testlets: Texts = None
+    stream: Flag = False
     scheduler: str | None = None
 
     def arguments(self) -> dict[str, Any]:
@@ -274,12 +275,12 @@ class Estimation:
         Stop after this many passes over the data.
     """
 
-    priors: _Texts = None
-    fixed: _Texts = None
-    tied: _Texts = None
+    priors: Texts = None
+    fixed: Texts = None
+    tied: Texts = None
     density: str | None = None
     reference: str | None = None
-    free: _Texts = None
+    free: Texts = None
     invariance: Literal["scalar", "metric", "configural"] | None = None
     anchors: str | None = None
     bank: str | None = None

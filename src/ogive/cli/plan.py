@@ -7,12 +7,11 @@ from cyclopts import Parameter
 import ogive
 from ogive.cli import families
 from ogive.cli.figures import FigureFile
-from ogive.cli.options import Estimation, Json, split
+from ogive.cli.options import Estimation, Json, Texts, split
 from ogive.cli.output import print_csv, print_json, tell_notes
 from ogive.errors import OgiveError
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
-Repeated = Annotated[list[str] | None, Parameter(json_list=False)]
 
 
 def plan(
@@ -26,9 +25,9 @@ def plan(
     se: Several = None,
     models: Several = None,
     missing: float = 0.0,
-    booklet: Repeated = None,
-    priors: Repeated = None,
-    fixed: Repeated = None,
+    booklet: Texts = None,
+    priors: Texts = None,
+    fixed: Texts = None,
     group: str | None = None,
     seed: int = 0,
     figure: str | None = None,

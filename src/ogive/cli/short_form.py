@@ -13,14 +13,13 @@ from ogive.cli.options import (
     Json,
     ModelFile,
     Reading,
+    Texts,
     check_model_target,
     open_source,
     split,
 )
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
 from ogive.errors import OgiveError
-
-_Texts = Annotated[list[str] | None, Parameter(json_list=False)]
 
 
 def short_form(
@@ -30,11 +29,11 @@ def short_form(
     theta: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     se: float | None = None,
     content: str | None = None,
-    quotas: _Texts = None,
-    require: _Texts = None,
-    exclude: _Texts = None,
-    enemies: _Texts = None,
-    allow: _Texts = None,
+    quotas: Texts = None,
+    require: Texts = None,
+    exclude: Texts = None,
+    enemies: Texts = None,
+    allow: Texts = None,
     forms: int = 1,
     for_group: str | None = None,
     time_limit: float = 4.0,

@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 import ogive
 from ogive.cli.figures import FigureFile
-from ogive.cli.options import NO_READING_OPTIONS, Json, Reading, split
+from ogive.cli.options import NO_READING_OPTIONS, Flag, Json, Reading, split
 from ogive.cli.output import print_csv, print_json, tell, tell_notes
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
@@ -21,7 +21,6 @@ from ogive.errors import ModelError
 if TYPE_CHECKING:
     from ogive.display.document import Document
 
-_Flag = Annotated[bool, Parameter(show_default=False)]
 _HEADERS = {
     "n_persons": "persons",
     "n_items": "items",
@@ -44,12 +43,12 @@ def survey(
     min_items: int | None = None,
     max_items: int | None = None,
     min_complete: float | None = None,
-    imv: _Flag = False,
+    imv: Flag = False,
     seed: int = 0,
     results: str | None = None,
     workers: int | None = None,
     figure: str | None = None,
-    csv: _Flag = False,
+    csv: Flag = False,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,
 ) -> None:

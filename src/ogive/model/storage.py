@@ -32,7 +32,7 @@ from ogive.model.assembly import Curve, item_sets, within_bounds
 from ogive.model.conditioning import Conditioning
 from ogive.model.factors import family_of, is_bifactor
 from ogive.model.kinds import model_class
-from ogive.model.model import Model
+from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait
 
 FORMAT = "ogive-model"
@@ -222,6 +222,14 @@ def load(path: str | os.PathLike[str], families: Recipe | Iterable[Recipe] = ())
         raise DataError(
             f"{path} is not a valid model file. {str(error).rstrip('.')}. Restore it, or save it again."
         ) from None
+
+
+ModelSource: TypeAlias = Model | HasModel | str | os.PathLike[str]
+
+
+def opened(source: ModelSource) -> Model:
+    """The model of a fit or in a file."""
+    return load(source) if isinstance(source, str | os.PathLike) else model_of(source)
 
 
 def _spelled(labels: Sequence[Label]) -> tuple[Label, ...]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ from ogive.data.versions import joined
 from ogive.densities.normal import Z_95
 from ogive.display import apa
 from ogive.display.text import counted, listing
-from ogive.errors import OgiveError, quietly
+from ogive.errors import attempt
 from ogive.estimation.result import Fit
 from ogive.groups.dif.analysis import dif_analysis
 from ogive.groups.dif.result import METHODS, DifAnalysis
@@ -36,7 +34,6 @@ _MOST_REFITTED = 1_500, 5e7
 _MOST_LINES = 4
 _FEWEST_TO_PLOT = 8
 _PASSED_ON = "priors", "fixed", "tied", "max_passes"
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +92,7 @@ class GroupComparison:
         asked = self.fit.arguments
         method = "lr" if self._within(_MOST_BY_MODEL) else "mh"
         options = {name: asked[name] for name in _PASSED_ON}
-        found = _attempt(
-            lambda: dif_analysis(data, asked["model"], method, self._tested_reference, **options)
-        )
+        found = attempt(lambda: dif_analysis(data, asked["model"], method, self._tested_reference, **options))
         if not isinstance(found, str) and found.items["p"].isna().all():
             return (
                 f"No item could be tested ({found.items['status'].iloc[0].removeprefix('not testable: ')})."
@@ -111,7 +106,7 @@ class GroupComparison:
             return ""
         if not self._within(_MOST_REFITTED):
             return "The data are too large to refit with parameters by group in a report."
-        if isinstance(fit := _attempt(lambda: dif.fit), str):
+        if isinstance(fit := attempt(lambda: dif.fit), str):
             return fit
         return dif if fit.converged else "The model with those items set free did not converge."
 
@@ -130,7 +125,7 @@ class GroupComparison:
             return "The data are too large to refit with parameters by group in a report."
         asked = self.fit.arguments
         options = {name: asked[name] for name in (*_PASSED_ON, "free")}
-        return _attempt(lambda: invariance(data, asked["model"], reference=self._tested_reference, **options))
+        return attempt(lambda: invariance(data, asked["model"], reference=self._tested_reference, **options))
 
     @cached_property
     def stability(self) -> Stability | str:
@@ -143,7 +138,7 @@ class GroupComparison:
         asked, first = self.fit.arguments, self._tested_reference
         pair = [first, *(label for label in self.sizes.index if label not in (first, *self.too_small))]
         options = {name: asked[name] for name in _PASSED_ON}
-        return _attempt(lambda: stability(data, asked["model"], groups=pair, **options))
+        return attempt(lambda: stability(data, asked["model"], groups=pair, **options))
 
     @property
     def rejected(self) -> bool:
@@ -246,15 +241,6 @@ class GroupComparison:
         categories = np.count_nonzero(data.tally)
         work = categories * int(data.cells.answered.sum()) / len(data.items)
         return bool(categories * (self.sizes >= FEWEST).sum() <= limits[0] and work <= limits[1])
-
-
-def _attempt(analysis: Callable[[], T]) -> T | str:
-    """A side analysis must not stop the report, nor repeat the warnings of its fit."""
-    try:
-        with quietly():
-            return analysis()
-    except OgiveError as error:
-        return str(error)
 
 
 def _with_intervals(latent: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.data.screening import REVERSED
 from ogive.display.text import listing
-from ogive.errors import OgiveError, quietly
+from ogive.errors import attempt
 from ogive.estimation.status import COLLAPSED
 from ogive.reporting.forms import form
 from ogive.reporting.plot.places import summable
@@ -68,8 +68,4 @@ def table(fit: Fit) -> pd.DataFrame | str:
         return "Most respondents answered only a part of the items, so their totals are not comparable."
     if (highest := total_range(model)[1]) > _MOST_POINTS:
         return f"The items add up to {highest:,} points, too many to list. `ogive score-table` lists them."
-    try:
-        with quietly():
-            return score_table(fit)
-    except OgiveError as error:
-        return str(error)
+    return attempt(lambda: score_table(fit))

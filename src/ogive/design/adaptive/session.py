@@ -21,7 +21,7 @@ from ogive.design.adaptive.rules import NO_ITEMS, REASONS, Rules, omissions
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
-from ogive.groups.linking.anchors import Calibration, opened
+from ogive.model.storage import ModelSource, opened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +73,7 @@ class AdaptiveTest(Displayable):
 
     def __init__(
         self,
-        model: Calibration,
+        model: ModelSource,
         max_items: int | None = None,
         se: float | None = None,
         *,
@@ -209,7 +209,7 @@ class AdaptiveTest(Displayable):
 
     @staticmethod
     def from_json(
-        model: Calibration, saved: bytes | str, *, exposure: ExposureCap | None = None
+        model: ModelSource, saved: bytes | str, *, exposure: ExposureCap | None = None
     ) -> AdaptiveTest:
         """The test that `to_json` saved. It needs the same bank, and the shared cap if it had one."""
         try:

@@ -19,8 +19,8 @@ from ogive.design.adaptive.result import AdaptiveSimulation
 from ogive.design.adaptive.rules import NO_ITEMS, Rules
 from ogive.display.progress import progress
 from ogive.errors import ModelError
-from ogive.groups.linking.anchors import Calibration, opened
 from ogive.model.simulation import draw_trait
+from ogive.model.storage import ModelSource, opened
 from ogive.threads import own_threads
 
 _USUAL_PERSONS, _MOST_PERSONS = 10_000, 2_000_000
@@ -31,7 +31,7 @@ _CAPPED_WAVES = 50
 
 
 def simulate_adaptive(
-    model: Calibration,
+    model: ModelSource,
     n: int | None = None,
     *,
     theta: ArrayLike | None = None,

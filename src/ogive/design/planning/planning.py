@@ -23,10 +23,10 @@ from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.information import DENSE_LIMIT
 from ogive.estimation.result import Fit
-from ogive.estimation.wishes import Priors
+from ogive.estimation.wishes import Priors, kind_of
 from ogive.families.catalogue import RECIPES, Recipe, recipe_for, recipe_of
-from ogive.model.model import Model, model_of
-from ogive.model.storage import load
+from ogive.model.model import Model
+from ogive.model.storage import opened
 from ogive.threads import own_threads
 
 SIZES = 100, 200, 500, 1000
@@ -158,7 +158,7 @@ def _truth(model: Any, family: str | Recipe | None, categories: int | None, fixe
         raise ModelError(
             "family and categories go with a number of items. A model has its own: leave them out."
         )
-    return load(model) if isinstance(model, str | PathLike) else model_of(model)
+    return opened(model)
 
 
 def _refitter(population: Population, pilot: Fit | None, given: Mapping[str, Any]) -> Refitter:
@@ -207,7 +207,7 @@ def _rivals(refitter: Refitter, models: Sequence[str | Recipe]) -> dict[str, Ref
 
 def _wanted(se: float | Mapping[str, float], labels: Sequence[tuple[str, str]]) -> Floats:
     """(labels,) the standard error wanted of each, or infinity. "b" stands for b1, b2, ... too."""
-    kinds = [{label, label.rstrip("0123456789")} for _, label in labels]
+    kinds = [{label, kind_of(label)} for _, label in labels]
     known, wanted = sorted(set().union(*kinds)), np.full(len(labels), np.inf)
     wishes = se if isinstance(se, Mapping) and se else dict.fromkeys(known, se)
     for name, value in sorted(wishes.items(), key=str):

@@ -20,7 +20,7 @@ from ogive.design.short.search import Search
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.groups.linking.anchors import Calibration, opened
+from ogive.model.storage import ModelSource, opened
 
 _SMALL = 60
 """A bank of up to this many items is searched until the optimum is proved."""
@@ -29,7 +29,7 @@ _MOST_CHOICES = 200_000
 
 
 def short_form(
-    model: Calibration,
+    model: ModelSource,
     length: int | None = None,
     theta: Any = None,
     *,

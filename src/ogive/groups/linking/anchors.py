@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from typing import TypeAlias
 
 import numpy as np
@@ -19,20 +18,14 @@ from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import calibrated
 from ogive.estimation.result import Fit
-from ogive.model.model import OK, HasModel, Model, model_of
+from ogive.model.model import OK, Model
 from ogive.model.parts import ItemSet
-from ogive.model.storage import load
+from ogive.model.storage import ModelSource, opened
 
-Calibration: TypeAlias = Model | HasModel | str | PathLike[str]
 Features: TypeAlias = Callable[[ItemSet], Floats]
 """(J, F) numbers that describe each item of a set, and would be equal in two forms on one scale."""
 
 STEP = 1e-5
-
-
-def opened(source: Calibration) -> Model:
-    """The model of a fit or in a file."""
-    return load(source) if isinstance(source, str | PathLike) else model_of(source)
 
 
 def moved(each: ItemSet, slope: float, intercept: float) -> ItemSet:
@@ -142,7 +135,7 @@ class Anchors:
 
 
 def common_items(
-    new: Calibration, old: Calibration, items: str | Iterable[str] | None, *, by_parameters: bool
+    new: ModelSource, old: ModelSource, items: str | Iterable[str] | None, *, by_parameters: bool
 ) -> Anchors:
     """Match items by name. A method that goes `by_parameters` can compare only items of one family."""
     models = {"new": opened(new), "old": opened(old)}

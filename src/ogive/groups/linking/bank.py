@@ -10,16 +10,16 @@ import numpy as np
 from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
 from ogive.estimation.anchoring import calibrated
-from ogive.groups.linking.anchors import Calibration, opened
 from ogive.groups.linking.link import LINKED, quiet_link
 from ogive.model.assembly import Curve, item_sets
 from ogive.model.model import Model
+from ogive.model.storage import ModelSource, opened
 
 _NEAR, _NEAR_IF_LINKED = 0.02, 0.5
 """In SDs of the trait. Two methods of linking can differ by more than the first."""
 
 
-def bank(old: Calibration, new: Calibration) -> Model:
+def bank(old: ModelSource, new: ModelSource) -> Model:
     """One model with the items of both, where `new` is on the scale of `old` already.
 
     `new` comes from `ogive.link`, or from a fit with `anchors=old`. A common item keeps its old parameters,

@@ -12,12 +12,12 @@ from ogive.arrays import Floats
 from ogive.display.text import listing
 from ogive.errors import DataWarning, ModelError
 from ogive.estimation.result import Fit
-from ogive.groups.linking.anchors import Calibration, opened
 from ogive.groups.linking.bank import scale_mismatch
 from ogive.groups.linking.constants import letters
 from ogive.groups.linking.link import Link, quiet_link
 from ogive.model.curves import population
 from ogive.model.model import Model
+from ogive.model.storage import ModelSource, opened
 from ogive.model.totals import log_total_shares
 from ogive.scoring.sums import total_range
 
@@ -30,8 +30,8 @@ _MOST_STEPS = 200
 
 
 def equate(
-    new: Calibration,
-    old: Calibration,
+    new: ModelSource,
+    old: ModelSource,
     method: str = "true-score",
     *,
     link: str | bool = True,
@@ -83,7 +83,7 @@ def equate(
 
 
 def _on_one_scale(
-    new: Calibration, source: Calibration, old: Model, link: str | bool
+    new: ModelSource, source: ModelSource, old: Model, link: str | bool
 ) -> tuple[Model, str, list[str]]:
     """The new model on the old scale, a sentence on how it got there, and cautions."""
     model = opened(new)
@@ -108,7 +108,7 @@ def _on_one_scale(
     return found.model, f"{found.title}: {found.equation}.", list(found.cautions)
 
 
-def _own_scales(new: Calibration, old: Calibration) -> bool:
+def _own_scales(new: ModelSource, old: ModelSource) -> bool:
     """Whether the new form is known to have a scale of its own: it was fitted freely, to other persons."""
     if not isinstance(new, Fit) or new.arguments["anchors"] is not None:
         return False

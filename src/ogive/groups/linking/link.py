@@ -15,11 +15,12 @@ from ogive.arrays import Bools, Floats
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Table
 from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
-from ogive.groups.linking.anchors import Anchors, Calibration, common_items, moved
+from ogive.groups.linking.anchors import Anchors, common_items, moved
 from ogive.groups.linking.constants import METHODS, Constants, Nodes, centres, method_named, slopes
 from ogive.groups.linking.drift import FEWEST, MATTERS, Drift, by_sampling_error, drift
 from ogive.model.model import OK, Model
 from ogive.model.parts import Trait
+from ogive.model.storage import ModelSource
 from ogive.model.tables import item_index
 
 if TYPE_CHECKING:
@@ -95,8 +96,8 @@ class Link(Displayable):
 
 
 def link(
-    new: Calibration,
-    old: Calibration,
+    new: ModelSource,
+    old: ModelSource,
     method: str = "stocking-lord",
     *,
     items: str | Iterable[str] | None = None,
@@ -124,8 +125,8 @@ def link(
 
 
 def quiet_link(
-    new: Calibration,
-    old: Calibration,
+    new: ModelSource,
+    old: ModelSource,
     method: str = "stocking-lord",
     *,
     items: str | Iterable[str] | None = None,

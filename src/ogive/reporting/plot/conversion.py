@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats
 from ogive.data.responses import Label
+from ogive.display.apa import MINUS
 from ogive.errors import ModelError
 from ogive.model.model import model_of
 from ogive.reporting.plot.canvas import BLUE, DASHES, RED, ROUND, SKY, finished, frame, key, sheet
-from ogive.reporting.plot.lettering import BACKING, MINUS, write
+from ogive.reporting.plot.lettering import BACKING, write
 from ogive.reporting.plot.marks import limits
 from ogive.reporting.plot.subject import Source
 from ogive.scoring.conversion import score_table

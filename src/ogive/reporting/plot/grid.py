@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, BboxTransform, Transform
 
 from ogive.arrays import Floats, Ints
+from ogive.display.apa import MINUS
 from ogive.errors import ModelError
 from ogive.reporting.plot.canvas import GREY, MIST, ROUND, TALLEST, TRAIT, WIDTH, frame, sheet
-from ogive.reporting.plot.lettering import MINUS, remark, starred, write
+from ogive.reporting.plot.lettering import remark, starred, write
 from ogive.reporting.plot.marks import strokes
 from ogive.reporting.plot.subject import Names, Subject
 

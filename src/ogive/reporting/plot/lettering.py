@@ -18,6 +18,7 @@ from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ogive.arrays import Floats
+from ogive.display.apa import MINUS
 from ogive.display.text import printable
 from ogive.reporting.plot.canvas import GREY, INK, RED, SMALL, size
 
@@ -25,7 +26,6 @@ _FONT = "DejaVu Sans"
 _STEP = 1.5
 _UPRIGHT = ("normal", 400)
 _PLAIN: dict[str, Any] = {"size": SMALL, "ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
-MINUS = "\N{MINUS SIGN}"
 STAR = "An asterisk marks a flagged item."
 BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
 

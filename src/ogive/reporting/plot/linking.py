@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ogive.display.apa import MINUS
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.groups.linking.link import Link
 from ogive.groups.linking.stability import Stability
 from ogive.reporting.plot.canvas import BLUE, DASHES, GREY, RED, SMALL, finished, frame, key, sheet, size
-from ogive.reporting.plot.lettering import MINUS, remark, shortened, spread, write
+from ogive.reporting.plot.lettering import remark, shortened, spread, write
 from ogive.reporting.plot.marks import dots, limits, strokes
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from ogive.diagnostics.choice.result import Choice
 from ogive.diagnostics.classical import Classical, classical
 from ogive.display.document import Text
 from ogive.display.doubts import Doubt
-from ogive.errors import OgiveError, quietly
+from ogive.errors import OgiveError, attempt
 from ogive.estimation.result import Fit
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
@@ -131,12 +131,8 @@ class Analysis:
         """The fit beside its neighbours, or why there is no comparison."""
         if self.several:
             return "Item models are compared under one trait."
-        try:
-            with quietly():
-                choice = choose_model(self.summary.examined, cross_validate=False)
-        except OgiveError as error:
-            return str(error)
-        return choice if len(choice.fits) > 1 else " ".join(choice.remarks)
+        choice = attempt(lambda: choose_model(self.summary.examined, cross_validate=False))
+        return choice if isinstance(choice, str) or len(choice.fits) > 1 else " ".join(choice.remarks)
 
     @property
     def own_label(self) -> str:
