@@ -146,7 +146,8 @@ def test_a_test_of_many_families_is_drawn_whole(graded):
     fit = ogive.fit(answers, dict(zip(answers, models, strict=True)))
     charts = pictures(fit)
     comparisons = {"dif_effects", "group_curves", "group_expected_score", "equating", "linking"}
-    assert set(charts) == set(plot.__all__) - comparisons - {"residuals", "scree", "short_form"}
+    others = {"residuals", "scree", "loadings", "mastery", "short_form", "plan", "adaptive", "survey"}
+    assert set(charts) == set(plot.__all__) - comparisons - others
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert not [name for name, chart in charts.items() if "nan" in chart.svg().replace("xmlns", "")]
