@@ -6,32 +6,12 @@ import platform
 import subprocess
 import sys
 
+from benchmarks.studies import NAMES as STUDIES
+from benchmarks.tables import duration, print_table
 from benchmarks.timing import HERE, Timing, environment, installed, measure
 from benchmarks.workloads import WORKLOADS, Workload
 
 Results = dict[Workload, dict[str, Timing]]
-STUDIES = (
-    "planning",
-    "short_forms",
-    "adaptive",
-    "wide",
-    "survey",
-    "bifactor",
-    "factors",
-    "dina",
-    "regression",
-    "many_factors",
-    "everything",
-    "sparse",
-    "streaming",
-    "cluster",
-    "gpu",
-)
-"""Modules here that print tables of their own. One that has peers leaves them out when given `--alone`."""
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
 def time_cell(timing: Timing | None) -> str:
@@ -58,13 +38,6 @@ def ratio_cells(workload: Workload, timings: dict[str, Timing]) -> list[str]:
 
 def loglik_cell(timing: Timing | None) -> str:
     return "-" if timing is None or timing.loglik is None else f"{timing.loglik:,.2f}"
-
-
-def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
-    if rows:
-        print(f"\n{title}\n")
-        for row in (["Workload", *header], ["---", *["--:"] * len(header)], *rows):
-            print(f"| {' | '.join(row)} |")
 
 
 def print_results(results: Results, names: list[str]) -> None:
@@ -132,7 +105,7 @@ def main() -> int:
 
 def run_study(name: str, alone: bool) -> bool:
     sys.stdout.flush()
-    command = [sys.executable, "-m", f"benchmarks.{name}", *["--alone"] * alone]
+    command = [sys.executable, "-m", f"benchmarks.studies.{name}", *["--alone"] * alone]
     return subprocess.run(command, cwd=HERE.parent, env=environment()).returncode == 0
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.timing import HERE, environment, installed
 from benchmarks.truth import simulate
 from benchmarks.workloads import Workload
@@ -33,7 +33,7 @@ def seconds(command: list[str], folder: str) -> float:
 def against(value: float, limit: float | None, write=duration) -> list[str]:
     if limit is None:
         return [write(value), "-"]
-    return [write(value), f"{write(limit)}, {'met' if value <= limit else 'missed'}"]
+    return [write(value), f"{write(limit)}, {verdict(value <= limit)}"]
 
 
 def main() -> None:

@@ -1,8 +1,6 @@
 """Times `ogive.read` beside `pandas.read_csv` on simulated files, each call in a process of its own."""
 
 import argparse
-import json
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,8 +11,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 import ogive
-from benchmarks.__main__ import duration, print_table
-from benchmarks.timing import run
+from benchmarks.isolation import measured
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.worker import memory_mb
 
 READERS = ("ogive", "pandas")
@@ -56,37 +54,31 @@ FILES = {
 }
 
 
-def time_one(reader: str, path: str) -> None:
+def time_one(reader: str, path: str) -> dict:
     read = ogive.read if reader == "ogive" else pd.read_csv
     resident, start = memory_mb("VmRSS"), time.perf_counter()
     read(path)
-    print(json.dumps({"seconds": time.perf_counter() - start, "memory": memory_mb("VmHWM") - resident}))
+    return {"seconds": time.perf_counter() - start, "memory": memory_mb("VmHWM") - resident}
 
 
 def measure(path: Path, repeats: int) -> list[str]:
     calls = {reader: [] for reader in READERS}
     for reader in READERS * repeats:
-        lines, trouble = run([sys.executable, "-m", "benchmarks.reading", "--one", reader, str(path)], 120)
-        if trouble:
-            sys.exit(f"{reader} on {path.name}: {trouble}")
-        calls[reader] += lines
+        calls[reader].append(measured(time_one, reader, path))
     seconds, memory = (
         [np.median([call[key] for call in calls[reader]]) for reader in READERS]
         for key in ("seconds", "memory")
     )
     met = seconds[0] <= seconds[1] and memory[0] < memory[1]
     ratio = f"{seconds[1] / seconds[0]:.1f}x"
-    return [*map(duration, seconds), ratio, *(f"{mb:.0f} MB" for mb in memory), "met" if met else "missed"]
+    return [*map(duration, seconds), ratio, *(f"{mb:.0f} MB" for mb in memory), verdict(met)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reading", description=__doc__)
     parser.add_argument("names", nargs="*", help="run only files whose name contains one of these")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.one:
-        return time_one(*options.one)
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "responses.csv")
@@ -94,7 +86,7 @@ def main() -> None:
             if any(part.lower() in name.lower() for part in options.names or [""]):
                 csv.write_csv(make(), path, csv.WriteOptions(quoting_style="none"))
                 rows.append([name, *measure(path, options.repeats)])
-    return print_table(
+    print_table(
         f"Simulated data, pandas {pd.__version__}. Median first call, and peak memory above imports. "
         "The target is no more time and less memory than pandas.",
         [*READERS, "Ratio", "ogive memory", "pandas memory", "Target"],

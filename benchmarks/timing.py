@@ -9,9 +9,11 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from benchmarks.truth import log_likelihood, simulate
 from benchmarks.workloads import Workload
@@ -43,6 +45,21 @@ class Timing:
         return statistics.median(self.calls[1:] or self.calls)
 
 
+def timed(call: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
+    """The median seconds of a call in this process, and its last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def r_has(package: str) -> bool:
+    probe = ["Rscript", "-e", f"find.package('{package}'); library(jsonlite)"]
+    return bool(shutil.which("Rscript")) and subprocess.run(probe, capture_output=True).returncode == 0
+
+
 def installed(peers: bool) -> dict[str, list[str]]:
     """The command that starts each contender that this machine has."""
     worker = [sys.executable, "-m", "benchmarks.worker"]
@@ -53,8 +70,7 @@ def installed(peers: bool) -> dict[str, list[str]]:
         if find_spec(module):
             commands[name] = [*worker, name]
     for name, package in {"R mirt": "mirt", "TAM": "TAM", "R psych": "psych", "sirt": "sirt"}.items():
-        probe = ["Rscript", "-e", f"find.package('{package}'); library(jsonlite)"]
-        if shutil.which("Rscript") and subprocess.run(probe, capture_output=True).returncode == 0:
+        if r_has(package):
             commands[name] = ["Rscript", str(HERE / "peers.R"), package]
     return commands
 

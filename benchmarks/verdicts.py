@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from shutil import which
 from typing import NamedTuple
 
 import pandas as pd
 
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table
+from benchmarks.timing import r_has
 
 TARGET = 3
 LIMIT, STARTING = 6, 3
@@ -28,10 +28,7 @@ class Outcome(NamedTuple):
 @cache
 def _present(peer: str) -> bool:
     package = peer.split(",")[0].split()[-1]
-    if peer.startswith("PyPI"):
-        return find_spec(package) is not None
-    probe = ["Rscript", "-e", f"find.package('{package}'); library(jsonlite)"]
-    return bool(which("Rscript")) and subprocess.run(probe, capture_output=True).returncode == 0
+    return find_spec(package) is not None if peer.startswith("PyPI") else r_has(package)
 
 
 def available(peers: Iterable[str]) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table, verdict
+from benchmarks.timing import timed
 
 PERSONS = 10_000
 POPULATIONS = (300, 0.3, 30), (1000, 0.3, 30), (300, 0.2, 20)
@@ -20,16 +21,6 @@ def bank(n_items: int, graded: bool = False) -> pd.DataFrame:
     a, b = random.lognormal(0.2, 0.3, n_items), random.normal(size=n_items)
     places = {f"b{k}": b + (k - 2.5) * 0.7 for k in range(1, 5)} if graded else {"b": b}
     return pd.DataFrame({"a": a, **places}, [f"q{j}" for j in range(n_items)])
-
-
-def timed(call, repeats: int = 5):
-    """The median time, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times)), result
 
 
 def step_row(name: str, graded: bool, **settings) -> list[str]:
@@ -46,7 +37,7 @@ def step_row(name: str, graded: bool, **settings) -> list[str]:
             item = test.next_item()
             steps.append(time.perf_counter() - start)
     middle, slow = np.quantile(steps, [0.5, 0.95])
-    return [name, *map(duration, (first, later, middle, slow)), "met" if middle < 1e-3 else "missed"]
+    return [name, *map(duration, (first, later, middle, slow)), verdict(middle < 1e-3)]
 
 
 def population_row(n_items: int, se: float, max_items: int) -> list[str]:
@@ -71,7 +62,7 @@ def population_row(n_items: int, se: float, max_items: int) -> list[str]:
         f"2PL bank of {n_items:,}, SE {se}, at most {max_items} items",
         *map(duration, (own, rust, lockstep)),
         f"{ratio:.1f}x",
-        f"2x, {'met' if ratio >= 2 else 'missed'}",
+        f"2x, {verdict(ratio >= 2)}",
         f"{found.length:.1f}; {np.mean([r.n_items_administered for r in results]):.1f}",
         f"{found.rmse:.3f}; {rmse:.3f}",
     ]

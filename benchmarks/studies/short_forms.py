@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table, verdict
 
 ITEMS, LENGTH, SECONDS, GAP = 5_000, 40, 5, 0.01
 
@@ -33,7 +33,7 @@ def main():
             start = time.perf_counter()
             found = ogive.short_form(bank, LENGTH, theta, **options)
             seconds = time.perf_counter() - start
-            met = "met" if seconds < SECONDS and found.gap < GAP else "missed"
+            met = verdict(seconds < SECONDS and found.gap < GAP)
             rows.append([aim, name, duration(seconds), f"{found.gap:.2%}", met])
     print_table(
         f"{LENGTH} of {ITEMS:,} simulated items. The target is a gap under {GAP:.0%} in {SECONDS} s.",

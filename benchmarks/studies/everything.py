@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.untuned import Inputs
 from ogive.cli import main as ogive_main
 
@@ -189,7 +189,7 @@ def row(call: str, sizes: list[Inputs], known: dict) -> list[str]:
     seconds(CALLS[call], sizes[0], known)
     ratios = [seconds(CALLS[call], each, known) / ours for each, ours in zip(sizes[:2], own, strict=False)]
     met = all(ratio >= TARGET or ours < QUICK_SECONDS for ratio, ours in zip(ratios, own, strict=False))
-    return [f"`{call}`", *cells, "; ".join(f"{each:.1f}x" for each in ratios), "met" if met else "missed"]
+    return [f"`{call}`", *cells, "; ".join(f"{each:.1f}x" for each in ratios), verdict(met)]
 
 
 def main() -> None:

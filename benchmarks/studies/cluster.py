@@ -1,13 +1,13 @@
 """Times a 3PL from Parquet on one and on two one-thread Dask workers, and counts the bytes of a pass."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
 import ogive
-from benchmarks.__main__ import duration, print_table
-from benchmarks.streaming import N_ITEMS, write
+from benchmarks.studies import study_options
+from benchmarks.studies.streaming import N_ITEMS, write
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.worker import memory_mb
 
 TARGET = 1.6
@@ -41,20 +41,17 @@ def measure(path: Path, warm: Path, n_workers: int) -> tuple[float, list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.cluster", description=__doc__)
-    parser.add_argument("--persons", type=int, default=2_000_000)
-    parser.add_argument("--alone", action="store_true", help="no effect: no peer runs on a cluster")
-    n = parser.parse_args().persons
+    n = study_options(__doc__, persons=2_000_000).persons
     with tempfile.TemporaryDirectory() as folder:
         path, warm = (write(Path(folder, f"{size}.parquet"), "3pl", size) for size in (n, 2_000))
         ogive.fit(warm, "3pl")
         (one, first), (two, second) = (measure(path, warm, n_workers) for n_workers in (1, 2))
-    verdict = f"{one / two:.2f}x; {TARGET}x, {'met' if one / two >= TARGET else 'missed'}"
+    gain = f"{one / two:.2f}x; {TARGET}x, {verdict(one / two >= TARGET)}"
     print_table(
         f"Simulated data: 3PL, {n:,} x {N_ITEMS}, from Parquet, reading included. The bytes are all that "
         "crossed the loopback interface.",
         ["Fit", "Passes", "Parts", "Sent per pass", "Peak memory of a worker", "Speed-up and target"],
-        [["One worker", *first, "-"], ["Two workers", *second, verdict]],
+        [["One worker", *first, "-"], ["Two workers", *second, gain]],
     )
 
 

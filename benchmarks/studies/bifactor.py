@@ -5,9 +5,9 @@ import sys
 import numpy as np
 
 import ogive
-from benchmarks.adaptive import timed
-from benchmarks.factors import Case
-from benchmarks.timing import HERE
+from benchmarks.studies import FOLDER
+from benchmarks.studies.factors import Case
+from benchmarks.timing import timed
 from benchmarks.verdicts import Outcome, available, by_peer, print_verdicts, verdict_cells
 
 PYPI_MIRT = """
@@ -20,8 +20,8 @@ print(time.perf_counter() - start, fit.log_likelihood)
 """
 PEERS = {
     "PyPI mirt": [sys.executable, "-c", PYPI_MIRT],
-    "R mirt": ["Rscript", HERE / "bifactor.R", "mirt"],
-    "TAM": ["Rscript", HERE / "bifactor.R", "TAM"],
+    "R mirt": ["Rscript", FOLDER / "bifactor.R", "mirt"],
+    "TAM": ["Rscript", FOLDER / "bifactor.R", "TAM"],
 }
 CASES = (
     Case("bifactor", 2000, 4, 6),

@@ -1,15 +1,15 @@
 """Times a large 3PL on the GPU, upload included, beside the CPU and theta-irt. It needs a GPU."""
 
-import argparse
-import time
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 
 import ogive
-from benchmarks.__main__ import duration, print_table
-from benchmarks.wide import simulated
+from benchmarks.studies import study_options
+from benchmarks.studies.wide import simulated
+from benchmarks.tables import duration, print_table, verdict
+from benchmarks.timing import timed
 from ogive.estimation.gpu import on_device
 
 SHAPE, TARGET = (1_000_000, 100), 5
@@ -17,15 +17,11 @@ SHAPE, TARGET = (1_000_000, 100), 5
 
 def warm_seconds(call) -> float:
     call()
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    return timed(call, 1)[0]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("--alone", action="store_true", help="time ogive without theta-irt")
-    alone = parser.parse_args().alone
+    alone = study_options(__doc__).alone
     try:
         on_device("cuda")
     except ogive.ModelError as error:
@@ -37,9 +33,9 @@ def main() -> None:
         import theta
 
         seconds = warm_seconds(lambda: np.asarray(theta.fit(answers, "3PL").a))
-        verdict = "met" if seconds >= TARGET * gpu else "missed"
-        verdict = verdict if jax.default_backend() == "gpu" else "undecided, as JAX ran on the CPU"
-        peer = [duration(seconds), f"{seconds / gpu:.1f}x; {TARGET}x, {verdict}"]
+        met = verdict(seconds >= TARGET * gpu)
+        met = met if jax.default_backend() == "gpu" else "undecided, as JAX ran on the CPU"
+        peer = [duration(seconds), f"{seconds / gpu:.1f}x; {TARGET}x, {met}"]
     rows = [["3PL, {:,} x {}".format(*SHAPE), duration(gpu), duration(cpu), *peer]]
     return print_table("A warm call on simulated data.", ["GPU", "CPU", "theta-irt", "Target"], rows)
 

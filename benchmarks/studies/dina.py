@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 import ogive
-from benchmarks.adaptive import timed
-from benchmarks.timing import HERE
+from benchmarks.studies import FOLDER
+from benchmarks.timing import timed
 from benchmarks.verdicts import Outcome, available, by_peer, print_verdicts, verdict_cells
 
 SIZES = (1000, 20, 3), (10_000, 30, 5), (500, 20, 8), (2000, 30, 8)
@@ -45,7 +45,7 @@ def by_pypi_mirt(answers, q):
 
 
 def by_cdm(answers, q):
-    return by_peer(["Rscript", HERE / "dina.R"], limit=12, answers=answers, q=q)
+    return by_peer(["Rscript", FOLDER / "dina.R"], limit=12, answers=answers, q=q)
 
 
 PEERS = {"CDM": by_cdm, "PyPI mirt": by_pypi_mirt}

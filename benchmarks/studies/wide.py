@@ -1,17 +1,15 @@
 """Times tests with far more items than persons, each in a process of its own, and beside theta-irt."""
 
-import argparse
-import json
-import sys
 import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.__main__ import duration, print_table
-from benchmarks.timing import run
+from benchmarks.isolation import isolated, measured
+from benchmarks.studies import study_options
+from benchmarks.tables import duration, print_table, verdict
+from benchmarks.timing import timed
 from benchmarks.worker import memory_mb
 
 CASES = [
@@ -33,60 +31,41 @@ def simulated(model: str, n_persons: int, n_items: int) -> np.ndarray:
     return answers
 
 
-def time_one(name: str, model: str, path: str) -> None:
+def time_one(name: str, model: str, path: str) -> dict:
     answers, found = np.load(path), {}
-
-    def timed(step: str, call):
-        start = time.perf_counter()
-        result = call()
-        found[step] = time.perf_counter() - start
-        return result
 
     if name == "theta":
         import theta
 
-        timed("fit", lambda: np.asarray(theta.fit(answers, model.upper()).a))
+        found["fit"] = timed(lambda: np.asarray(theta.fit(answers, model.upper()).a), 1)[0]
     else:
         from ogive import fit, score
 
-        fitted = timed("fit", lambda: fit(answers, model))
-        timed("errors", lambda: fitted.items)
-        timed("scores", lambda: score(fitted))
+        found["fit"], fitted = timed(lambda: fit(answers, model), 1)
+        found["errors"] = timed(lambda: fitted.items, 1)[0]
+        found["scores"] = timed(lambda: score(fitted), 1)[0]
         found |= {"passes": fitted.passes, "converged": fitted.converged}
-    print(json.dumps({**found, "memory": memory_mb("VmHWM")}))
-
-
-def measure(name: str, model: str, path: Path, limit: float) -> tuple[list[dict], str | None]:
-    return run([sys.executable, "-m", "benchmarks.wide", "--one", name, model, str(path)], limit)
+    return {**found, "memory": memory_mb("VmHWM")}
 
 
 def beside_peer(own: float, path: Path) -> str:
-    lines, trouble = measure("theta", PEER_CASE[0], path, PEER_SECONDS)
-    if trouble:
-        return f"theta-irt: {trouble}"
-    ratio, verdict = lines[0]["fit"] / own, "met" if lines[0]["fit"] >= PEER_RATIO * own else "missed"
-    return f"{ratio:.0f}x theta-irt ({duration(lines[0]['fit'])}); {PEER_RATIO}x, {verdict}"
+    found = isolated(time_one, "theta", PEER_CASE[0], path, limit=PEER_SECONDS)
+    if isinstance(found, str):
+        return f"theta-irt: {found}"
+    ratio = found["fit"] / own
+    return f"{ratio:.0f}x theta-irt ({duration(found['fit'])}); {PEER_RATIO}x, {verdict(ratio >= PEER_RATIO)}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.wide", description=__doc__)
-    parser.add_argument("--alone", action="store_true", help="time ogive without theta-irt")
-    parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.one:
-        return time_one(*options.one)
-    rows = []
+    options, rows = study_options(__doc__), []
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             model, n_persons, n_items = case
             np.save(path := Path(folder, "answers.npy"), simulated(*case))
-            lines, trouble = measure("ogive", model, path, 150)
-            if trouble or not lines[0]["converged"]:
-                sys.exit(f"{case}: {trouble or 'not converged'}")
-            found, target = lines[0], "-"
+            found, target = measured(time_one, "ogive", model, path), "-"
             if case == LARGE_CASE:
                 met = found["fit"] < TARGET_SECONDS and found["memory"] < TARGET_MB
-                target = f"{TARGET_SECONDS} s and 2 GB, {'met' if met else 'missed'}"
+                target = f"{TARGET_SECONDS} s and 2 GB, {verdict(met)}"
             elif case == PEER_CASE and not options.alone and find_spec("theta"):
                 target = beside_peer(found["fit"], path)
             title = f"{model.upper().replace('RASCH', 'Rasch')}, {n_persons:,} x {n_items:,}"
@@ -97,7 +76,6 @@ def main() -> None:
         ["Fit", "Standard errors", "Scores", "Passes", "Peak memory", "Target"],
         rows,
     )
-    return None
 
 
 if __name__ == "__main__":

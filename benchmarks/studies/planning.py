@@ -1,16 +1,14 @@
 """Times `ogive.plan` on the checklist beside a loop over R mirt: `python -m benchmarks planning`."""
 
-import statistics
 import subprocess
 import sys
-import timeit
 from functools import partial
 
 import pandas as pd
 
 import ogive
-from benchmarks.__main__ import duration, print_table
-from benchmarks.timing import installed
+from benchmarks.tables import duration, print_table, verdict
+from benchmarks.timing import installed, timed
 from ogive.data.examples import CHECKLIST
 
 PERSONS, REPLICATIONS, SECONDS, RATIO = 200, 500, 1, 30
@@ -25,14 +23,14 @@ cat(seconds, quantile(slopes, c(0.025, 0.975)))
 
 
 def row(name: str, seconds: float, lower: float, upper: float, target: str, met: bool) -> list[str]:
-    return [name, duration(seconds), f"{lower:.2f} to {upper:.2f}", f"{target}, {'met' if met else 'missed'}"]
+    return [name, duration(seconds), f"{lower:.2f} to {upper:.2f}", f"{target}, {verdict(met)}"]
 
 
 def main() -> None:
     items = pd.DataFrame(CHECKLIST, ["a", "b"]).T
     call = partial(ogive.plan, ogive.Model.from_items(items), PERSONS, REPLICATIONS)
     ends = call().loc[(PERSONS, items.index[5], "a"), ["lower", "upper"]]
-    seconds = statistics.median(timeit.repeat(call, number=1, repeat=5))
+    seconds = timed(call)[0]
     rows = [row("ogive", seconds, *ends, f"{SECONDS} s", seconds < SECONDS)]
     if "R mirt" in installed(peers="--alone" not in sys.argv):
         a, b = (", ".join(map(str, items[name])) for name in "ab")

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 import ogive
-from benchmarks.adaptive import timed
-from benchmarks.timing import HERE
+from benchmarks.studies import FOLDER
+from benchmarks.timing import timed
 from benchmarks.verdicts import LIMIT, STARTING, Outcome, available, by_peer, print_verdicts, verdict_cells
 
 
@@ -100,7 +100,7 @@ def by_r(package: str, case: Case, answers):
 
     if package == "TAM" and case.categories > 2:
         return None
-    return by_peer(["Rscript", HERE / "factors.R", package, case.factors, case.kind], read, answers=answers)
+    return by_peer(["Rscript", FOLDER / "factors.R", package, case.factors, case.kind], read, answers=answers)
 
 
 def row(case: Case, peers: list[str]) -> list[str]:

@@ -1,8 +1,5 @@
 """Times fits from large Parquet files, with no option set, each in a process of its own."""
 
-import argparse
-import json
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from benchmarks.__main__ import duration, print_table
-from benchmarks.timing import run
+from benchmarks.isolation import measured
+from benchmarks.studies import study_options
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.worker import memory_mb
 
 N_ITEMS, GROUP_ROWS = 60, 1_000_000
@@ -39,7 +37,7 @@ def write(path: Path, model: str, n_persons: int, kind: str = "int8", text_ids: 
     return path
 
 
-def time_one(model: str, path: str, scores: str) -> None:
+def time_one(model: str, path: str, scores: str) -> dict:
     start = time.perf_counter()
     import ogive
 
@@ -49,27 +47,11 @@ def time_one(model: str, path: str, scores: str) -> None:
         start = time.perf_counter()
         ogive.score(fit, out=scores)
         found["scores"] = time.perf_counter() - start
-    print(json.dumps({**found, "memory": memory_mb("VmHWM")}))
-
-
-def measure(model: str, path: Path, scores: str = "") -> dict:
-    lines, trouble = run(
-        [sys.executable, "-m", "benchmarks.streaming", "--one", model, str(path), scores], 150
-    )
-    if trouble or not lines[0]["converged"]:
-        sys.exit(f"{model} on {path.name}: {trouble or 'not converged'}")
-    return lines[0]
+    return {**found, "memory": memory_mb("VmHWM")}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.streaming", description=__doc__)
-    parser.add_argument("--persons", type=int, default=10_000_000)
-    parser.add_argument("--alone", action="store_true", help="no effect: no peer reads in parts")
-    parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.one:
-        return time_one(*options.one)
-    n, rows = options.persons, []
+    n, rows = study_options(__doc__, persons=10_000_000).persons, []
     cases = [
         ("2pl", n // 10, "int8", False),
         ("2pl", n, "int8", False),
@@ -82,7 +64,7 @@ def main() -> None:
         smaller = {}
         for model, size, kind, text_ids in cases:
             path = write(Path(folder, "answers.parquet"), model, size, kind, text_ids)
-            found = measure(model, path, str(Path(folder, "scores.parquet")) * text_ids)
+            found = measured(time_one, model, path, str(Path(folder, "scores.parquet")) * text_ids)
             growth = found["fit"] / smaller.setdefault(model, found["fit"])
             met = found["fit"] < TARGET_SECONDS[model] and found["memory"] < TARGET_MB
             rows.append(
@@ -93,10 +75,10 @@ def main() -> None:
                     duration(found["scores"]) if text_ids else "-",
                     f"{found['memory']:.0f} MB",
                     f"{growth:.1f}x" if size == n and kind == "int8" else "-",
-                    f"{TARGET_SECONDS[model]} s, 1 GB, {'met' if met else 'missed'}" if size == n else "-",
+                    f"{TARGET_SECONDS[model]} s, 1 GB, {verdict(met)}" if size == n else "-",
                 ]
             )
-    return print_table(
+    print_table(
         "Simulated data in Parquet. Times include imports and reading, and memory is the whole process's.",
         ["Fit", "Passes", "Scores to Parquet", "Peak memory", "Over a tenth of the persons", "Target"],
         rows,

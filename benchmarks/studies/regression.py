@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from benchmarks.adaptive import timed
 from benchmarks.calibration.harness import Condition, answer, draw_items
-from benchmarks.timing import HERE
+from benchmarks.studies import FOLDER
+from benchmarks.timing import timed
 from benchmarks.verdicts import Outcome, available, by_peer, print_verdicts, verdict_cells
 
 CASES = (
@@ -36,7 +36,7 @@ def row(
     data = ogive.read(table, items="q*", covariates=["x", "w"], cluster="school" if levels == 2 else None)
     own, fit = timed(lambda: ogive.fit(data, model, regression=["x", "w"], multilevel=levels == 2))
     found = [
-        by_peer(["Rscript", HERE / "regression.R", name.split()[-1], model, levels], table=table)
+        by_peer(["Rscript", FOLDER / "regression.R", name.split()[-1], model, levels], table=table)
         if name in able
         else None
         for name in peers

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from benchmarks.__main__ import duration, print_table
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.verdicts import Outcome, available, by_peer, print_verdicts, verdict_cells
 
 SECONDS, LIMIT = 30, 22
@@ -55,7 +55,7 @@ def main() -> None:
         own[name] = Outcome(time.perf_counter() - start, fit.loglik)
         fit.loadings()
         whole = time.perf_counter() - start
-        met = "met" if whole < SECONDS and fit.integration_error < 1 else "missed"
+        met = verdict(whole < SECONDS and fit.integration_error < 1)
         cells = [duration(own[name].seconds), f"{fit.loglik:,.2f}", f"{fit.integration_error:.2f}"]
         rows.append([name, *cells, f"{duration(whole)} with SEs against {SECONDS} s, {met}"])
     print_table(

@@ -1,8 +1,5 @@
 """Times fits to simulated item banks, reading included, each in a process of its own."""
 
-import argparse
-import json
-import sys
 import tempfile
 import time
 from importlib import import_module
@@ -14,9 +11,10 @@ import pyarrow as pa
 from pyarrow import parquet
 from scipy.sparse import load_npz, save_npz
 
-from benchmarks.__main__ import duration, print_table
 from benchmarks.banks import simulated_bank
-from benchmarks.timing import run
+from benchmarks.isolation import measured
+from benchmarks.studies import study_options
+from benchmarks.tables import duration, print_table, verdict
 from benchmarks.worker import memory_mb
 
 LENGTH, TARGET_RATIO, TARGET_SECONDS, TARGET_MB = 50, 20, 60, 2000
@@ -38,7 +36,7 @@ def write(path: Path, n_persons: int, n_items: int, design: str = "even") -> Pat
     return path
 
 
-def time_ogive(path: str, task: str) -> dict:
+def time_ogive(path: str, task: str = "fit") -> dict:
     source = load_npz(path) if path.endswith(".npz") else path
     import ogive
 
@@ -65,61 +63,46 @@ def time_theta(path: str) -> dict:
     return {"fit": time.perf_counter() - start, "memory": memory_mb("VmHWM"), "converged": True}
 
 
-def measure(path: Path, task: str = "fit") -> dict:
-    lines, trouble = run([sys.executable, "-m", "benchmarks.sparse", "--one", str(path), task], 150)
-    if trouble or not lines[0]["converged"]:
-        sys.exit(f"{task} on {path.name}: {trouble or 'not converged'}")
-    return lines[0]
-
-
 def row(name: str, found: dict, target: str = "-", met: bool | None = None) -> list[str]:
-    verdict = target if met is None else f"{target}, {'met' if met else 'missed'}"
+    judged = target if met is None else f"{target}, {verdict(met)}"
     return [
         name,
         duration(found["fit"]),
         str(found.get("passes", "-")),
         f"{found['memory']:,.0f} MB",
-        verdict,
+        judged,
     ]
 
 
 def against_peer(folder: Path, alone: bool) -> list[list[str]]:
     name, path = "20,000 x 1,000, 5% observed, warm", write(folder / "small.npz", 20_000, 1_000)
-    own = measure(path, "warm")
+    own = measured(time_ogive, path, "warm")
     if alone or not find_spec("theta"):
         return [row(name, own)]
-    peer = measure(path, "theta")
+    peer = measured(time_theta, path)
     ratio = peer["fit"] / own["fit"]
-    verdict = f"{ratio:.1f}x theta-irt of {TARGET_RATIO}x", ratio >= TARGET_RATIO
-    return [row(name, own, *verdict), row("The same by theta-irt", peer)]
+    judged = f"{ratio:.1f}x theta-irt of {TARGET_RATIO}x", ratio >= TARGET_RATIO
+    return [row(name, own, *judged), row("The same by theta-irt", peer)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.sparse", description=__doc__)
-    parser.add_argument("--persons", type=int, default=1_000_000)
-    parser.add_argument("--alone", action="store_true", help="leave out theta-irt")
-    parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.one:
-        path, task = options.one
-        print(json.dumps(time_theta(path) if task == "theta" else time_ogive(path, task)))
-        return
+    options = study_options(__doc__, persons=1_000_000)
     n, tenth, n_items = options.persons, options.persons // 10, 10_000
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = against_peer(folder, options.alone)
-        whole = measure(write(folder / "whole.npz", n, n_items), "all")
-        from_file = measure(write(folder / "whole.parquet", n, n_items))
+        whole = measured(time_ogive, write(folder / "whole.npz", n, n_items), "all")
+        from_file = measured(time_ogive, write(folder / "whole.parquet", n, n_items))
         for source, found in ("a sparse array", whole), ("long Parquet", from_file):
             met = found["fit"] < TARGET_SECONDS and found["memory"] < TARGET_MB
             target = f"{TARGET_SECONDS} s and {TARGET_MB:,} MB"
             rows.append(row(f"{n:,} x {n_items:,}, from {source}", found, target, met))
-        part = measure(write(folder / "part.npz", tenth, n_items))
+        part = measured(time_ogive, write(folder / "part.npz", tenth, n_items))
         growth = whole["fit"] / part["fit"]
-        verdict = f"ten times the persons cost {growth:.1f}x of 11x", growth <= 11
-        rows.append(row(f"{tenth:,} x {n_items:,}", part, *verdict))
+        judged = f"ten times the persons cost {growth:.1f}x of 11x", growth <= 11
+        rows.append(row(f"{tenth:,} x {n_items:,}", part, *judged))
         for design in "uneven", "adaptive":
-            found = measure(write(folder / "part.npz", tenth, n_items, design))
+            found = measured(time_ogive, write(folder / "part.npz", tenth, n_items, design))
             rows.append(row(f"{tenth:,} x {n_items:,}, {design}", found))
     print_table(
         f"The 2PL on simulated banks, about {LENGTH} answers a person. Memory is the whole process's peak.",
