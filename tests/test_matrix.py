@@ -407,9 +407,9 @@ def assert_explained(result, analysis, s):
                 name for name, status in zip(s.model.names, s.model.status, strict=True) if status != "ok"
             ]
             rows = numbers.index.get_level_values(0)
-            excused = rows.isin([*unanswered, *idle]) | rows.astype(str).str.startswith("trait") & bool(
-                s.fit.notes
-            )
+            excused = rows.isin([*unanswered, *idle])
+            if s.fit.notes or "taken as known" in s.fit.se_method:
+                excused |= rows.astype(str).str.startswith("trait")
             excused |= (leaf["status"] != "ok").to_numpy() if "status" in leaf else False
             gaps = (~np.isfinite(numbers[~excused])).any()
             silent = [name for name in gaps.index[gaps] if not re.fullmatch(analysis.blanks, str(name))]

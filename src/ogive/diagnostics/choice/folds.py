@@ -111,7 +111,7 @@ def _ranks(data: Responses, persons: Ints, items: Ints, scores: Ints) -> tuple[K
     """
     of_persons, answers = np.zeros(data.cells.shape[0], np.uint64), scores.astype(np.uint64)
     for column in data.counts, data.weights, None if data.group is None else data.group.codes:
-        if column is not None:
+        if column is not None and np.ptp(column) > 0:
             # Single precision hides the last bits, which the order of a sum over weights can change.
             of_persons = _mixed(of_persons + column.astype(np.float32).view(np.uint32))
 
