@@ -112,7 +112,7 @@ class Groups:
         # A group has no value of its own for an item that it did not answer, and takes the reference's.
         self._answered = np.ones(origins.shape, dtype=bool)
         for answered, likelihood in zip(self._answered, self.likelihoods, strict=True):
-            seen = likelihood.indicators.cells.tally(likelihood.indicators.weights).any(axis=1)
+            seen = likelihood.indicators.cells.tally(likelihood.indicators.weights).sum(axis=1) > 0
             for each, section in zip(whole.sets, of_items, strict=True):
                 answered[section.cells] = seen[each.items, None]
         self._copies = np.where(self._answered, self._copies, self._copies[self.reference])

@@ -25,7 +25,7 @@ def wald_statistics(
     held = (state.values <= groups.lower + 1e-9) | (state.values >= groups.upper - 1e-9)
     if held[:, cells].any():
         return np.nan, np.nan
-    compared = np.ix_([groups.reference, *groups.focal(cells)], cells)
+    compared = np.ix_(np.append(groups.reference, groups.focal(cells)), cells)
     places, values = hypothesis.places[compared], state.values[compared]
     identity = np.arange(hypothesis.size)[:, None, None] == places
     contrasts = (identity[:, 1:] * 1.0 - identity[:, :1]).reshape(hypothesis.size, -1)
