@@ -4,7 +4,7 @@ import inspect
 import re
 
 import ogive
-from benchmarks import everything
+from benchmarks.studies import everything
 from ogive.cli import commands
 
 

@@ -59,7 +59,7 @@ def difference(
     theta, se = scores["theta"].to_numpy(), scores["se"].to_numpy()
     (one,) = _rows(scores, [first])
     if second is None:
-        others = np.flatnonzero(np.isfinite(theta) & (np.arange(len(theta)) != one))
+        others: Ints = np.flatnonzero(np.isfinite(theta) & (np.arange(len(theta)) != one))
     else:
         several = isinstance(second, Iterable) and not isinstance(second, str)
         others = _rows(scores, list(second) if several else [second])  # type: ignore[arg-type,list-item]
