@@ -1,4 +1,4 @@
-# Times R mirt's bfactor or TAM's tam.fa with default settings. benchmarks/bifactor.py gives the arguments.
+# Times R mirt's bfactor or TAM's tam.fa with default settings. bifactor.py gives the arguments.
 arguments <- commandArgs(TRUE)
 suppressPackageStartupMessages(library(arguments[1], character.only = TRUE))
 answers <- read.csv("answers.csv")

@@ -1,4 +1,4 @@
-# Times CDM's DINA fit with its default settings. benchmarks/dina.py gives it the two files.
+# Times CDM's DINA fit with its default settings. dina.py gives it the two files.
 suppressPackageStartupMessages(library(CDM))
 files <- lapply(c("answers.csv", "q.csv"), read.csv)
 times <- c()

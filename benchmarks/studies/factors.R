@@ -1,4 +1,4 @@
-# Times R mirt or TAM on several factors with default settings. benchmarks/factors.py gives the arguments.
+# Times R mirt or TAM on several factors with default settings. factors.py gives the arguments.
 arguments <- commandArgs(TRUE)
 suppressPackageStartupMessages(library(arguments[1], character.only = TRUE))
 answers <- read.csv("answers.csv")

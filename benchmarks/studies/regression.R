@@ -1,5 +1,5 @@
 # Times one peer's latent regression, with or without schools, at its default settings.
-# benchmarks/regression.py gives it the file, the peer, the model and the number of levels.
+# regression.py gives it the file, the peer, the model and the number of levels.
 given <- commandArgs(TRUE)
 table <- read.csv("table.csv")
 answers <- table[startsWith(names(table), "q")]

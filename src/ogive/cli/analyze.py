@@ -3,9 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from ogive.cli.invocation import Invocation
 from ogive.cli.models import read_with_model
@@ -16,6 +13,7 @@ from ogive.cli.options import (
     Json,
     ModelName,
     Reading,
+    Texts,
     open_source,
     results_folder,
     split,
@@ -36,7 +34,7 @@ def analyze(
     *,
     model: ModelName = "auto",
     out: Path | None = None,
-    reports: Annotated[list[str] | None, Parameter(json_list=False)] = None,
+    reports: Texts = None,
     cut: Cuts = None,
     json: Json = False,
     reading: Reading = NO_READING_OPTIONS,

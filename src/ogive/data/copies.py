@@ -83,7 +83,8 @@ def _in_step(cells: Cells, tally: Floats, items: Ints) -> set[tuple[int, int]]:
 
 def _witnessed(cells: SparseCells, answers: Floats, items: Ints) -> set[tuple[int, int]]:
     """As `_in_step`, where few pairs share most of an item's persons. A first look leaves few suspects."""
-    pairs, suspects = np.zeros((2, 0), np.intp), items
+    pairs: Ints = np.zeros((2, 0), np.intp)
+    suspects = items
     for n_witnesses in _FIRST_WITNESSES, _ENOUGH_ANSWERS:
         shares = np.zeros(cells.n_items)
         shares[suspects] = n_witnesses / answers[suspects]

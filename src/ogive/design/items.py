@@ -15,7 +15,7 @@ from ogive.data.selection import select
 from ogive.display.text import listing
 from ogive.errors import DataError
 from ogive.estimation.runaway import STEEP
-from ogive.model.model import Model
+from ogive.model.model import RUNAWAY, Model
 
 NO_ESTIMATES = "no estimates"
 _CONTENT = r"(content ?)?(area|domain|topic|category|strand|subject|subscale)|content"
@@ -37,7 +37,7 @@ def doubts(model: Model) -> dict[int, str]:
         for item, too_steep, falls in zip(each.items.tolist(), steep, falling, strict=True):
             if falls or REVERSED in model.status[item]:
                 found[item] = "runs against the trait, as a wrong key would"
-            elif too_steep or "runaway" in model.status[item]:
+            elif too_steep or RUNAWAY in model.status[item]:
                 found[item] = "runaway slope, which overstates information"
     return dict(sorted(found.items()))
 

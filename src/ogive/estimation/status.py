@@ -20,6 +20,7 @@ from ogive.estimation.likelihood import Likelihood
 from ogive.estimation.parameters import Parameters
 from ogive.estimation.wishes import kind_of
 from ogive.families.base import LOGGED
+from ogive.model.model import ENDLESS, HELD, RUNAWAY
 from ogive.model.parts import ItemSet, Trait
 
 _FEW_PERSONS = 100
@@ -134,7 +135,7 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
     if parameters is not asked:
         found.mark(
             runaway.held_by_prior(parameters, asked),
-            "runaway slope: held by a weak prior",
+            HELD,
             "The slope ran away for",
             "A weak prior now holds slope and intercept, so read such a slope only as very steep.",
         )
@@ -145,13 +146,13 @@ def _mark_runaways(found: Review, likelihood: Likelihood, asked: Parameters, sol
     limit = f"{runaway.STEEP:g}"
     found.mark(
         [rows & ~worse for rows, worse in zip(steep, endless, strict=True)],
-        f"runaway slope: beyond {limit}",
+        f"{RUNAWAY} slope: beyond {limit}",
         f"The slope is beyond {limit} for",
         'Such a slope says little; priors="auto" would hold it.',
     )
     found.mark(
         endless,
-        "runaway slope: no finite estimate",
+        ENDLESS,
         "The likelihood keeps rising with the slope of",
         'No slope is reported there; priors="auto" gives a finite one.',
         caution=True,

@@ -38,6 +38,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 OK = "ok"
+RUNAWAY = "runaway"
+"""How the status of every item with too steep a slope begins."""
+HELD, ENDLESS = f"{RUNAWAY} slope: held by a weak prior", f"{RUNAWAY} slope: no finite estimate"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,6 +19,7 @@ from ogive.estimation.result import Fit
 from ogive.estimation.selection import select
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.specification import specify
+from ogive.model.model import RUNAWAY
 from ogive.model.parts import ItemSet
 from ogive.threads import mapped
 
@@ -135,7 +136,7 @@ class Refitter:
             rows = np.where(np.isnan(known), np.nan, own)
             for item, labels, row in zip(each.items, each.labels("b"), rows, strict=True):
                 found |= {(model.names[item], label): value for label, value in zip(labels, row, strict=True)}
-        runaway = any("runaway" in status for status in model.status)
+        runaway = any(RUNAWAY in status for status in model.status)
         troubles = [runaway, not found.keys() >= self.cells.keys(), not alone.converged]
         return np.array([found.get(label, np.nan) for label in self.cells]), troubles
 

@@ -29,6 +29,7 @@ from ogive.errors import OgiveError, quietly
 from ogive.estimation.result import Fit, require_fit
 from ogive.estimation.scarcity import well_answered
 from ogive.model.factors import FactorModel
+from ogive.model.model import RUNAWAY
 
 Statistic = TypeVar("Statistic")
 
@@ -40,7 +41,7 @@ _NO_TRAIT = "The model has skills in place of a trait, and assumes no shape for 
 _STATUS_FAULTS = {
     "reversed": ("runs against the other items", "check the key, or reverse the scoring", True),
     "flat": ("barely related to the trait", "rewrite or drop", True),
-    "runaway": ("slope too steep to estimate", "look for a repeated item, or add persons", False),
+    RUNAWAY: ("slope too steep to estimate", "look for a repeated item, or add persons", False),
     "a distractor rises": ("abler persons prefer a distractor", "check the key and the wording", False),
 }
 

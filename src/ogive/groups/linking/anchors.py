@@ -18,7 +18,7 @@ from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.anchoring import calibrated
 from ogive.estimation.result import Fit
-from ogive.model.model import OK, Model
+from ogive.model.model import OK, RUNAWAY, Model
 from ogive.model.parts import ItemSet
 from ogive.model.storage import ModelSource, opened
 
@@ -204,7 +204,7 @@ def _fault(model: Model, place: int, found: tuple[ItemSet, int] | None) -> str:
         return f"no estimates ({model.status[place]})"
     if not found[0].family.ordered:
         return "unordered options"
-    if "runaway" in model.status[place]:
+    if RUNAWAY in model.status[place]:
         return "a runaway slope"
     # A published table marks no item as flat, so the slope is judged here as a fit would judge it.
     family, values = found[0].family, found[0].values[[found[1]]]

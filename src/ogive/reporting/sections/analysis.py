@@ -27,6 +27,7 @@ from ogive.estimation.result import Fit
 from ogive.estimation.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
+from ogive.model.model import HELD, RUNAWAY
 from ogive.reporting import forms, totals
 from ogive.reporting.plot.pictures import Chart, group_pictures, pictures
 from ogive.reporting.quantities import Quantity
@@ -181,7 +182,7 @@ class Analysis:
             means = tally @ np.arange(tally.shape[1]) / tally.sum(axis=1)
         table = self.summary.estimates.assign(mean=means, peak=fit.model.item_peaks()["information"])
         table.loc[totals.unordered(fit), "mean"] = np.nan
-        table.loc[self.marked("runaway"), ["a", "se_a", "peak", "discrimination"]] = np.nan
+        table.loc[self.marked(RUNAWAY), ["a", "se_a", "peak", "discrimination"]] = np.nan
         for each in (each for each in self.quantities if each.gloss.on_trait):
             located = [prefix + name for name in each.columns for prefix in ("", "se_")]
             table.loc[each.items & ~fit.model.locations_meaningful, located] = np.nan
@@ -263,7 +264,7 @@ class Analysis:
     @property
     def sd_ran_away(self) -> bool:
         """With every slope fixed, it is the trait's SD that runs away in their place."""
-        return self.common_slope and self.trait_is_free("sd") and bool(self.marked("runaway"))
+        return self.common_slope and self.trait_is_free("sd") and bool(self.marked(RUNAWAY))
 
     @cached_property
     def no_precision(self) -> str:
@@ -275,7 +276,7 @@ class Analysis:
                 "the answers were so nearly perfectly ordered that the trait's standard deviation has no "
                 "usable estimate"
             )
-        if set(self.marked("runaway")) - set(self.marked("runaway slope: held")):
+        if set(self.marked(RUNAWAY)) - set(self.marked(HELD)):
             return "discriminations without a usable estimate would dominate them"
         return ""
 

@@ -12,6 +12,7 @@ from ogive.diagnostics.checks.checking import FEWEST_TO_TEST
 from ogive.display import apa
 from ogive.display.document import Bullets, Heading, Paragraph, Part, Span, Table, Text, plain
 from ogive.display.text import capital
+from ogive.model.model import RUNAWAY
 from ogive.reporting.sections import group_findings, levels, verdicts
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.sections.evidence import CLOSE, LEVEL
@@ -94,7 +95,7 @@ def _lead(analysis: Analysis) -> Iterator[Text]:
         yield f"The scores have a reliability of {reliability(empirical)}."
     if analysis.small:
         yield "With so few respondents, item estimates are rough and precision is overstated."
-    elif analysis.marked("runaway") and not analysis.no_precision:
+    elif analysis.marked(RUNAWAY) and not analysis.no_precision:
         yield "That is probably optimistic, as some curves are too steep to estimate."
     yield from levels.lead(analysis)
     yield from outcomes(analysis)

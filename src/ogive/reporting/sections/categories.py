@@ -12,6 +12,7 @@ from ogive.data.screening import THIN
 from ogive.display import apa
 from ogive.display.document import Heading, Part, Table, Text
 from ogive.families.base import Family
+from ogive.model.model import ENDLESS, RUNAWAY
 from ogive.reporting.plot.places import summable
 from ogive.reporting.sections import figures
 from ogive.reporting.sections.analysis import Analysis
@@ -117,7 +118,7 @@ def _distractors(analysis: Analysis, options: pd.DataFrame) -> Iterator[Text]:
         "scores give credit for that."
     )
     wrong = options[~options["key"]]
-    sound = wrong[(wrong["share"] >= _COMMON) & ~wrong["item"].isin([*analysis.marked("runaway"), *beaten])]
+    sound = wrong[(wrong["share"] >= _COMMON) & ~wrong["item"].isin([*analysis.marked(RUNAWAY), *beaten])]
     ranked = sound.sort_values("slope").groupby("item")[["option", "slope", "se_slope"]]
     low, high = ranked.first(), ranked.last()
     # The sum of two standard errors bounds that of their difference.
@@ -167,12 +168,12 @@ def _table(analysis: Analysis, options: pd.DataFrame) -> Table:
     frame["option"] = [
         f"{label}{' (key)' * key}" for label, key in zip(frame["option"], frame["key"], strict=True)
     ]
-    frame.loc[frame.index.isin(analysis.marked("runaway slope: no finite")), "slope":"se_intercept"] = np.nan
+    frame.loc[frame.index.isin(analysis.marked(ENDLESS)), "slope":"se_intercept"] = np.nan
     shown = frame.index.unique()[frame.groupby("item", sort=False).size().cumsum() <= _MOST_OPTIONS]
     notes = [
         "Within an item, the slopes sum to 0, and so do the intercepts (Bock, 1972).",
         say("The options of {} have no usable size, only an order.", analysis.listed(steep))
-        if (steep := [name for name in analysis.marked("runaway") if name in shown])
+        if (steep := [name for name in analysis.marked(RUNAWAY) if name in shown])
         else "",
         f"Only the first {some(len(shown), 'item')} are shown, and options.csv has all."
         * (len(shown) < frame.index.nunique()),

@@ -14,6 +14,7 @@ from ogive.display import apa
 from ogive.display.document import Bullets, Part, Span, Table, Text
 from ogive.estimation.factors.rotation import Rotated
 from ogive.estimation.factors.structure import Bifactor
+from ogive.model.model import RUNAWAY
 from ogive.reporting.loadings import SALIENT, Loadings
 from ogive.reporting.sections import figures, items, method, results
 from ogive.reporting.sections.prose import paragraph, reliability, say, series, some
@@ -225,7 +226,7 @@ class Factors(Account):
         estimates = self.found.fit.slope_intercept()
         of_slopes = {f"{se}a_{name}": f"{se}{name}" for name in self._names for se in ("", "se_")}
         slopes = estimates[list(of_slopes)].rename(columns=of_slopes)
-        slopes.loc[self.analysis.marked("runaway")] = np.nan
+        slopes.loc[self.analysis.marked(RUNAWAY)] = np.nan
         others = [str(name) for name in estimates if name not in of_slopes and f"se_{name}" in estimates]
         return self.item_table(
             "slopes",

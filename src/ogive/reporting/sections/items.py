@@ -12,6 +12,7 @@ from ogive.display import apa
 from ogive.display.document import Span, Table, Text
 from ogive.display.text import capital
 from ogive.families.glossary import NUMBERED
+from ogive.model.model import RUNAWAY
 from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections.analysis import MOST_LISTED, Analysis
 from ogive.reporting.sections.prose import equal, joined, lettered, say, some
@@ -28,7 +29,7 @@ _MOST_SIDE_BY_SIDE = 4
 _FLAT = say("The curve is too flat for *b* to be interpreted.")
 _ANCHOR = "An anchor: its values come from an earlier calibration, and were held fixed."
 MARKS: dict[str, Text] = {
-    "runaway": say("The curve is too steep for its slope to be estimated."),
+    RUNAWAY: say("The curve is too steep for its slope to be estimated."),
     "reversed": "Scores run against the rest of the test.",
     "c at": say("The estimate of *c* is on its bound and has no standard error."),
     "u at": say("The estimate of *u* is on its bound and has no standard error."),

@@ -10,6 +10,7 @@ import pandas as pd
 from ogive.display import apa
 from ogive.display.document import Heading, Paragraph, Part, Text
 from ogive.display.text import capital
+from ogive.model.model import RUNAWAY
 from ogive.reporting.quantities import Quantity
 from ogive.reporting.sections import categories, evidence, group_findings, levels, scores
 from ogive.reporting.sections.analysis import Analysis
@@ -115,7 +116,7 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
     if flat := analysis.unplaced:
         curves = "curves were" if len(flat) > 1 else "curve was"
         yield say("No *b* is reported for {}, whose {} too flat to have a location.", which(flat), curves)
-    if (steep := analysis.marked("runaway")) and not analysis.sd_ran_away:
+    if (steep := analysis.marked(RUNAWAY)) and not analysis.sd_ran_away:
         curves = "curves were" if len(steep) > 1 else "curve was"
         yield say(
             "No *a* is reported for {}, whose {} too steep for it to be estimated.", which(steep), curves
@@ -125,7 +126,7 @@ def _exceptions(analysis: Analysis) -> Iterator[Text]:
 
 def oddities(analysis: Analysis) -> Iterator[Text]:
     which = partial(_which, analysis)
-    if analysis.several and (steep := analysis.marked("runaway")):
+    if analysis.several and (steep := analysis.marked(RUNAWAY)):
         yield say("The slopes of {} were too steep to estimate, so their loadings are rough.", which(steep))
     if miskeyed := analysis.marked("likely miskeyed"):
         yield say("In {}, a wrong option behaved like the key, which was used as given.", which(miskeyed))
@@ -183,7 +184,7 @@ def _precision(analysis: Analysis) -> Paragraph:
             "These figures treat the item parameters as known, which is optimistic with "
             f"{some(analysis.fit.n_persons, 'respondent')}."
         )
-    elif analysis.marked("runaway"):
+    elif analysis.marked(RUNAWAY):
         sentences.append(
             "These figures include very steep items that were held by priors, and are probably optimistic."
         )
