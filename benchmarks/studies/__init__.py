@@ -11,10 +11,10 @@ FOLDER = Path(__file__).parent
 NAMES = [module.name for module in pkgutil.iter_modules(__path__)]
 
 
-def study_options(description: str, persons: int | None = None) -> argparse.Namespace:
-    """`alone`, and `persons` for a study that gives a default."""
+def study_options(description: str, **defaults: int) -> argparse.Namespace:
+    """`alone`, and a whole number for each of the `defaults`."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--alone", action="store_true", help="time ogive without any peers")
-    if persons is not None:
-        parser.add_argument("--persons", type=int, default=persons)
+    for name, default in defaults.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
     return parser.parse_args()

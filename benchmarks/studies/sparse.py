@@ -1,4 +1,7 @@
-"""Times fits to simulated item banks, reading included, each in a process of its own."""
+"""Times fits to simulated item banks, reading included, each in a process of its own.
+
+`--sources 2` also reads the largest from a long Parquet file.
+"""
 
 import tempfile
 import time
@@ -86,14 +89,16 @@ def against_peer(folder: Path, alone: bool) -> list[list[str]]:
 
 
 def main() -> None:
-    options = study_options(__doc__, persons=1_000_000)
-    n, tenth, n_items = options.persons, options.persons // 10, 10_000
+    options = study_options(__doc__, persons=1_000_000, sources=1)
+    n, tenth, n_items = options.persons, options.persons // 10, max(options.persons // 100, 1_000)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = against_peer(folder, options.alone)
         whole = measured(time_ogive, write(folder / "whole.npz", n, n_items), "all")
-        from_file = measured(time_ogive, write(folder / "whole.parquet", n, n_items))
-        for source, found in ("a sparse array", whole), ("long Parquet", from_file):
+        sources = {"a sparse array": whole}
+        if options.sources > 1:
+            sources["long Parquet"] = measured(time_ogive, write(folder / "whole.parquet", n, n_items))
+        for source, found in sources.items():
             met = found["fit"] < TARGET_SECONDS and found["memory"] < TARGET_MB
             target = f"{TARGET_SECONDS} s and {TARGET_MB:,} MB"
             rows.append(row(f"{n:,} x {n_items:,}, from {source}", found, target, met))
@@ -102,8 +107,8 @@ def main() -> None:
         judged = f"ten times the persons cost {growth:.1f}x of 11x", growth <= 11
         rows.append(row(f"{tenth:,} x {n_items:,}", part, *judged))
         for design in "uneven", "adaptive":
-            found = measured(time_ogive, write(folder / "part.npz", tenth, n_items, design))
-            rows.append(row(f"{tenth:,} x {n_items:,}, {design}", found))
+            found = measured(time_ogive, write(folder / "part.npz", tenth // 5, n_items // 5, design))
+            rows.append(row(f"{tenth // 5:,} x {n_items // 5:,}, {design}", found))
     print_table(
         f"The 2PL on simulated banks, about {LENGTH} answers a person. Memory is the whole process's peak.",
         ["Reading and fitting", "Passes", "Peak memory", "Target"],

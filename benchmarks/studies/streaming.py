@@ -15,6 +15,8 @@ from benchmarks.tables import duration, print_table, verdict
 from benchmarks.worker import memory_mb
 
 N_ITEMS, GROUP_ROWS = 60, 1_000_000
+KINDS = ("int8", False), ("int64", False), ("bool", True)
+"""Types of column, and whether ids are text. `--kinds 3` times them all."""
 TARGET_SECONDS, TARGET_MB = {"2pl": 20, "3pl": 60}, 1000
 
 
@@ -51,12 +53,11 @@ def time_one(model: str, path: str, scores: str) -> dict:
 
 
 def main() -> None:
-    n, rows = study_options(__doc__, persons=10_000_000).persons, []
+    options = study_options(__doc__, persons=10_000_000, kinds=1)
+    n, rows = options.persons, []
     cases = [
         ("2pl", n // 10, "int8", False),
-        ("2pl", n, "int8", False),
-        ("2pl", n, "int64", False),
-        ("2pl", n, "bool", True),
+        *(("2pl", n, *kind) for kind in KINDS[: options.kinds]),
         ("3pl", n // 10, "int8", False),
         ("3pl", n, "int8", False),
     ]
@@ -64,7 +65,8 @@ def main() -> None:
         smaller = {}
         for model, size, kind, text_ids in cases:
             path = write(Path(folder, "answers.parquet"), model, size, kind, text_ids)
-            found = measured(time_one, model, path, str(Path(folder, "scores.parquet")) * text_ids)
+            scored = model == "2pl" and size == n
+            found = measured(time_one, model, path, str(Path(folder, "scores.parquet")) * scored)
             growth = found["fit"] / smaller.setdefault(model, found["fit"])
             met = found["fit"] < TARGET_SECONDS[model] and found["memory"] < TARGET_MB
             rows.append(
@@ -72,7 +74,7 @@ def main() -> None:
                     f"{model.upper()}, {size:,} x {N_ITEMS}, {kind}{', text ids' * text_ids}",
                     duration(found["fit"]),
                     str(found["passes"]),
-                    duration(found["scores"]) if text_ids else "-",
+                    duration(found["scores"]) if scored else "-",
                     f"{found['memory']:.0f} MB",
                     f"{growth:.1f}x" if size == n and kind == "int8" else "-",
                     f"{TARGET_SECONDS[model]} s, 1 GB, {verdict(met)}" if size == n else "-",

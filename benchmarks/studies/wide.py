@@ -57,11 +57,11 @@ def beside_peer(own: float, path: Path) -> str:
 
 
 def main() -> None:
-    options, rows = study_options(__doc__), []
+    options, rows = study_options(__doc__, shrink=1), []
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
-            model, n_persons, n_items = case
-            np.save(path := Path(folder, "answers.npy"), simulated(*case))
+            model, n_persons, n_items = case[0], case[1] // options.shrink, case[2] // options.shrink
+            np.save(path := Path(folder, "answers.npy"), simulated(model, n_persons, n_items))
             found, target = measured(time_one, "ogive", model, path), "-"
             if case == LARGE_CASE:
                 met = found["fit"] < TARGET_SECONDS and found["memory"] < TARGET_MB

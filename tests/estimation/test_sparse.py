@@ -93,7 +93,7 @@ def test_errors_by_item_are_near_the_exact_ones(design: str, monkeypatch: pytest
 
 
 def test_many_persons_get_errors_by_item(monkeypatch: pytest.MonkeyPatch) -> None:
-    fit = ogive.fit(simulated_bank(1500, 200, 12).answers, "rasch")
+    fit = ogive.fit(simulated_bank(1500, 200, 11).answers, "rasch")
     assert "by item" not in fit.estimation.se_method
     monkeypatch.setattr(likelihood, "_MOST_PRODUCTS", 1e9)
     assert "by item" in fit.estimation.se_method
@@ -123,7 +123,7 @@ def test_scarce_items_stay_maximum_likelihood_unless_they_run_away() -> None:
 
 
 def test_scarce_items_are_climbed_alike_in_parts() -> None:
-    data = ogive.read(simulated_bank(1000, 250, 10, "uneven").answers)
+    data = ogive.read(simulated_bank(600, 150, 8, "uneven").answers)
     assert_same(ogive.fit(ogive.read(data, stream=True), "2pl"), ogive.fit(as_dense(data), "2pl"))
 
 

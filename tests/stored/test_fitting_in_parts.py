@@ -13,6 +13,7 @@ import pytest
 import ogive
 from ogive.cli import main
 from ogive.data import cells
+from ogive.estimation import counting
 from ogive.estimation.counting import StoredCounting
 
 N, ITEMS = 1200, [f"q{j}" for j in range(1, 9)]
@@ -216,6 +217,16 @@ def test_no_scheduler_or_no_dask(path, capsys, monkeypatch):
         ogive.fit(path, client="a name")
 
 
+def test_estimates_errors_and_scores_never_gather_the_table(monkeypatch):
+    monkeypatch.setattr("ogive.data.limits.PART_CELLS", 100_000)
+    data, sizes = ogive.read(simulated(60_000).to_numpy(), stream=True), []
+    monkeypatch.setattr("ogive.data.limits.check_held", sizes.append)
+    fit = ogive.fit(data, "2pl")
+    assert fit.items["se_a"].notna().all()
+    assert len(ogive.score(fit)) == 60_000
+    assert max(sizes, default=0) < data.cells.n_bytes
+
+
 def test_only_tables_and_counts_travel(client, monkeypatch):
     monkeypatch.setattr("ogive.data.limits.PART_CELLS", 500_000)
     data = ogive.read(simulated(40_000, 40), client=client)
@@ -232,6 +243,26 @@ def test_only_tables_and_counts_travel(client, monkeypatch):
     )
     counts = 8 * 41 * len(point.grid) * len(data.cells.parts.sizes)
     assert sent() - before < 1.5 * counts < data.cells.n_bytes / 5
+
+
+@pytest.mark.parametrize("place", ["stream", "client"])
+def test_ctrl_c_in_mid_pass_leaves_a_fit_that_can_go_on(path, client, tmp_path, monkeypatch, place):
+    data = ogive.read(path, items=ITEMS, **{place: client if place == "client" else True})
+    summed, passes, saved = counting.summed, iter(range(999)), tmp_path / "so-far.json"
+
+    def interrupted(results):
+        if next(passes) == 3:
+            next(results)
+            raise KeyboardInterrupt
+        return summed(results)
+
+    monkeypatch.setattr(counting, "summed", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ogive.fit(data, checkpoint=saved)
+    assert saved.exists()
+    fit, reference = ogive.fit(data, checkpoint=saved), ogive.fit(ogive.read(path, items=ITEMS))
+    assert fit.passes < reference.passes
+    assert fit.loglik == pytest.approx(reference.loglik, rel=1e-8)
 
 
 def test_a_worker_that_is_killed_mid_fit_changes_nothing(path, client, monkeypatch):

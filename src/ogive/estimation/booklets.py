@@ -24,9 +24,10 @@ class Booklets:
     @classmethod
     def of(cls, indicators: Indicators) -> Booklets | None:
         """None unless this leaves out most of the work."""
-        cells, ones, weights = indicators.cells, indicators.ones, indicators.weights
+        cells, weights = indicators.cells, indicators.weights
         if not isinstance(cells, DenseCells) or cells.complete or 3 * cells.answered.mean() > cells.shape[1]:
             return None
+        ones = indicators.ones
         assert isinstance(ones, np.ndarray)
         seen = cells.scores >= 0
         order = np.lexsort((seen[:, ::-1].argmax(axis=1), seen.argmax(axis=1)))

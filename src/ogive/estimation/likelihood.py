@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ogive.arrays import Floats, Ints
+from ogive.data.cells import SPARSE_BELOW
 from ogive.densities.grid import Grid, Nodes
 from ogive.densities.knots import Knotted
 from ogive.estimation import information, mstep, quadrature, scarcity
@@ -95,9 +96,9 @@ class Likelihood:
     def inverts_whole(self, parameters: Parameters) -> bool:
         """Whether standard errors come from the whole matrix, which costs persons x parameters squared."""
         size, n_items = len(parameters.leaders), self.indicators.cells.shape[1]
-        if type(self) is not Likelihood or n_items < _MANY_ITEMS:
+        if type(self) is not Likelihood or n_items < _MANY_ITEMS or self.indicators.n_groups > 1:
             return size <= self.dense_limit
-        most = _MOST_PRODUCTS if self.usual_answers > 0.1 * n_items else _MOST_PRODUCTS / 100
+        most = _MOST_PRODUCTS if self.usual_answers > SPARSE_BELOW * n_items else _MOST_PRODUCTS / 20
         return size <= self.dense_limit and self.indicators.n_rows * size**2 <= most
 
     def person_scores(self, parameters: Parameters, point: Point) -> Iterator[tuple[slice | Ints, Floats]]:

@@ -37,6 +37,7 @@ _REACH = 4
 _MOST_ROWS = 15
 _REMEDIES = {
     "constant": "drop it, or give it to a wider range of respondents",
+    "few answers": "add respondents before judging it",
     "no answers": "check that its column was read",
     "copy of": "check for a repeated column",
     "has a copy": "check for a repeated column",
