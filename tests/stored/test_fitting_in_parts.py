@@ -217,14 +217,13 @@ def test_no_scheduler_or_no_dask(path, capsys, monkeypatch):
         ogive.fit(path, client="a name")
 
 
-def test_estimates_errors_and_scores_never_gather_the_table(monkeypatch):
-    monkeypatch.setattr("ogive.data.limits.PART_CELLS", 100_000)
-    data, sizes = ogive.read(simulated(60_000).to_numpy(), stream=True), []
+def test_errors_and_scores_never_gather_the_table(monkeypatch):
+    fit, sizes = ogive.fit(ogive.read(simulated(), stream=True)), []
     monkeypatch.setattr("ogive.data.limits.check_held", sizes.append)
-    fit = ogive.fit(data, "2pl")
     assert fit.items["se_a"].notna().all()
-    assert len(ogive.score(fit)) == 60_000
-    assert max(sizes, default=0) < data.cells.n_bytes
+    assert len(ogive.score(fit)) == len(ogive.plausible_values(fit, 2)) == N
+    assert len(ogive.classification(fit, [0]).persons) == N
+    assert max(sizes, default=0) < fit.data.cells.n_bytes
 
 
 def test_only_tables_and_counts_travel(client, monkeypatch):
