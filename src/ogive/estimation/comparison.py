@@ -99,7 +99,7 @@ def _checksum(data: Responses, names: list[str]) -> float:
         if not cells.sparse:
             return np.asarray(keys[np.arange(len(keys)), cells.dense()].sum(axis=1))
         persons, columns, scores = cells.entries()
-        return np.bincount(persons, keys[columns, scores], cells.shape[0])
+        return np.asarray(np.bincount(persons, keys[columns, scores], cells.shape[0]), float)
 
     blocks = row_blocks(data.cells, int(data.cells.answered.mean()) if data.cells.sparse else len(keys))
     patterns = np.concatenate([total(data.cells.take_persons(rows)) for rows in blocks])

@@ -101,9 +101,10 @@ def _answers_in(blocks: Blocks, table: Floats, columns: Ints) -> tuple[Any, ...]
         return joined(blocks.map(lambda own: _answers_in(own, table, columns)))
 
     def of_block(block: Block) -> tuple[Any, ...]:
-        rows, found = block.ones[:, columns].nonzero()
+        ones: Any = block.ones
+        rows, found = ones[:, columns].nonzero()
         persons, places = np.unique(rows, return_inverse=True)
-        others = (as_type(block.ones[persons], table.dtype) @ table)[places] - table[columns[found]]
+        others = (as_type(ones[persons], table.dtype) @ table)[places] - table[columns[found]]
         others = np.exp(np.maximum(others - others.max(axis=1, keepdims=True), -50))
         near = others > _NEGLIGIBLE
         weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
