@@ -114,6 +114,15 @@ def test_workers_read_dask_frames_text_and_long_tables(client, tmp_path):
         assert np.array_equal(data.cells.dense(), expected.only(data.items).cells.dense())
 
 
+def test_a_dask_array_is_read_as_its_numpy_array(client):
+    import dask.array as da
+
+    answers = np.ma.masked_invalid(surveyed()[ITEMS].to_numpy(float, na_value=np.nan))
+    expected, data = ogive.read(answers), ogive.read(da.from_array(answers, (500, 3)), client=client)
+    assert (data.items, data.index.tolist()) == (expected.items, expected.index.tolist())
+    assert np.array_equal(data.cells.dense(), expected.cells.dense())
+
+
 @pytest.mark.parametrize("method", ["map", "ml", "wle"])
 def test_every_method_scores_on_the_workers(path, client, method):
     model = ogive.fit(simulated()).model

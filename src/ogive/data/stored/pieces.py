@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from ogive.data import limits
 from ogive.data.columns import Sheet
+from ogive.data.sources.arrays import numbered_items
 from ogive.data.sources.files import read_file, refuse_header
 from ogive.data.sources.grid import ShortLines, decimal_points
 from ogive.data.sources.naming import NO_ROWS
@@ -47,6 +48,13 @@ class Piece:
     arguments: tuple[Any, ...]
     constants: dict[str, str] = field(default_factory=dict)
     """The values that folders such as country=NO give to all its rows."""
+
+
+def as_frame(source: Any) -> Any:
+    """A persons x items Dask array as a Dask DataFrame. Other sources stay as they are."""
+    if not hasattr(source, "to_dask_dataframe") or getattr(source, "ndim", None) != 2:
+        return source
+    return source.rechunk({1: -1}).to_dask_dataframe(columns=list(numbered_items(source.shape[1])))
 
 
 def comes_in_parts(source: object) -> bool:

@@ -24,6 +24,7 @@ def sheet_of(source: object, options: Options) -> Sheet:
     if isinstance(source, str | PathLike) or hasattr(type(source), "npartitions"):
         from ogive.data.stored import pieces
 
+        source = pieces.as_frame(source)
         asked = options.stream or options.client is not None
         whole = options.stream is False or options.given & _WHOLE_ONLY
         if pieces.comes_in_parts(source) or (not whole and pieces.is_to_be_cut(source, asked=asked)):
