@@ -99,9 +99,9 @@ def statistic(sample: Sample, chosen: list[tuple[int, Persons, Designs, Margins]
         whitened = solve_triangular(root, system.T, lower=True, overwrite_b=True, check_finite=False)
         products += whitened.T @ whitened
         n_margins += len(totals)
-    # Whether a parameter is redundant must not depend on its unit.
-    squares = products.diagonal()[:-1]
-    units = np.append(1 / np.sqrt(np.maximum(squares, _REDUNDANT * squares.max(initial=1))), 1)
+    # A value that has grown large moves the margins little for each unit, and is not redundant for that.
+    units = np.ones(len(products))
+    units[columns[columns >= 0]] = np.maximum(np.abs(sample.point.values[columns >= 0]), 1)
     products *= units * units[:, None]
     sizes, directions = np.linalg.eigh(products[:-1, :-1])
     used = sizes > _REDUNDANT * sizes.max(initial=0)
