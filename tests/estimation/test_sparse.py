@@ -122,8 +122,9 @@ def test_scarce_items_stay_maximum_likelihood_unless_they_run_away() -> None:
     )
 
 
+@pytest.mark.usefixtures("as_if_large")
 def test_scarce_items_are_climbed_alike_in_parts() -> None:
-    data = ogive.read(simulated_bank(600, 150, 8, "uneven").answers)
+    data = ogive.read(simulated_bank(1000, 200, 14, "uneven").answers)
     assert_same(ogive.fit(ogive.read(data, stream=True), "2pl"), ogive.fit(as_dense(data), "2pl"))
 
 
