@@ -78,8 +78,10 @@ class SharedGrid:
 
 
 def as_type(ones: Matrix, dtype: np.dtype[Any]) -> Matrix:
-    """SciPy's own conversion would first sort every row."""
-    return ones.astype(dtype) if isinstance(ones, np.ndarray) else holding(ones, ones.data.astype(dtype))
+    """SciPy's own conversion would first sort every row. NumPy's and the GPU's arrays convert themselves."""
+    if isinstance(ones, np.ndarray) or not type(ones).__module__.startswith("scipy"):
+        return ones.astype(dtype)
+    return holding(ones, ones.data.astype(dtype))
 
 
 def normalise(joint: Floats) -> Floats:
