@@ -16,7 +16,7 @@ import ogive
 from ogive import DataError, DataWarning, Model, ModelError
 from ogive.data.cells import SparseCells
 from ogive.densities.normal import NormalDensity
-from ogive.estimation import passes
+from ogive.estimation.estep import passes
 from ogive.model.parts import Trait
 
 THETA = np.arange(-12, 12, 0.002) + 0.001

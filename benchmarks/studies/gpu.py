@@ -10,7 +10,7 @@ from benchmarks.studies import study_options
 from benchmarks.studies.wide import simulated
 from benchmarks.tables import duration, print_table, verdict
 from benchmarks.timing import timed
-from ogive.estimation.gpu import on_device
+from ogive.estimation.estep.gpu import on_device
 
 SHAPE, TARGET = (1_000_000, 100), 5
 

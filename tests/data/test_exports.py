@@ -8,7 +8,7 @@ import pytest
 
 import ogive
 from ogive import DataError
-from ogive.data.copies import find_copies
+from ogive.data.inspection.copies import find_copies
 
 N = 400
 

@@ -9,8 +9,8 @@ import pytest
 import ogive
 from ogive import DataError, ModelError
 from ogive.cli import main
-from ogive.data import screening
 from ogive.data.cells import SparseCells
+from ogive.data.inspection import screening
 from ogive.data.matching import match
 
 ITEMS = [f"q{j}" for j in range(1, 7)]

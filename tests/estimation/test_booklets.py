@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ogive
-from ogive.estimation.booklets import Booklets
+from ogive.estimation.estep.booklets import Booklets
 
 
 def test_booklet_blocks_give_the_general_passes_fit(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 import ogive
 from ogive.cli import main
-from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.climbing.likelihood import Likelihood
 
 ITEMS = pd.DataFrame({"a": np.linspace(0.8, 2, 15), "b": np.linspace(1.5, -1.5, 15), "c": 0.2})
 DATA = ogive.simulate(ogive.Model.from_items(ITEMS.add_prefix("q", axis=0)), 3000)

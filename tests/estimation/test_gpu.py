@@ -10,7 +10,7 @@ from reference import stand_in_gpu
 
 import ogive
 from ogive.cli import main
-from ogive.estimation import gpu
+from ogive.estimation.estep import gpu
 
 
 @pytest.fixture(params=["stand-in", "real"])

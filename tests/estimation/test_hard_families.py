@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from reference.marginal import base, person_logliks, quiet_fit, ratings, simulated, values_of
 
 import ogive
-from ogive.estimation.runaway import SLOPE_LIMIT
+from ogive.estimation.climbing.runaway import SLOPE_LIMIT
 
 MODELS = ["gpcm", "pcm", "rsm", "nominal", "lpe"]
 each_model = pytest.mark.parametrize("model", MODELS)

@@ -12,7 +12,9 @@ from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive.data import cells
-from ogive.estimation import calibration, likelihood, passes, shortcuts
+from ogive.estimation import calibration
+from ogive.estimation.climbing import likelihood
+from ogive.estimation.estep import passes, shortcuts
 
 BINARY = ["rasch", "1pl", "2pl", "3pl", "4pl", "lpe"]
 ON_RATINGS = ["graded", "gpcm", "pcm", "rsm", "nominal"]

@@ -18,7 +18,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import ogive
-from ogive.estimation.likelihood import Likelihood
+from ogive.estimation.climbing.likelihood import Likelihood
 
 BINARY, RATINGS = base(400, 5, missing=0.1), ratings(300, 4, missing=0.1)
 GUESSED = simulated(400, np.full(5, 1.8), np.linspace(-1, 1, 5), c=0.2, u=0.95, seed=1)

@@ -14,14 +14,15 @@ from scipy.sparse import coo_array
 import ogive
 from benchmarks.banks import simulated_bank
 from ogive.data.cells import DenseCells
-from ogive.data.connection import linked_blocks
-from ogive.data.copies import find_copies
+from ogive.data.inspection.connection import linked_blocks
+from ogive.data.inspection.copies import find_copies
 from ogive.data.responses import Responses
 from ogive.diagnostics import banks
-from ogive.estimation import likelihood, strata
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.mstep import m_step
-from ogive.estimation.scarcity import well_answered
+from ogive.estimation.climbing import likelihood
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.mstep import m_step
+from ogive.estimation.climbing.scarcity import well_answered
+from ogive.estimation.estep import strata
 
 _SLOPES = {"a": "lognormal(0, 0.3)"}
 """A hundred answers leave a 3PL item on a ridge, where two climbs stop a little apart."""

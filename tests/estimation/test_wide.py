@@ -16,9 +16,10 @@ from ogive.densities.grid import Grid
 from ogive.densities.knots import Knotted
 from ogive.diagnostics.banks import core_items
 from ogive.display.document import Document
-from ogive.estimation import covariance, likelihood
-from ogive.estimation.interpolation import with_knots
-from ogive.estimation.parameters import flattened
+from ogive.estimation.climbing import likelihood
+from ogive.estimation.climbing.parameters import flattened
+from ogive.estimation.estep.interpolation import with_knots
+from ogive.estimation.precision import covariance
 from ogive.reporting.sections import labels
 from ogive.reporting.sections.analysis import Analysis
 from ogive.reporting.summary import Summary

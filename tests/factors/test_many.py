@@ -7,10 +7,10 @@ from scipy import optimize, sparse, stats
 from threadpoolctl import threadpool_limits
 
 import ogive
+from ogive.estimation.estep.indicators import Indicators
 from ogive.estimation.factors import integration
 from ogive.estimation.factors.adaptive import answers
 from ogive.estimation.factors.adaptive.rule import rule_of
-from ogive.estimation.indicators import Indicators
 
 
 def simulated(n, n_factors, length, categories=2, missing=0.0, first_slope=1.5):

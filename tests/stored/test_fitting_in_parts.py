@@ -13,8 +13,8 @@ import pytest
 import ogive
 from ogive.cli import main
 from ogive.data import cells
-from ogive.estimation import counting
-from ogive.estimation.counting import StoredCounting
+from ogive.estimation.estep import counting
+from ogive.estimation.estep.counting import StoredCounting
 
 N, ITEMS = 1200, [f"q{j}" for j in range(1, 9)]
 HALVES = {"A": ITEMS[:4], "B": ITEMS[4:]}

@@ -56,7 +56,7 @@ class Invocation:
         """The options that speak of single items, for only the items that the step keeps."""
         from ogive.data.testlets import unfolded
         from ogive.data.versions import joined
-        from ogive.estimation.sharing import Sharing
+        from ogive.estimation.specifying.sharing import Sharing
 
         data = joined(self.data)
         wanted = step.options["items"]

@@ -12,7 +12,7 @@ from ogive.errors import ModelError
 
 if TYPE_CHECKING:
     from ogive.data.responses import Responses
-    from ogive.estimation.request import Models
+    from ogive.estimation.specifying.request import Models
 
 
 def read_for(source: object, models: Iterable[str], reading: Reading) -> Responses:

@@ -14,7 +14,7 @@ from ogive.cli.output import tell, tell_notes
 from ogive.errors import DataError, ModelError
 
 if TYPE_CHECKING:
-    from ogive.estimation.request import Models
+    from ogive.estimation.specifying.request import Models
 
 EXAMPLE = "example:"
 

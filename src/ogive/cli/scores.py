@@ -60,7 +60,7 @@ def score(
         cuda computes EAP scores on an NVIDIA GPU.
     """
     from ogive.data.writing import checked_target, write_table
-    from ogive.estimation.gpu import on_device
+    from ogive.estimation.estep.gpu import on_device
     from ogive.scoring.inputs import responses_for
     from ogive.scoring.scores import Scores
 

@@ -13,7 +13,7 @@ from ogive.cli.options import ESTIMATION, Estimation, Reading, named_sets, split
 from ogive.errors import DataError, ModelError
 
 if TYPE_CHECKING:
-    from ogive.estimation.request import Models
+    from ogive.estimation.specifying.request import Models
 
 _GROUP = Group.create_ordered("Several factors, skills, covariates and clusters")
 _Sets = Annotated[list[str] | None, Parameter(json_list=False, group=_GROUP)]

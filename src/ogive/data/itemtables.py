@@ -13,7 +13,7 @@ import numpy as np
 from ogive.data import sources
 from ogive.data.columns import Column, Sheet
 from ogive.data.labels import as_code, parse
-from ogive.data.names import ID, ITEM, LIKELY_ID, called
+from ogive.data.shaping.names import ID, ITEM, LIKELY_ID, called
 from ogive.display.text import listing
 from ogive.errors import DataError
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from ogive.data import sources
 from ogive.data.cells import MISSING, Cells, by_part, first_with, from_array, from_entries
-from ogive.data.coding import listed_coding, reversed_codings, score_answers, score_map, unknown_label
+from ogive.data.codes.coding import listed_coding, reversed_codings, score_answers, score_map, unknown_label
+from ogive.data.codes.keys import Key, keyed_codings
+from ogive.data.codes.numeric import small_codes
 from ogive.data.columns import Column, Sheet, place
-from ogive.data.keys import Key, keyed_codings
 from ogive.data.labels import parse_all, shown
-from ogive.data.layout import lay_out, require_overlap
-from ogive.data.numeric import small_codes
 from ogive.data.options import Codes, Options, folded
 from ogive.data.reading import ALREADY_READ
 from ogive.data.responses import SKIP, Coding, Label, Responses
+from ogive.data.shaping.layout import lay_out, require_overlap
 from ogive.data.stored.placing import placed, sheet_of
 from ogive.data.testlets import members_of, summed_into, unfolded
 from ogive.data.versions import joined

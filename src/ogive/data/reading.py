@@ -6,20 +6,26 @@ from os import PathLike
 from typing import Any, Literal
 
 from ogive.data import sources
-from ogive.data.answers import Answers, WideAnswers
-from ogive.data.chance import with_n_options
-from ogive.data.coding import coding_notes, infer_codings, listed_coding, reversed_codings, score_answers
-from ogive.data.extremes import with_suspects_noted
+from ogive.data.codes.chance import with_n_options
+from ogive.data.codes.coding import (
+    coding_notes,
+    infer_codings,
+    listed_coding,
+    reversed_codings,
+    score_answers,
+)
+from ogive.data.codes.keys import Key, keyed_codings, option_coding
+from ogive.data.codes.numeric import read_plain
+from ogive.data.codes.unordered import unordered_codings
+from ogive.data.inspection.extremes import with_suspects_noted
 from ogive.data.itemtables import read_wording
-from ogive.data.keys import Key, keyed_codings, option_coding
 from ogive.data.labels import parse, shown
-from ogive.data.layout import Layout, lay_out
-from ogive.data.numeric import read_plain
 from ogive.data.options import Options
 from ogive.data.responses import Coding, Label, Responses, Skips
+from ogive.data.shaping.answers import Answers, WideAnswers
+from ogive.data.shaping.layout import Layout, lay_out
 from ogive.data.stored.placing import placed, sheet_of
 from ogive.data.testlets import Sets, with_testlets
-from ogive.data.unordered import unordered_codings
 from ogive.display.text import listing
 from ogive.errors import DataError
 

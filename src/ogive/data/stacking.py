@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import from_entries
-from ogive.data.coding import score_map
+from ogive.data.codes.coding import score_map
 from ogive.data.options import folded
 from ogive.data.reading import read
 from ogive.data.responses import Coding, Factor, Label, Responses

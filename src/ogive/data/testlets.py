@@ -11,12 +11,12 @@ from typing import TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data import screening
 from ogive.data.cells import Cells, StoredCells, from_entries
-from ogive.data.choices import ratio, row_blocks
+from ogive.data.codes.scales import MAX_CATEGORIES, consecutive
+from ogive.data.inspection import screening
+from ogive.data.inspection.choices import ratio, row_blocks
 from ogive.data.labels import shown
 from ogive.data.responses import Coding, Part, Responses
-from ogive.data.scales import MAX_CATEGORIES, consecutive
 from ogive.data.selection import select
 from ogive.data.versions import joined
 from ogive.display.text import counted, listing

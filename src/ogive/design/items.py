@@ -9,12 +9,12 @@ import numpy as np
 
 from ogive.arguments import as_list
 from ogive.arrays import Ints
+from ogive.data.inspection.screening import REVERSED
 from ogive.data.itemtables import by_item, named
-from ogive.data.screening import REVERSED
 from ogive.data.selection import select
 from ogive.display.text import listing
 from ogive.errors import DataError
-from ogive.estimation.runaway import STEEP
+from ogive.estimation.climbing.runaway import STEEP
 from ogive.model.model import RUNAWAY, Model
 
 NO_ESTIMATES = "no estimates"

@@ -10,9 +10,9 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import MISSING, Cells, DenseCells, held
+from ogive.data.codes.scales import consecutive
 from ogive.data.reading import read
 from ogive.data.responses import Responses
-from ogive.data.scales import consecutive
 from ogive.data.versions import joined
 from ogive.display.text import listing
 from ogive.errors import DataError

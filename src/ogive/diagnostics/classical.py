@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Floats, Ints
-from ogive.data import screening, structure
-from ogive.data.choices import choices, labels_scored, ratio
+from ogive.data.inspection import screening, structure
+from ogive.data.inspection.choices import choices, labels_scored, ratio
 from ogive.data.responses import Responses
 from ogive.diagnostics.banks import is_bank
 from ogive.diagnostics.categories import read_scores

@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.data.cells import Cells
-from ogive.data.choices import ratio, row_blocks
+from ogive.data.inspection.choices import ratio, row_blocks
 from ogive.diagnostics.pairwise.pairs import Persons, as_given, correlations
 
 _HELD = 2_000

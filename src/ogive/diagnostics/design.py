@@ -13,8 +13,8 @@ from ogive.diagnostics.keyed import Keyed
 from ogive.display.document import Bullets, Document, Heading, Table
 from ogive.display.text import counted
 from ogive.errors import ModelError, quietly
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.result import Fit, require_fit
-from ogive.estimation.uncertainty import Estimation
 from ogive.model.tables import parameter_table
 from ogive.scoring.scores import score
 

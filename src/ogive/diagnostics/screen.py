@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data import screening, structure
+from ogive.data.inspection import screening, structure
 from ogive.data.reading import read
 from ogive.data.responses import Responses
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph
 from ogive.display.text import counted
-from ogive.estimation.selection import select
+from ogive.estimation.specifying.selection import select
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.screening import REVERSED
+from ogive.data.inspection.screening import REVERSED
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit, require_fit
 from ogive.model.model import model_of

@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data import screening
+from ogive.data.inspection import screening
 from ogive.data.responses import Responses
 from ogive.display.text import listing
 from ogive.errors import ConvergenceWarning, DataWarning, ModelError
-from ogive.estimation import runaway
-from ogive.estimation.covariance import Sampling
-from ogive.estimation.em import Solution, maximise
-from ogive.estimation.expansion import Scale
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.point import Point
+from ogive.estimation.climbing import runaway
+from ogive.estimation.climbing.em import Solution, maximise
+from ogive.estimation.climbing.expansion import Scale
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.shortcuts import distinct_patterns
+from ogive.estimation.precision.covariance import Sampling
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.result import Fit
-from ogive.estimation.selection import Selection
-from ogive.estimation.shortcuts import distinct_patterns
-from ogive.estimation.specification import Specification
+from ogive.estimation.specifying.selection import Selection
+from ogive.estimation.specifying.specification import Specification
+from ogive.estimation.specifying.wishes import Priors
 from ogive.estimation.status import Review, priors_in_use
-from ogive.estimation.uncertainty import Estimation
-from ogive.estimation.wishes import Priors
 from ogive.model.conditioning import Conditioning
 from ogive.model.kinds import model_class
 from ogive.model.model import OK, Model

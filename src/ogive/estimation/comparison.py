@@ -11,12 +11,12 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.data.cells import Cells
-from ogive.data.choices import row_blocks
+from ogive.data.inspection.choices import row_blocks
 from ogive.data.responses import Label, Responses
 from ogive.data.versions import joined, sources
 from ogive.display.text import distinct, listing
 from ogive.errors import ModelError
-from ogive.estimation.parameters import FIXED
+from ogive.estimation.climbing.parameters import FIXED
 from ogive.estimation.result import Fit
 from ogive.families.base import Family
 from ogive.families.catalogue import FAMILIES

@@ -13,13 +13,15 @@ from ogive.arguments import whole_number
 from ogive.data.responses import Label, Responses
 from ogive.densities.catalogue import density_for
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.calibration import Calibration
-from ogive.estimation.checkpoint import Checkpoint
+from ogive.estimation.climbing.checkpoint import Checkpoint
 from ogive.estimation.conditional.levels import Levels
+from ogive.estimation.estep.gpu import on_device
 from ogive.estimation.factors.structure import Factors, structure_for
-from ogive.estimation.gpu import on_device
-from ogive.estimation.request import (
+from ogive.estimation.result import Fit
+from ogive.estimation.skills.qmatrix import QMatrix
+from ogive.estimation.specifying.anchoring import anchors_among
+from ogive.estimation.specifying.request import (
     Models,
     Request,
     model_for,
@@ -27,11 +29,9 @@ from ogive.estimation.request import (
     responses_for,
     tied_names,
 )
-from ogive.estimation.result import Fit
-from ogive.estimation.selection import Selection, select
-from ogive.estimation.sharing import Free, Sharing
-from ogive.estimation.skills.qmatrix import QMatrix
-from ogive.estimation.wishes import Fixed, Priors
+from ogive.estimation.specifying.selection import Selection, select
+from ogive.estimation.specifying.sharing import Free, Sharing
+from ogive.estimation.specifying.wishes import Fixed, Priors
 from ogive.model.model import HasModel, Model, model_of
 from ogive.threads import own_threads
 

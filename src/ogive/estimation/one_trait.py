@@ -8,26 +8,26 @@ from functools import partial
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data import screening, structure
+from ogive.data.inspection import screening, structure
 from ogive.data.responses import Responses
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import far_scale
 from ogive.estimation.calibration import Calibration, climb_from, indicators_for, placed_model
-from ogive.estimation.checkpoint import UNFINISHED, Checkpoint
-from ogive.estimation.em import Solution
-from ogive.estimation.expansion import Scale
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.options import leanings
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.request import Request
-from ogive.estimation.selection import Selection
+from ogive.estimation.climbing.checkpoint import UNFINISHED, Checkpoint
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.expansion import Scale
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.shapes import reshaped, too_thin, widened
-from ogive.estimation.specification import Specification, specify
-from ogive.estimation.starts import Sketch, best_solution
+from ogive.estimation.specifying.anchoring import far_scale
+from ogive.estimation.specifying.options import leanings
+from ogive.estimation.specifying.request import Request
+from ogive.estimation.specifying.selection import Selection
+from ogive.estimation.specifying.specification import Specification, specify
+from ogive.estimation.specifying.starts import Sketch, best_solution
 from ogive.estimation.status import Review, review
-from ogive.estimation.uncertainty import Estimation
 from ogive.model.model import Model
 
 

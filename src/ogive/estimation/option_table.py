@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.choices import labels_scored
+from ogive.data.inspection.choices import labels_scored
 from ogive.errors import ModelError
-from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.model.model import Model
 
 if TYPE_CHECKING:

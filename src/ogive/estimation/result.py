@@ -18,17 +18,17 @@ from ogive.densities.normal import critical_z
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part, Table
 from ogive.display.text import capital, counted
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import anchors_among
+from ogive.estimation.climbing.parameters import flattened
+from ogive.estimation.climbing.runaway import held_groups
 from ogive.estimation.conditional.levels import Levels
 from ogive.estimation.factors.structure import narrowed
 from ogive.estimation.nesting import Nesting
 from ogive.estimation.option_table import option_table
-from ogive.estimation.parameters import flattened
-from ogive.estimation.runaway import held_groups
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.shapes import too_thin
-from ogive.estimation.sharing import Sharing
+from ogive.estimation.specifying.anchoring import anchors_among
+from ogive.estimation.specifying.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
-from ogive.estimation.uncertainty import Estimation
 from ogive.families.base import LOGGED, Family
 from ogive.model.model import Model, model_of
 from ogive.model.tables import (

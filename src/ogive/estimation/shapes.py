@@ -10,10 +10,10 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.base import Density
 from ogive.errors import ModelError
-from ogive.estimation.em import Solution
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import FIXED, Parameters, all_free, flattened
-from ogive.estimation.specification import degrees_of_freedom
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import FIXED, Parameters, all_free, flattened
+from ogive.estimation.specifying.specification import degrees_of_freedom
 
 _FEATURES = 12
 """However many parameters a density has, this many degrees of freedom determine what matters about it."""

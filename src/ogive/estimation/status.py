@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ogive.arrays import Bools, Floats
-from ogive.data import screening
+from ogive.data.inspection import screening
 from ogive.display.doubts import Doubt
 from ogive.display.text import counted, listing
-from ogive.estimation import runaway, scarcity
-from ogive.estimation.em import Solution
-from ogive.estimation.expansion import Scale
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.wishes import kind_of
+from ogive.estimation.climbing import runaway, scarcity
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.expansion import Scale
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.specifying.wishes import kind_of
 from ogive.families.base import LOGGED
 from ogive.model.model import ENDLESS, HELD, RUNAWAY
 from ogive.model.parts import ItemSet, Trait

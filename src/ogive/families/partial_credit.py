@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.screening import THIN
+from ogive.data.inspection.screening import THIN
 from ogive.families.base import Family, Flag
 from ogive.families.coordinates import Linear
 from ogive.families.glossary import NUMBERED, SLOPE, Gloss

@@ -12,7 +12,7 @@ from ogive.diagnostics.choice.candidates import read_for, requests_for
 from ogive.errors import ModelError
 from ogive.estimation.comparison import compare
 from ogive.estimation.fitting import fit
-from ogive.estimation.request import Models
+from ogive.estimation.specifying.request import Models
 
 if TYPE_CHECKING:
     import pandas as pd

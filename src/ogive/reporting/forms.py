@@ -4,8 +4,8 @@ import numpy as np
 
 from ogive.arrays import Bools
 from ogive.data.versions import sources
-from ogive.estimation.anchoring import anchors_among
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.anchoring import anchors_among
 from ogive.model.model import Model
 
 

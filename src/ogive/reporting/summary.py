@@ -19,7 +19,7 @@ from ogive.diagnostics.wrong_labels import like_a_benchmark, wrong_labels
 from ogive.display.document import Bullets, Displayable, Document, Heading, Paragraph, Part
 from ogive.display.text import capital, counted, listing
 from ogive.estimation.conditional.result import ConditionalFit
-from ogive.estimation.request import recipes_for
+from ogive.estimation.specifying.request import recipes_for
 from ogive.families.catalogue import Recipe
 from ogive.families.glossary import SLOPE
 from ogive.model.model import OK, Model

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ogive.data.screening import REVERSED
+from ogive.data.inspection.screening import REVERSED
 from ogive.display.text import listing
 from ogive.errors import attempt
 from ogive.estimation.status import COLLAPSED

@@ -15,8 +15,8 @@ from ogive.display.text import listing
 from ogive.errors import DataError
 from ogive.estimation.conditional.levels import covariate_matrix
 from ogive.estimation.conditional.posteriors import ConditionalGrid, Conditioned, Prior, cluster_blocks
-from ogive.estimation.indicators import Blocks, Indicators
-from ogive.estimation.passes import block_size, normalise
+from ogive.estimation.estep.indicators import Blocks, Indicators
+from ogive.estimation.estep.passes import block_size, normalise
 from ogive.model.model import Model
 from ogive.scoring.inputs import WITHOUT_CONDITIONING, n_answered
 from ogive.scoring.posterior import scoring_grid

@@ -11,7 +11,7 @@ from ogive.data.labels import shown
 from ogive.data.responses import Label
 from ogive.display.text import counted
 from ogive.errors import ModelError
-from ogive.estimation.passes import normalise
+from ogive.estimation.estep.passes import normalise
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.totals import log_total_shares
 from ogive.scoring.posterior import scoring_grid

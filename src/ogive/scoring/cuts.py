@@ -13,8 +13,8 @@ from ogive.data.cells import DenseCells
 from ogive.data.responses import Responses
 from ogive.display.text import counted
 from ogive.errors import DataError, ModelError
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, run_pass, summed
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors, SharedGrid, block_size, run_pass, summed
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.peaks import search_nodes
 from ogive.model.simulation import draw_scores, draw_trait

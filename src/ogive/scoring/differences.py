@@ -15,7 +15,7 @@ from ogive.data.responses import Label
 from ogive.densities.normal import critical_z
 from ogive.display.text import listing
 from ogive.errors import DataError
-from ogive.estimation.expansion import Scale
+from ogive.estimation.climbing.expansion import Scale
 from ogive.estimation.result import Fit
 from ogive.model.model import HasModel, Model, model_of
 from ogive.scoring.inputs import group_codes, responses_for

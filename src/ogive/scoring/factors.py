@@ -10,15 +10,15 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
 from ogive.display.text import listing
 from ogive.errors import DataError, ModelError
+from ogive.estimation.climbing.parameters import all_free, flattened
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import joined
 from ogive.estimation.factors.adaptive.answers import Answers
 from ogive.estimation.factors.adaptive.draws import posterior_draws
 from ogive.estimation.factors.adaptive.lines import Bins, Lines
 from ogive.estimation.factors.adaptive.modes import Surface
 from ogive.estimation.factors.integration import likelihood_for
 from ogive.estimation.factors.likelihood import SCORING
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.parameters import all_free, flattened
-from ogive.estimation.passes import joined
 from ogive.model.model import Model
 from ogive.scoring.inputs import n_answered
 from ogive.threads import mapped

@@ -10,8 +10,8 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells
 from ogive.densities.patterns import Classes
 from ogive.errors import ModelError
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.families.dina import code
 from ogive.model.model import Model
 from ogive.model.skills import patterns_of

@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.estimation.indicators import Indicators, Matrix
-from ogive.estimation.passes import block_size, joined
+from ogive.estimation.estep.indicators import Indicators, Matrix
+from ogive.estimation.estep.passes import block_size, joined
 from ogive.model.curves import pieces
 from ogive.model.parts import Trait
 from ogive.model.peaks import Jet, highest, numerical_jet, search_nodes

@@ -10,8 +10,8 @@ import numpy as np
 from ogive.arguments import whole_number
 from ogive.arrays import Floats
 from ogive.errors import ModelError
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, block_size, run_pass
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors, block_size, run_pass
 from ogive.model.factors import FactorModel
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.parts import Trait

@@ -11,10 +11,10 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Grid
 from ogive.densities.knots import Knotted
-from ogive.estimation import gpu
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.interpolation import Interpolated, with_knots
-from ogive.estimation.passes import Integrator, Posteriors, SharedGrid, block_size, joined, run_pass
+from ogive.estimation.estep import gpu
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.interpolation import Interpolated, with_knots
+from ogive.estimation.estep.passes import Integrator, Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.model.curves import in_pieces, pieces
 from ogive.model.parts import ItemSet, Trait, resolution
 from ogive.model.peaks import search_nodes

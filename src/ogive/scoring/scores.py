@@ -17,8 +17,8 @@ from ogive.data.responses import Responses
 from ogive.data.writing import checked_target, write_table
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, ModelError
-from ogive.estimation.gpu import on_device
-from ogive.estimation.indicators import Indicators
+from ogive.estimation.estep.gpu import on_device
+from ogive.estimation.estep.indicators import Indicators
 from ogive.model.model import HasModel, Model, model_of
 from ogive.model.skills import SkillModel
 from ogive.scoring.conditioned import Conditions

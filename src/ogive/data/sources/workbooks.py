@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ogive.data import limits
 from ogive.data.columns import Sheet
 from ogive.data.labels import shown
-from ogive.data.names import words
+from ogive.data.shaping.names import words
 from ogive.data.sources.grid import read_rows
 from ogive.display.text import listing
 from ogive.errors import DataError

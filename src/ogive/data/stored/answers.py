@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Ints
-from ogive.data.answers import LongAnswers, Scorer, WideAnswers, looked_up
 from ogive.data.cells import Cells, StoredCells, spread
 from ogive.data.columns import place
 from ogive.data.responses import Label
+from ogive.data.shaping.answers import LongAnswers, Scorer, WideAnswers, looked_up
 from ogive.data.stored.columns import Part, StoredColumn, Table
 from ogive.data.stored.shelf import Shelf
 

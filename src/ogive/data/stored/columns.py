@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.arrays import Bools, Ints
+from ogive.data.codes.scales import MAX_LABELS
 from ogive.data.columns import Column, Sheet, place, stacked
 from ogive.data.responses import Label
-from ogive.data.scales import MAX_LABELS
 from ogive.data.sources.texts import TextColumn
 from ogive.data.stored.shelf import Shelf
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from fnmatch import fnmatch
 
-from ogive.data.answers import WideAnswers
 from ogive.data.options import Options
-from ogive.data.persons import PersonColumns
+from ogive.data.shaping.answers import WideAnswers
+from ogive.data.shaping.persons import PersonColumns
 from ogive.data.stored import kinship
 from ogive.data.stored.answers import StoredWide
 from ogive.data.stored.columns import StoredColumn, StoredSheet

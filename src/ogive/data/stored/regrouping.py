@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Ints
 from ogive.data import limits
-from ogive.data.answers import LongAnswers
+from ogive.data.codes.scales import MAX_LABELS
 from ogive.data.columns import Column, Sheet, narrow, stacked
-from ogive.data.long import LongColumns, in_order, item_names, long_answers, shape_note
 from ogive.data.options import Options
-from ogive.data.persons import PersonColumns
-from ogive.data.repeats import count_repeats, has_repeats, without_repeats
-from ogive.data.scales import MAX_LABELS
 from ogive.data.selection import select
+from ogive.data.shaping.answers import LongAnswers
+from ogive.data.shaping.long import LongColumns, in_order, item_names, long_answers, shape_note
+from ogive.data.shaping.persons import PersonColumns
+from ogive.data.shaping.repeats import count_repeats, has_repeats, without_repeats
 from ogive.data.stored.answers import StoredLong
 from ogive.data.stored.columns import Origin, Part, StoredSheet, column_in
 from ogive.data.stored.kinship import require_in_all

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ogive.arguments import whole_number
-from ogive.data.coding import score_map
+from ogive.data.codes.coding import score_map
 from ogive.data.labels import parse, shown
 from ogive.data.options import Codes, folded
 from ogive.data.responses import Label

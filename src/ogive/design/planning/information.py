@@ -13,12 +13,12 @@ from ogive.arrays import Floats, Ints
 from ogive.data.cells import DenseCells
 from ogive.design.planning.refitting import Refitter
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import calibrated, known_values
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.information import Scores
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.passes import Posteriors
-from ogive.estimation.quadrature import first_grid
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors
+from ogive.estimation.estep.quadrature import first_grid
+from ogive.estimation.precision.information import Scores
+from ogive.estimation.specifying.anchoring import calibrated, known_values
 
 _PERSONS = 30_000
 """A test with more patterns of answers than this is averaged over as many simulated persons."""

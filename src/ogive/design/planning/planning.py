@@ -21,9 +21,9 @@ from ogive.design.planning.result import Plan, Study, spread
 from ogive.display.progress import progress
 from ogive.display.text import listing
 from ogive.errors import ModelError
-from ogive.estimation.information import DENSE_LIMIT
+from ogive.estimation.precision.information import DENSE_LIMIT
 from ogive.estimation.result import Fit
-from ogive.estimation.wishes import Priors, kind_of
+from ogive.estimation.specifying.wishes import Priors, kind_of
 from ogive.families.catalogue import RECIPES, Recipe, recipe_for, recipe_of
 from ogive.model.model import Model
 from ogive.model.storage import opened

@@ -12,13 +12,13 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.design.planning.population import Population
 from ogive.errors import ModelError, OgiveError, quietly
-from ogive.estimation.batch import Batch
+from ogive.estimation.climbing.batch import Batch
 from ogive.estimation.fitting import fit
-from ogive.estimation.request import Request, responses_for, tied_names
 from ogive.estimation.result import Fit
-from ogive.estimation.selection import select
-from ogive.estimation.sharing import Sharing
-from ogive.estimation.specification import specify
+from ogive.estimation.specifying.request import Request, responses_for, tied_names
+from ogive.estimation.specifying.selection import select
+from ogive.estimation.specifying.sharing import Sharing
+from ogive.estimation.specifying.specification import specify
 from ogive.model.model import RUNAWAY
 from ogive.model.parts import ItemSet
 from ogive.threads import mapped

@@ -16,8 +16,8 @@ from ogive.data.responses import Responses
 from ogive.data.versions import form_columns
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import SharedGrid, block_size, run_pass
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import SharedGrid, block_size, run_pass
 from ogive.model import curves
 from ogive.model.model import Model
 from ogive.model.totals import by_points, total_chances, with_item

@@ -10,9 +10,9 @@ from typing import TypeVar
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.interpolation import Interpolated
-from ogive.estimation.passes import Posteriors, block_size, expected_counts, run_pass, summed
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.interpolation import Interpolated
+from ogive.estimation.estep.passes import Posteriors, block_size, expected_counts, run_pass, summed
 from ogive.estimation.result import Fit, require_fit
 from ogive.model.curves import chances
 from ogive.model.model import model_of

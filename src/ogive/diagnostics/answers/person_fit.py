@@ -17,7 +17,7 @@ from ogive.diagnostics.answers.residuals import (
     neighbourhoods,
 )
 from ogive.display.text import counted
-from ogive.estimation.passes import Posteriors, joined
+from ogive.estimation.estep.passes import Posteriors, joined
 from ogive.estimation.result import Fit
 from ogive.model.parts import ItemSet
 from ogive.threads import own_threads

@@ -13,8 +13,8 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import Cells, blocks_of
-from ogive.data.choices import row_blocks
 from ogive.data.compressed import compressed
+from ogive.data.inspection.choices import row_blocks
 from ogive.diagnostics.answers.fitted import Fitted
 from ogive.diagnostics.categories import by_score, ranks
 from ogive.model.totals import score_and_total_chances

@@ -26,8 +26,8 @@ from ogive.diagnostics.pairwise.dependence import local_dependence
 from ogive.diagnostics.pairwise.overall import m2
 from ogive.display.text import counted
 from ogive.errors import OgiveError, quietly
+from ogive.estimation.climbing.scarcity import well_answered
 from ogive.estimation.result import Fit, require_fit
-from ogive.estimation.scarcity import well_answered
 from ogive.model.factors import FactorModel
 from ogive.model.model import RUNAWAY
 

@@ -17,8 +17,8 @@ from ogive.diagnostics.checks.finding import (
     untested,
 )
 from ogive.display.text import counted, listing
-from ogive.estimation.anchoring import anchors_among
-from ogive.estimation.scarcity import well_answered
+from ogive.estimation.climbing.scarcity import well_answered
+from ogive.estimation.specifying.anchoring import anchors_among
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data.choices import ratio
-from ogive.data.copies import find_copies
+from ogive.data.inspection.choices import ratio
+from ogive.data.inspection.copies import find_copies
 from ogive.data.testlets import with_testlets
 from ogive.data.versions import sources
 from ogive.diagnostics.categories import by_score, directions, worth

@@ -11,7 +11,7 @@ import numpy as np
 from ogive.diagnostics.checks.finding import Step, typed
 from ogive.errors import ModelError
 from ogive.estimation.factors.structure import MOST_FACTORS, Bifactor, Factors, structure_for
-from ogive.estimation.request import recipes_for
+from ogive.estimation.specifying.request import recipes_for
 from ogive.families.catalogue import RECIPES
 
 if TYPE_CHECKING:

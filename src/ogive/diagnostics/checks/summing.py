@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from ogive.data.scales import MAX_CATEGORIES
+from ogive.data.codes.scales import MAX_CATEGORIES
 from ogive.data.testlets import unfolded
 from ogive.data.versions import joined
 from ogive.diagnostics.checks.finding import Step, typed
-from ogive.estimation.request import recipes_for
-from ogive.estimation.sharing import Sharing
+from ogive.estimation.specifying.request import recipes_for
+from ogive.estimation.specifying.sharing import Sharing
 
 if TYPE_CHECKING:
     from ogive.estimation.result import Fit

@@ -11,7 +11,7 @@ from ogive.data.versions import joined
 from ogive.display.text import listing
 from ogive.errors import ModelError
 from ogive.estimation.fitting import OPTIONS
-from ogive.estimation.request import recipes_for
+from ogive.estimation.specifying.request import recipes_for
 from ogive.families.base import LOGGED
 from ogive.families.catalogue import FAMILIES, Recipe, recipe_for
 

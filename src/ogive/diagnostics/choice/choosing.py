@@ -26,8 +26,8 @@ from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.comparison import compare
 from ogive.estimation.fitting import fit
-from ogive.estimation.request import recipes_for
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.request import recipes_for
 from ogive.model.tables import by_item
 from ogive.scoring.scores import score
 

@@ -13,8 +13,8 @@ from ogive.arguments import generator, whole_number
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import from_entries, spread
 from ogive.data.responses import Responses
-from ogive.estimation.request import recipes_for
-from ogive.estimation.selection import select
+from ogive.estimation.specifying.request import recipes_for
+from ogive.estimation.specifying.selection import select
 
 _MOST_UNFOLDED = 200_000
 """Counted patterns become one row a person up to here. Beyond it, several share a row and its split."""

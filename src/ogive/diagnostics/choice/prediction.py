@@ -27,9 +27,9 @@ from ogive.diagnostics.choice.vigorish import vigorish
 from ogive.display.progress import progress
 from ogive.display.text import counted, distinct, listing
 from ogive.errors import ConvergenceWarning, DataError, ModelError, quietly
-from ogive.estimation.anchoring import anchors_among, coded_as_anchors
 from ogive.estimation.fitting import fit
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.anchoring import anchors_among, coded_as_anchors
 from ogive.model.model import model_of
 from ogive.scoring.inputs import group_codes
 from ogive.scoring.scores import score

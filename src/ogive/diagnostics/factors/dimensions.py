@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arguments import generator
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data import factoring
+from ogive.data.inspection import factoring
 from ogive.data.responses import Responses
 from ogive.diagnostics.banks import core_choice, core_items
 from ogive.diagnostics.categories import read_scores

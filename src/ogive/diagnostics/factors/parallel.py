@@ -14,12 +14,12 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data.choices import row_blocks
+from ogive.data.inspection.choices import row_blocks
 from ogive.data.responses import Responses
 from ogive.errors import quietly
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.estimation.fitting import fit
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.model.curves import score_probabilities
 
 MOST_PERSONS = 200_000

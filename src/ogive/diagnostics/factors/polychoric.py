@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.data.cells import blocks_of
-from ogive.data.choices import row_blocks
+from ogive.data.inspection.choices import row_blocks
 from ogive.data.responses import Responses
 from ogive.diagnostics.categories import read_scores
 from ogive.display.text import counted, listing

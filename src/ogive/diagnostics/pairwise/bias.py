@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.data.cells import DenseCells
 from ogive.diagnostics.pairwise.pairs import Persons, Sample, correlations
-from ogive.estimation.passes import normalise
+from ogive.estimation.estep.passes import normalise
 
 _OPPOSED = -0.05
 """Two items that the model expects to correlate below this are taken as scored opposite ways."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import SparseCells, blocks_of, held
-from ogive.data.witnesses import Witnesses
+from ogive.data.inspection.witnesses import Witnesses
 from ogive.diagnostics.pairwise.pairs import Sample, Values, correlated
 
 PARTNERS = 5

@@ -20,7 +20,7 @@ from ogive.densities.grid import Grid
 from ogive.densities.multinormal import MultiNormal
 from ogive.diagnostics.categories import recoded, worth
 from ogive.diagnostics.pairwise.population import NormalPopulation, Population, in_item_order
-from ogive.estimation.indicators import Matrix
+from ogive.estimation.estep.indicators import Matrix
 from ogive.estimation.result import Fit, require_fit
 
 STRIP = 250_000

@@ -10,8 +10,8 @@ from ogive.arrays import Floats, Ints
 from ogive.diagnostics.categories import moments
 from ogive.diagnostics.pairwise.pairs import Sample, Values
 from ogive.diagnostics.pairwise.population import along_lines
+from ogive.estimation.estep.passes import block_size, joined, run_pass
 from ogive.estimation.factors.likelihood import FactorLikelihood
-from ogive.estimation.passes import block_size, joined, run_pass
 from ogive.model.factors import slopes_of
 
 _STEPS = 400

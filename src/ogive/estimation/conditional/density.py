@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.densities.normal import NormalDensity
-from ogive.estimation.parameters import Parameters
+from ogive.estimation.climbing.parameters import Parameters
 
 NO_VARIANCE = 1e-9
 """Stands in for no variance between clusters, where its derivative could not be taken."""

@@ -12,8 +12,12 @@ import numpy as np
 from ogive.arrays import Bools, Floats, Ints
 from ogive.densities.grid import Nodes
 from ogive.errors import ModelError
-from ogive.estimation import mstep, quadrature
-from ogive.estimation.blockwise import Blockwise, bounded_step
+from ogive.estimation.climbing import mstep
+from ogive.estimation.climbing.blockwise import Blockwise, bounded_step
+from ogive.estimation.climbing.expansion import Scale
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import FIXED, Parameters
+from ogive.estimation.climbing.point import Point
 from ogive.estimation.conditional.density import COEFFICIENTS, VARIANCE, structural_cells
 from ogive.estimation.conditional.levels import Design
 from ogive.estimation.conditional.posteriors import (
@@ -23,13 +27,10 @@ from ogive.estimation.conditional.posteriors import (
     Prior,
     cluster_blocks,
 )
-from ogive.estimation.expansion import Scale
-from ogive.estimation.indicators import Block, Indicators
-from ogive.estimation.information import Scores
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import FIXED, Parameters
-from ogive.estimation.passes import block_size, summed
-from ogive.estimation.point import Point
+from ogive.estimation.estep import quadrature
+from ogive.estimation.estep.indicators import Block, Indicators
+from ogive.estimation.estep.passes import block_size, summed
+from ogive.estimation.precision.information import Scores
 from ogive.model.parts import Trait
 from ogive.threads import mapped
 

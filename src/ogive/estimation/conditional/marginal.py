@@ -9,16 +9,16 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.densities.normal import NormalDensity
-from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.climbing.blockwise import Blockwise
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import Parameters, flattened
 from ogive.estimation.conditional.density import COEFFICIENTS, VARIANCE, structural_cells
 from ogive.estimation.conditional.levels import Design
 from ogive.estimation.conditional.likelihood import ConditionalLikelihood
-from ogive.estimation.covariance import Covariance
-from ogive.estimation.em import Solution
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import Parameters, flattened
+from ogive.estimation.precision.covariance import Covariance
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.shapes import widened
-from ogive.estimation.uncertainty import Estimation
 
 _STEP = 1e-6
 

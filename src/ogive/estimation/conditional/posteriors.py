@@ -16,8 +16,8 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Grid, spacing_for
 from ogive.densities.normal import NormalDensity
-from ogive.estimation.indicators import Block, Indicators
-from ogive.estimation.passes import Posteriors, normalise
+from ogive.estimation.estep.indicators import Block, Indicators
+from ogive.estimation.estep.passes import Posteriors, normalise
 from ogive.model.parts import Trait
 
 _REACH = 7.0

@@ -14,20 +14,20 @@ from ogive.data.responses import Responses
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.calibration import Calibration
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.expansion import Scale
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import FIXED, Parameters, flattened
+from ogive.estimation.climbing.runaway import LEVEL
 from ogive.estimation.conditional.density import COEFFICIENTS, NO_VARIANCE, VARIANCE, ResidualDensity
 from ogive.estimation.conditional.levels import Design, Levels
 from ogive.estimation.conditional.likelihood import ConditionalLikelihood
 from ogive.estimation.conditional.marginal import Margin, MarginalEstimation
 from ogive.estimation.conditional.result import ConditionalFit
-from ogive.estimation.em import Solution
-from ogive.estimation.expansion import Scale
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import FIXED, Parameters, flattened
-from ogive.estimation.runaway import LEVEL
-from ogive.estimation.selection import Selection
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.shapes import widened
-from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.specifying.selection import Selection
 from ogive.model.conditioning import Conditioning
 
 _FIRST_SHARE = 0.1

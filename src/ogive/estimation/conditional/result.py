@@ -17,8 +17,8 @@ from ogive.estimation.conditional.density import VARIANCE, structural_cells
 from ogive.estimation.conditional.marginal import MarginalEstimation
 from ogive.estimation.conditional.posteriors import Nested
 from ogive.estimation.nesting import Nesting
+from ogive.estimation.precision.uncertainty import delta
 from ogive.estimation.result import Fit
-from ogive.estimation.uncertainty import delta
 from ogive.model.conditioning import Conditioning
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from ogive.errors import ModelError
 from ogive.estimation.comparison import compare
 from ogive.estimation.factors.structure import can_explore, require_count
 from ogive.estimation.fitting import fit
-from ogive.estimation.request import Models
+from ogive.estimation.specifying.request import Models
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.point import Point
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
 from ogive.model.factors import family_of, normal_of
 from ogive.model.parts import ItemSet, Trait
 

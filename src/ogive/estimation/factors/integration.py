@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ogive.arrays import Floats
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.estep.indicators import Indicators
 from ogive.estimation.factors.adaptive.likelihood import AdaptiveLikelihood
 from ogive.estimation.factors.likelihood import FULL, Effort, FactorLikelihood
 from ogive.estimation.factors.nested.likelihood import NestedLikelihood
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.parameters import Parameters
 from ogive.model.factors import is_bifactor
 from ogive.model.parts import Trait
 

@@ -11,12 +11,12 @@ import numpy as np
 from ogive.arrays import Floats
 from ogive.densities.grid import Nodes, spacing_for
 from ogive.densities.lattice import Lattice
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import Posteriors, SharedGrid, block_size, joined, run_pass
 from ogive.estimation.factors.expansion import Axes
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import Posteriors, SharedGrid, block_size, joined, run_pass
-from ogive.estimation.point import Point
 from ogive.model.factors import family_of, normal_of, slopes_of
 from ogive.model.parts import Trait
 

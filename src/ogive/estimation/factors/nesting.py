@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.estimation.climbing.parameters import FIXED
 from ogive.estimation.nesting import Nesting
-from ogive.estimation.parameters import FIXED
 from ogive.estimation.result import Fit
 from ogive.families.compensatory import Compensatory
 from ogive.model.factors import normal_of, slopes_of

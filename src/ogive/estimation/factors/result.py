@@ -17,8 +17,8 @@ from ogive.estimation.factors.likelihood import FactorLikelihood
 from ogive.estimation.factors.nesting import within_explored, within_pattern
 from ogive.estimation.factors.rotation import Rotated, rotated
 from ogive.estimation.nesting import Nesting
+from ogive.estimation.precision.uncertainty import delta
 from ogive.estimation.result import Fit
-from ogive.estimation.uncertainty import delta
 from ogive.model.bifactor import bifactor_indices
 from ogive.model.factors import FactorModel, is_bifactor, normal_of, slope_labels, standardised
 from ogive.model.parts import ItemSet, Trait

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.estimation.covariance import Covariance
 from ogive.estimation.factors.criteria import CRITERIA
-from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.precision.covariance import Covariance
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.model.factors import normal_of
 from ogive.model.tables import D
 from ogive.threads import own_threads

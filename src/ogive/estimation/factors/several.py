@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.data import screening
+from ogive.data.inspection import screening
+from ogive.data.inspection.structure import correlations, direction
 from ogive.data.responses import Responses
-from ogive.data.structure import correlations, direction
 from ogive.densities.multinormal import CLOSEST
 from ogive.display.doubts import Doubt
 from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.calibration import Calibration, climb_from, indicators_for
-from ogive.estimation.em import Solution
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.runaway import STEEP, held_groups
 from ogive.estimation.factors import starts
 from ogive.estimation.factors.integration import likelihood_for
 from ogive.estimation.factors.likelihood import FULL, ROUGH, FactorLikelihood
@@ -29,14 +31,12 @@ from ogive.estimation.factors.nested.ridges import off_ridges
 from ogive.estimation.factors.result import FactorFit
 from ogive.estimation.factors.rotation import rotated
 from ogive.estimation.factors.structure import Structure, can_explore
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.request import Request
-from ogive.estimation.runaway import STEEP, held_groups
-from ogive.estimation.selection import Selection
-from ogive.estimation.specification import specify
+from ogive.estimation.precision.uncertainty import Estimation
+from ogive.estimation.specifying.request import Request
+from ogive.estimation.specifying.selection import Selection
+from ogive.estimation.specifying.specification import specify
+from ogive.estimation.specifying.wishes import kind_of
 from ogive.estimation.status import COLLAPSED, Review, review
-from ogive.estimation.uncertainty import Estimation
-from ogive.estimation.wishes import kind_of
 from ogive.families.catalogue import RECIPES
 from ogive.model.factors import family_of, normal_of, slope_labels, slopes_of, standardised
 

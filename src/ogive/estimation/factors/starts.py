@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.data import factoring
-from ogive.data.structure import direction
+from ogive.data.inspection import factoring
+from ogive.data.inspection.structure import direction
+from ogive.estimation.climbing.parameters import flattened
 from ogive.estimation.factors.structure import Structure
-from ogive.estimation.parameters import flattened
-from ogive.estimation.specification import Specification
-from ogive.estimation.starts import category_shares, constrained
+from ogive.estimation.specifying.specification import Specification
+from ogive.estimation.specifying.starts import category_shares, constrained
 from ogive.model.factors import family_of, normal_of
 
 _WEAKEST = 0.15

@@ -15,9 +15,9 @@ from ogive.data.selection import select
 from ogive.densities.multinormal import CLOSEST, MultiNormal
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
+from ogive.estimation.climbing.parameters import Parameters
 from ogive.estimation.factors.criteria import rotation_named
 from ogive.estimation.factors.nested.identification import constrain_nested
-from ogive.estimation.parameters import Parameters
 from ogive.model.parts import ItemSet, Trait
 
 MOST_FACTORS = 8

@@ -14,15 +14,15 @@ from ogive.display.progress import progress
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.calibration import Calibration, climb_from, indicators_for
-from ogive.estimation.parameters import all_free, flattened
-from ogive.estimation.request import Request
-from ogive.estimation.selection import Selection
+from ogive.estimation.climbing.parameters import all_free, flattened
 from ogive.estimation.skills.likelihood import SkillLikelihood
 from ogive.estimation.skills.qmatrix import unidentified
 from ogive.estimation.skills.result import SkillEstimation, SkillFit
-from ogive.estimation.specification import Specification, constrained
+from ogive.estimation.specifying.request import Request
+from ogive.estimation.specifying.selection import Selection
+from ogive.estimation.specifying.specification import Specification, constrained
+from ogive.estimation.specifying.wishes import Wishes
 from ogive.estimation.status import review
-from ogive.estimation.wishes import Wishes
 from ogive.families.catalogue import DINA
 from ogive.families.dina import Dina, code
 from ogive.model.parts import EVERYONE, ItemSet, Trait

@@ -11,14 +11,14 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Nodes
 from ogive.densities.patterns import LEAST, Classes
-from ogive.estimation.blockwise import Blockwise
-from ogive.estimation.em import Solution
-from ogive.estimation.indicators import Blocks
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.mstep import Step
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import Posteriors, SharedGrid, run_pass, summed_pass
-from ogive.estimation.point import Point
+from ogive.estimation.climbing.blockwise import Blockwise
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.mstep import Step
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.estep.indicators import Blocks
+from ogive.estimation.estep.passes import Posteriors, SharedGrid, run_pass, summed_pass
 from ogive.families.dina import Dina
 from ogive.model.skills import dina_of, patterns_of
 

@@ -13,10 +13,10 @@ from ogive.arrays import Floats
 from ogive.data.reading import read
 from ogive.data.responses import Label
 from ogive.display.document import Part, Table
-from ogive.estimation.covariance import Covariance
 from ogive.estimation.nesting import Nesting
+from ogive.estimation.precision.covariance import Covariance
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.estimation.result import Fit
-from ogive.estimation.uncertainty import Estimation
 from ogive.families.compensatory import needs_one_trait
 from ogive.model.skills import SkillModel, patterns_of
 from ogive.model.tables import by_item

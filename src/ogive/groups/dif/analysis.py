@@ -16,9 +16,9 @@ from ogive.data.selection import select
 from ogive.display.text import counted, listing
 from ogive.errors import DataError, DataWarning, ModelError, quietly
 from ogive.estimation.fitting import fit
-from ogive.estimation.information import DENSE_LIMIT
-from ogive.estimation.request import Models, responses_for
+from ogive.estimation.precision.information import DENSE_LIMIT
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.request import Models, responses_for
 from ogive.groups.dif.effects import SMALLEST_EFFECT
 from ogive.groups.dif.gaps import Gaps
 from ogive.groups.dif.hypotheses import testable_cells

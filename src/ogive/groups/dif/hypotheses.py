@@ -13,14 +13,14 @@ import numpy as np
 
 from ogive.arrays import Bools, Floats, Ints
 from ogive.densities.grid import Nodes
-from ogive.estimation.blockwise import bounded_step
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.likelihood import Likelihood
-from ogive.estimation.parameters import FIXED, all_free, flattened
-from ogive.estimation.point import Point
-from ogive.estimation.runaway import STEEP
-from ogive.estimation.shortcuts import distinct_patterns
-from ogive.estimation.uncertainty import Estimation
+from ogive.estimation.climbing.blockwise import bounded_step
+from ogive.estimation.climbing.likelihood import Likelihood
+from ogive.estimation.climbing.parameters import FIXED, all_free, flattened
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.climbing.runaway import STEEP
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.shortcuts import distinct_patterns
+from ogive.estimation.precision.uncertainty import Estimation
 from ogive.model.parts import Trait
 
 _MOST_STEPS = 120

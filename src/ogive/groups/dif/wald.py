@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.estimation.information import Scores
-from ogive.estimation.passes import Posteriors
+from ogive.estimation.estep.passes import Posteriors
+from ogive.estimation.precision.information import Scores
 from ogive.groups.dif.hypotheses import Groups, Hypothesis, State
 
 _NEAR = 0.001

@@ -16,8 +16,8 @@ from ogive.data.selection import select
 from ogive.data.versions import sources
 from ogive.display.text import listing
 from ogive.errors import ModelError
-from ogive.estimation.anchoring import calibrated
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.anchoring import calibrated
 from ogive.model.model import OK, RUNAWAY, Model
 from ogive.model.parts import ItemSet
 from ogive.model.storage import ModelSource, opened

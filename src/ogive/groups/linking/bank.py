@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.display.text import counted, listing
 from ogive.errors import DataWarning, ModelError
-from ogive.estimation.anchoring import calibrated
+from ogive.estimation.specifying.anchoring import calibrated
 from ogive.groups.linking.link import LINKED, quiet_link
 from ogive.model.assembly import Curve, item_sets
 from ogive.model.model import Model

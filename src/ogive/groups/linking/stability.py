@@ -21,8 +21,8 @@ from ogive.display.document import Bullets, Displayable, Document, Heading, Para
 from ogive.display.text import counted, listing
 from ogive.errors import ConvergenceWarning, ModelError, OgiveError, quietly
 from ogive.estimation.fitting import fit
-from ogive.estimation.request import Models
 from ogive.estimation.result import Fit
+from ogive.estimation.specifying.request import Models
 from ogive.groups.linking.constants import method_named
 from ogive.groups.linking.link import Link, quiet_link
 from ogive.model.model import model_of

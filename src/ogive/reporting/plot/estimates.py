@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.choices import labels_scored
+from ogive.data.inspection.choices import labels_scored
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
 from ogive.estimation.result import Fit

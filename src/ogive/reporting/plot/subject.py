@@ -11,12 +11,12 @@ import numpy as np
 
 from ogive.arguments import as_list
 from ogive.arrays import Bools, Floats, Ints
-from ogive.data.choices import labels_scored
+from ogive.data.inspection.choices import labels_scored
 from ogive.data.selection import select
 from ogive.display.text import counted, listing
 from ogive.errors import ModelError
+from ogive.estimation.climbing.runaway import STEEP
 from ogive.estimation.result import Fit
-from ogive.estimation.runaway import STEEP
 from ogive.model import curves
 from ogive.model.model import OK, Model, model_of
 from ogive.model.parts import ItemSet, Trait

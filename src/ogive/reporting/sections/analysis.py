@@ -24,7 +24,7 @@ from ogive.display.document import Text
 from ogive.display.doubts import Doubt
 from ogive.errors import OgiveError, attempt
 from ogive.estimation.result import Fit
-from ogive.estimation.sharing import Sharing
+from ogive.estimation.specifying.sharing import Sharing
 from ogive.estimation.status import COLLAPSED
 from ogive.families.catalogue import Recipe
 from ogive.model.model import HELD, RUNAWAY

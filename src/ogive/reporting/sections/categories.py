@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Floats
-from ogive.data.screening import THIN
+from ogive.data.inspection.screening import THIN
 from ogive.display import apa
 from ogive.display.document import Heading, Part, Table, Text
 from ogive.families.base import Family

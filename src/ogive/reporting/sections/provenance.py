@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 
 from ogive import __version__
-from ogive.data.screening import anonymous
+from ogive.data.inspection.screening import anonymous
 from ogive.display.document import Bullets, Code, Heading, Paragraph, Part
 from ogive.estimation.factors.structure import Bifactor
 from ogive.estimation.fitting import fit

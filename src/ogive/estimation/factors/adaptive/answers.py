@@ -9,8 +9,8 @@ import numpy as np
 
 from ogive.arrays import Ints
 from ogive.data.cells import blocks_of
+from ogive.estimation.estep.indicators import Indicators
 from ogive.estimation.factors.adaptive.rule import scrambled
-from ogive.estimation.indicators import Indicators
 
 _N_SCORES = 128
 _MOST_PERSONS = 512

@@ -8,10 +8,10 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.densities.multinormal import matching_counts
+from ogive.estimation.climbing.parameters import Parameters
 from ogive.estimation.factors.adaptive.answers import Persons
 from ogive.estimation.factors.adaptive.lines import Lines, Weighed
 from ogive.estimation.factors.adaptive.rule import Rule
-from ogive.estimation.parameters import Parameters
 from ogive.model.factors import family_of
 from ogive.model.parts import Trait
 

@@ -13,8 +13,12 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Nodes
 from ogive.densities.multinormal import matching_counts
-from ogive.estimation import mstep
-from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.climbing import mstep
+from ogive.estimation.climbing.blockwise import Blockwise
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import joined, summed
 from ogive.estimation.factors.adaptive.answers import Answers, Persons
 from ogive.estimation.factors.adaptive.expectation import expected
 from ogive.estimation.factors.adaptive.information import NodeScores
@@ -23,10 +27,6 @@ from ogive.estimation.factors.adaptive.modes import Surface
 from ogive.estimation.factors.adaptive.projection import Projected
 from ogive.estimation.factors.adaptive.rule import Rule, rule_of
 from ogive.estimation.factors.likelihood import Effort, FactorLikelihood
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import joined, summed
-from ogive.estimation.point import Point
 from ogive.model.factors import family_of
 from ogive.model.parts import Trait
 from ogive.threads import mapped

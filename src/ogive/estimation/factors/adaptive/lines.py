@@ -15,10 +15,10 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of
 from ogive.densities.grid import Nodes
+from ogive.estimation.estep.passes import normalise
 from ogive.estimation.factors.adaptive.answers import Persons
 from ogive.estimation.factors.adaptive.modes import Surface
 from ogive.estimation.factors.adaptive.rule import Rule, rotations, rule_of, uniform
-from ogive.estimation.passes import normalise
 from ogive.model.factors import family_of
 
 _REACH = 8.0

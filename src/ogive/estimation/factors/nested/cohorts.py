@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.data.cells import blocks_of, from_array
-from ogive.estimation.indicators import Indicators
+from ogive.estimation.estep.indicators import Indicators
 from ogive.model.factors import family_of
 from ogive.model.parts import ItemSet
 

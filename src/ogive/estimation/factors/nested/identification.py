@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.display.text import listing
 from ogive.errors import ModelError
-from ogive.estimation.parameters import Parameters
+from ogive.estimation.climbing.parameters import Parameters
 from ogive.model.factors import slopes_of
 from ogive.model.parts import Trait
 

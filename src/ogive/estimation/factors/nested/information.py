@@ -11,12 +11,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.climbing.blockwise import Blockwise
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.estep.passes import summed
 from ogive.estimation.factors.nested.cohorts import Cohort, Patterns, specific_of
 from ogive.estimation.factors.nested.lines import Lines
 from ogive.estimation.factors.nested.posterior import Inner, Posterior, weighted
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import summed
 from ogive.model.factors import family_of
 from ogive.model.parts import ItemSet, Trait
 

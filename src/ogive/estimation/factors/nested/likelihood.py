@@ -11,17 +11,17 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.densities.grid import Nodes, spacing_for
 from ogive.densities.multinormal import matching_counts
-from ogive.estimation.blockwise import Blockwise
+from ogive.estimation.climbing.blockwise import Blockwise
+from ogive.estimation.climbing.mstep import Step
+from ogive.estimation.climbing.parameters import Parameters
+from ogive.estimation.climbing.point import Point
+from ogive.estimation.estep.indicators import Indicators
+from ogive.estimation.estep.passes import summed
 from ogive.estimation.factors.likelihood import CURVATURE, Effort, FactorLikelihood
 from ogive.estimation.factors.nested.cohorts import Cohort, cohorts_of, specific_of
 from ogive.estimation.factors.nested.information import GroupScores
 from ogive.estimation.factors.nested.lines import Lines
 from ogive.estimation.factors.nested.posterior import Inner, Posterior, weighted
-from ogive.estimation.indicators import Indicators
-from ogive.estimation.mstep import Step
-from ogive.estimation.parameters import Parameters
-from ogive.estimation.passes import summed
-from ogive.estimation.point import Point
 from ogive.model.factors import family_of, slopes_of
 from ogive.model.parts import Trait
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.data.cells import blocks_of
+from ogive.estimation.estep.passes import normalise
 from ogive.estimation.factors.nested.cohorts import Cohort, Patterns
 from ogive.estimation.factors.nested.lines import Lines
-from ogive.estimation.passes import normalise
 from ogive.threads import mapped
 
 Reduced = TypeVar("Reduced")

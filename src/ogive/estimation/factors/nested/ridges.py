@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.arrays import Floats
-from ogive.estimation import runaway
-from ogive.estimation.em import Solution
+from ogive.estimation.climbing import runaway
+from ogive.estimation.climbing.em import Solution
+from ogive.estimation.climbing.parameters import Parameters
 from ogive.estimation.factors.likelihood import FactorLikelihood
-from ogive.estimation.parameters import Parameters
 from ogive.model.factors import slopes_of
 
 _BRISK = 20

@@ -1,0 +1,1 @@
+"""From what the cells say to scores."""

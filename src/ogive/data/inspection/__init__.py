@@ -1,0 +1,1 @@
+"""A first look at scored answers, before any model is fitted."""

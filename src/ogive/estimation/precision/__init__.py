@@ -1,0 +1,1 @@
+"""From the observed information to the standard errors that are reported."""

@@ -1,0 +1,1 @@
+"""From what the user asks for to items, constraints, priors and starting values."""
