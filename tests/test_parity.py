@@ -157,9 +157,10 @@ def test_loadings(fit, mirt):
 @pytest.mark.parametrize("model", ["3pl", "4pl"])
 def test_asymptote_models_without_priors_reach_at_least_mirts_likelihood(real_data, model, name):
     with warnings.catch_warnings():
-        # Most of these have no finite maximum.
+        # Most of these have no finite maximum. The two largest pass R's figure early, then crawl for minutes.
         warnings.simplefilter("ignore", ogive.ConvergenceWarning)
-        fit = ogive.fit(load(real_data, name), model, priors="none")
+        passes = {"max_passes": 60} if name in ("credential", "timss2011") else {}
+        fit = ogive.fit(load(real_data, name), model, priors="none", **passes)
     # Where slopes run away, the figure that R prints includes the error of its grid, so the floor is the
     # exact log-likelihood of its estimates.
     assert fit.loglik >= recorded(model)[name]["loglik_fine"] - 0.01

@@ -179,7 +179,7 @@ def test_too_few_persons_or_an_unfinished_fit_never_pass():
     )
     unfinished = ogive.check(fitted(simulated(n=400)).refit(max_passes=1))
     assert set(verdicts(unfinished)[1:]) == {"untested"}
-    with pytest.raises(ogive.ModelError, match="not a DataFrame"):
+    with pytest.raises(ogive.ModelError, match="not DataFrame"):
         ogive.check(simulated(n=10))
 
 

@@ -146,7 +146,7 @@ def test_c2_with_free_slopes_equals_that_from_every_pattern(real_data, model):
             sets = list(fit.model.sets)
             sets[place] = replace(own, values=own.values + nudge.reshape(own.values.shape))
             changes.append((chances(sets) - shares) @ each)
-    free = null_space(changes, rcond=1e-12)
+    free = null_space(changes, rcond=1e-9)  # Rounding leaves about 1e-12 in a redundant direction.
     residuals = (margins(table.to_numpy(int) - 1).mean(axis=0) - shares @ each) @ free
     expected = (
         len(table) * residuals @ np.linalg.solve(np.cov((each @ free).T, aweights=shares, ddof=0), residuals)

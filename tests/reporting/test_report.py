@@ -128,7 +128,7 @@ def test_a_failed_write_leaves_the_earlier_report(fit, monkeypatch):
 def test_bad_requests_are_refused(fit, capsys):
     with pytest.raises(ogive.OgiveError, match=r"r\.pdf.*\.docx"):
         ogive.report(fit, "r.pdf")
-    with pytest.raises(ogive.ModelError, match="not a Model"):
+    with pytest.raises(ogive.ModelError, match="not Model"):
         ogive.apa(fit.model)
     assert main(["analyze", "example:lsat7", "--reports", "pdf"]) == 2
     assert "html, docx, md and tex" in capsys.readouterr().err

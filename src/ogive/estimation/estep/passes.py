@@ -101,7 +101,9 @@ def block_size(indicators: Indicators, n_nodes: int) -> int:
     if not indicators.cells.sparse:
         return max(256, _BLOCK_CELLS // (n_nodes + indicators.n_columns))
     # Each block reads the whole table and makes counts as large, which its answers should outweigh.
-    return max(_BLOCK_CELLS // n_nodes, 20 * indicators.n_columns * indicators.n_rows // indicators.size)
+    # Its posteriors are to be no larger than that table.
+    share = min(20 * indicators.n_rows / indicators.size, 1)
+    return max(_BLOCK_CELLS // n_nodes, int(share * indicators.n_columns))
 
 
 def run_pass(

@@ -65,8 +65,11 @@ class Scores:
     def by_answers(self) -> int:
         """How many persons a block should hold at least, for a reducer that uses `of_answers`."""
         indicators = self.indicators
-        answers = max(_BLOCK_ANSWERS, 15 * indicators.n_columns)
-        return max(16, answers * indicators.n_rows // indicators.size) if indicators.cells.sparse else 16
+        if not indicators.cells.sparse:
+            return 16
+        persons = max(_BLOCK_ANSWERS, 15 * indicators.n_columns) * indicators.n_rows // indicators.size
+        # With few answers each, it is the persons' posteriors that fill the memory.
+        return max(16, min(persons, max(indicators.n_columns, 2500)))
 
     def run(self, reducer: Callable[[Posteriors], Reduced], least: int = 16) -> Iterator[Reduced]:
         return run_pass(self._blocks(least), self.integrator, reducer)
