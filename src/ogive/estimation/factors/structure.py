@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from ogive.arguments import as_list
 from ogive.arrays import Bools, Floats
 from ogive.data.selection import select
 from ogive.densities.multinormal import CLOSEST, MultiNormal
@@ -210,7 +211,7 @@ def _loads(
 
 
 def _listed(items: Items) -> tuple[str, ...]:
-    return tuple(map(str, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
+    return tuple(map(str, as_list(items)))
 
 
 def can_explore(n_items: int, n_factors: int, *, ordered: bool = False) -> bool:
